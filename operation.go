@@ -1,0 +1,213 @@
+package clusterkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// Status is what was last seen of an [Operation].
+type Status struct {
+	// ResourceID is set as soon as the service tells it, and stays after a failure.
+	ResourceID string
+	// Done says that the operation has ended, well or badly: the error beside
+	// the status tells which.
+	Done bool
+	// Queued says that a change is still to be sent, since the cluster is busy
+	// or the service is throttling.
+	Queued bool
+	// Paused says that the work waits for a person.
+	Paused bool
+	// State and Message are the service's own words.
+	State, Message string
+	// Ready and Desired count nodes, where that applies.
+	Ready, Desired int
+	// RetryAfter is how long to leave before the next Poll; zero when Done.
+	RetryAfter time.Duration
+	// Token lets another process go on, through a client's Resume or
+	// [ApplyOptions.Resume]. It is printable and holds no secret.
+	Token string
+}
+
+// Operation is a change under way. It works only while it is polled: one that
+// is dropped while queued, or between steps, sends nothing more, and nothing
+// is cancelled in the cloud. It is safe for concurrent use.
+type Operation struct {
+	poll     func(context.Context) (Status, error)
+	timeout  time.Duration
+	polling  wait.Lock
+	schedule *wait.Schedule // guarded by polling
+
+	mu     sync.Mutex
+	status Status
+	result error     // once status.Done
+	due    time.Time // of the next poll
+}
+
+// NewOperation returns an operation that advances by calling poll, one call at
+// a time and never again after Done. Where poll leaves RetryAfter zero, b sets
+// it as [Config.Poll] describes. The clients use it, and so can a stub of one.
+func NewOperation(poll func(context.Context) (Status, error), b Backoff) *Operation {
+	return &Operation{
+		poll:     poll,
+		timeout:  b.Timeout,
+		polling:  wait.NewLock(),
+		schedule: wait.NewSchedule(wait.NewPace(b.Initial, b.Max), time.Now()),
+	}
+}
+
+// Status returns the last status seen. It makes no request.
+func (o *Operation) Status() Status {
+	status, _ := o.last()
+	return status
+}
+
+func (o *Operation) last() (Status, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.status, o.result
+}
+
+// Poll takes one look, and sends the next step if it is due. An error with
+// Done set is the operation's failure. An error without it means that Poll
+// could not look, and may be called again.
+func (o *Operation) Poll(ctx context.Context) (Status, error) {
+	if o == nil || o.poll == nil {
+		return Status{}, errNoOperation()
+	}
+	if status, err := o.last(); status.Done {
+		return status, err
+	}
+	if err := o.polling.Acquire(ctx); err != nil {
+		return o.Status(), err
+	}
+	defer o.polling.Release()
+	before, err := o.last()
+	if before.Done {
+		return before, err
+	}
+	status, err := o.poll(ctx)
+	if err != nil && status == (Status{}) {
+		status = before
+	}
+	return o.record(status, err), err
+}
+
+func (o *Operation) record(status Status, err error) Status {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if status.Done {
+		status.RetryAfter, o.result = 0, err
+	} else if status.RetryAfter <= 0 {
+		status.RetryAfter = o.schedule.Next()
+	}
+	o.status, o.due = status, time.Now().Add(status.RetryAfter)
+	return status
+}
+
+func (o *Operation) untilDue() time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Until(o.due)
+}
+
+// Wait polls until the operation is done, and returns nil only if it succeeded.
+//
+// It returns early when ctx or the Timeout of [Config.Poll] ends, when the
+// service cannot be read for longer than [Config.Retry] allows, and with
+// [ErrPaused] when the work waits for a person. The error then says what was
+// last seen, and Wait may be called again.
+func (o *Operation) Wait(ctx context.Context) error {
+	var result error
+	for _, err := range o.Watch(ctx) {
+		result = err
+	}
+	return result
+}
+
+// Watch is [Operation.Wait], yielding the present status and then each change.
+// The last pair holds what Wait would return; no other holds an error.
+func (o *Operation) Watch(ctx context.Context) iter.Seq2[Status, error] {
+	return func(yield func(Status, error) bool) {
+		if o == nil || o.poll == nil {
+			yield(Status{}, errNoOperation())
+			return
+		}
+		ctx := ctx
+		if o.timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, o.timeout)
+			defer cancel()
+		}
+		o.watch(ctx, yield)
+	}
+}
+
+func (o *Operation) watch(ctx context.Context, yield func(Status, error) bool) {
+	shown, err := o.last()
+	if shown != (Status{}) && (!yield(shown, err) || shown.Done) {
+		return
+	}
+	err = wait.Loop(ctx, o.untilDue, func() (stop bool) {
+		status, err := o.Poll(ctx)
+		if err == nil && status.Paused && !status.Done {
+			err = ErrPaused
+		}
+		if status.Done || err != nil {
+			yield(status, withLastSeen(err, status))
+			return true
+		}
+		shown.RetryAfter = status.RetryAfter
+		if status == shown {
+			return false
+		}
+		shown = status
+		return !yield(status, nil)
+	})
+	if err != nil {
+		status, result := o.last()
+		if status.Done { // another goroutine saw it to the end
+			err = result
+		}
+		yield(status, withLastSeen(err, status))
+	}
+}
+
+func withLastSeen(err error, s Status) error {
+	if s.Done {
+		return err
+	}
+	var queued, nodes string
+	if s.Queued {
+		queued = "queued"
+	}
+	if s.Desired > 0 || s.Ready > 0 {
+		nodes = fmt.Sprintf("%d of %d nodes ready", s.Ready, s.Desired)
+	}
+	seen := joinSet(", ", s.ResourceID, queued, s.State, nodes, s.Message)
+	if seen == "" {
+		return err
+	}
+	return fmt.Errorf("%w (last seen: %s)", err, seen)
+}
+
+func errNoOperation() error {
+	return fmt.Errorf("%w: no operation; check the error of the call that should have made it", ErrInvalid)
+}
+
+// WaitAll waits for the operations side by side. It waits for all of them,
+// even after one has failed, and joins the failures.
+func WaitAll(ctx context.Context, ops ...*Operation) error {
+	failures := make([]error, len(ops))
+	var wg sync.WaitGroup
+	for i, op := range ops {
+		wg.Go(func() { failures[i] = op.Wait(ctx) })
+	}
+	wg.Wait()
+	return errors.Join(failures...)
+}

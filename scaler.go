@@ -1,0 +1,49 @@
+package clusterkit
+
+import "context"
+
+// Scaler is the part of a node pool that means the same on every service.
+// Each client has one. What a service cannot do is [errors.ErrUnsupported].
+type Scaler interface {
+	// Pools lists the cluster's pools.
+	Pools(ctx context.Context, clusterID string) ([]PoolSummary, error)
+	// Nodes lists the pool's nodes.
+	Nodes(ctx context.Context, clusterID, poolID string) ([]NodeSummary, error)
+	// Scale brings the pool to size nodes; the service picks those that go.
+	// The operation works only while it is polled.
+	Scale(ctx context.Context, clusterID, poolID string, size int, o ScaleOptions) (*Operation, error)
+	// RemoveNodes takes the given nodes out of the pool and lowers its size.
+	// Each service says whether their billing ends. The operation works only
+	// while it is polled.
+	RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o RemoveOptions) (*Operation, error)
+}
+
+// PoolSummary is a pool as a [Scaler] sees it.
+type PoolSummary struct {
+	ID, Name    string
+	Size        int  // the desired count
+	Min, Max    int  // the autoscaler's bounds
+	Autoscaling bool // an autoscaler owns the size
+	CanGrow     bool // Scale can raise the size
+	CanShrink   bool // Scale can lower the size
+}
+
+// NodeSummary is a node as a [Scaler] sees it.
+type NodeSummary struct {
+	ID, Name string
+	State    string // the service's own word
+	Ready    bool   // the node can take work
+}
+
+// ScaleOptions are the options of a resize.
+type ScaleOptions struct {
+	// OverrideAutoscaler resizes a pool whose autoscaler is on, which is
+	// otherwise [ErrNotAllowed]. The autoscaler stays on, and may undo it.
+	OverrideAutoscaler bool
+}
+
+// RemoveOptions are the options of removing chosen nodes.
+type RemoveOptions struct {
+	// SkipDrain removes the nodes without evicting their pods first.
+	SkipDrain bool
+}
