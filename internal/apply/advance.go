@@ -99,9 +99,8 @@ func (r *Run) followTask(ctx context.Context) (over bool, err error) {
 
 // observe keeps the counts and the word of the last look where state has none.
 func (r *Run) observe(state State) {
-	if state.Ready == 0 && state.Desired == 0 {
-		state.Ready, state.Desired = r.state.Ready, r.state.Desired
-	}
+	state.Ready = cmp.Or(state.Ready, r.state.Ready)
+	state.Desired = cmp.Or(state.Desired, r.state.Desired)
 	state.Word = cmp.Or(state.Word, r.state.Word)
 	r.state = state
 }

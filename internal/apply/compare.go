@@ -3,6 +3,7 @@ package apply
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -46,6 +47,18 @@ func AnyCase() Comparer {
 // AnyOrder compares a list as a set.
 func AnyOrder() Comparer {
 	return Comparer{compare: func(want, have reflect.Value) bool { return slices.Equal(members(want), members(have)) }}
+}
+
+// AnyOrderBy compares a []T as a set, after normalising each item.
+func AnyOrderBy[T any, K comparable](normal func(T) K) Comparer {
+	set := func(items []T) map[K]bool {
+		keys := make(map[K]bool, len(items))
+		for _, item := range items {
+			keys[normal(item)] = true
+		}
+		return keys
+	}
+	return With(func(want, have []T) bool { return maps.Equal(set(want), set(have)) })
 }
 
 // FilledIn compares a list in order, whose items the service completes: what

@@ -55,6 +55,9 @@ func Reading(t Target) *Run { return &Run{memo: memo{Target: t}} }
 // Target returns the resource, with its ID once that is known.
 func (r *Run) Target() Target { return r.memo.Target }
 
+// Seen returns the state of the last look.
+func (r *Run) Seen() State { return r.state }
+
 // SetID records the resource's ID, for a job that learns it from a task or a list.
 func (r *Run) SetID(id string) { r.memo.ID = id }
 

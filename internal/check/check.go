@@ -31,6 +31,7 @@ type V struct {
 	faults *Faults
 	path   string
 	mode   Mode
+	hard   bool
 }
 
 type fault struct {
@@ -130,7 +131,14 @@ func (v V) Whole() bool { return v.mode >= Whole }
 func (v V) Creating() bool { return v.mode == Create }
 
 // Addf records a fault. The message gives the value and what is allowed.
-func (v V) Addf(field, format string, args ...any) { v.add(false, field, format, args...) }
+func (v V) Addf(field, format string, args ...any) { v.add(v.hard, field, format, args...) }
+
+// Hard returns a V whose faults Config.SkipValidation does not skip: those of
+// input that could not be sent as it is.
+func (v V) Hard() V {
+	v.hard = true
+	return v
+}
 
 // Hardf records a fault that Config.SkipValidation does not skip.
 func (v V) Hardf(field, format string, args ...any) { v.add(true, field, format, args...) }

@@ -32,6 +32,7 @@ type World struct {
 	synced  time.Time
 	paused  bool
 	changes int
+	replies int
 }
 
 type event struct {
@@ -111,6 +112,13 @@ func (w *World) Hex(n int) string {
 // UUID returns a new ID.
 func (w *World) UUID() string {
 	return fmt.Sprintf("%s-%s-4%s-a%s-%s", w.Hex(8), w.Hex(4), w.Hex(3), w.Hex(3), w.Hex(12))
+}
+
+// RequestID returns the ID of a reply. It leaves the random numbers alone, so
+// that the IDs of resources do not depend on how often a client polls.
+func (w *World) RequestID() string {
+	w.replies++
+	return fmt.Sprintf("00000000-0000-4000-a000-%012d", w.replies)
 }
 
 // Past runs a read against an earlier state.

@@ -106,7 +106,7 @@ func descend(v reflect.Value, path string, open func(reflect.Value) reflect.Valu
 // and for every key of a map.
 func Leaves(v reflect.Value, path string, visit func(path string, leaf reflect.Value)) {
 	switch {
-	case v.Kind() == reflect.Pointer:
+	case v.Kind() == reflect.Pointer, v.Kind() == reflect.Interface:
 		if !v.IsNil() {
 			Leaves(v.Elem(), path, visit)
 		}

@@ -2,10 +2,8 @@ package transport
 
 import (
 	"cmp"
-	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
@@ -58,30 +56,4 @@ func Path(segments ...string) string {
 		path.WriteString(url.PathEscape(s))
 	}
 	return path.String()
-}
-
-// Raw checks a REST request given to a client's Do, and returns its method and call.
-func Raw(r clusterkit.Request) (method string, call Call, err error) {
-	method = strings.ToUpper(cmp.Or(r.Method, http.MethodGet))
-	err = check.Args(func(v check.V) {
-		check.OneOf(v, "Method", method, http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
-		plain, err := url.PathUnescape(r.Path)
-		if err != nil || !strings.HasPrefix(r.Path, "/") || strings.ContainsAny(r.Path, "?#") ||
-			strings.Contains(r.Path, "//") || slices.Contains(strings.Split(plain, "/"), "..") {
-			v.Addf("Path", `is %.80q; must be an escaped path from "/", with no query, "//" or ".."`, r.Path)
-		}
-	})
-	read := method == http.MethodGet || method == http.MethodHead
-	return method, RawCall(cmp.Or(r.Action, method+" "+r.Path), read, r.Idempotent), err
-}
-
-// RawCall is the call for a request given to Do, which has no operation to queue it.
-func RawCall(name string, read, idempotent bool) Call {
-	call := Call{Name: name, WaitOutBusy: true}
-	if read {
-		call.Kind = Read
-	} else if idempotent {
-		call.Kind = Repeatable
-	}
-	return call
 }

@@ -1,0 +1,109 @@
+// Package alibaba signs and sends the RPC and ROA calls of eflo, emr and cs.
+// Alibaba's SDK supplies credentials and signatures, and sends nothing.
+package alibaba
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth"
+	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth/credentials"
+	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/requests"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// Product is one of Alibaba's APIs.
+type Product struct {
+	Service string // our package's name, for errors and logs
+	Version string // such as "2015-12-15"
+	Host    string // the region's, unless the Config names an endpoint
+	// Class classes one of the product's own error codes, or returns nil to
+	// leave it to the gateway's. It may be nil.
+	Class func(code, message string) error
+	// CodeInSuccess takes a 2xx reply with a Code as an error, as eflo needs.
+	CodeInSuccess bool
+}
+
+// Client calls one product in one region.
+type Client struct {
+	product   Product
+	cfg       clusterkit.Config
+	endpoint  string
+	keys      clusterkit.CredentialsSource
+	transport *transport.Client
+}
+
+// Host returns the usual host of a product, such as "cs", in a region.
+func Host(product, region string) string { return product + "." + region + ".aliyuncs.com" }
+
+// New returns a client. It touches no network, and no file.
+func New(cfg clusterkit.Config, p Product) (*Client, error) {
+	if err := transport.CheckRegion(cfg.Region); err != nil {
+		return nil, err
+	}
+	endpoint, err := transport.Endpoint(cfg, "https://"+p.Host)
+	if err != nil {
+		return nil, err
+	}
+	keys := cfg.Credentials
+	if keys == nil {
+		keys = newChain(func() credentials.CredentialsProvider { return credentials.NewDefaultCredentialsProvider() })
+	}
+	return newClient(cfg, p, endpoint, keys)
+}
+
+// Side returns a client of another product with the same credentials. field
+// names the Config's field for its endpoint, and configured is its value.
+func (c *Client) Side(p Product, field, configured string) (*Client, error) {
+	endpoint, err := transport.SideEndpoint(c.cfg, field, configured, "https://"+p.Host)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(c.cfg, p, endpoint, c.keys)
+}
+
+func newClient(cfg clusterkit.Config, p Product, endpoint string, keys clusterkit.CredentialsSource) (c *Client, err error) {
+	c = &Client{product: p, cfg: cfg, endpoint: endpoint, keys: keys}
+	c.transport, err = transport.New(cfg, transport.Dialect{Service: p.Service, RequestIDHeader: "X-Acs-Request-Id", Refusal: c.refusal})
+	return c, err
+}
+
+// Region returns the client's region.
+func (c *Client) Region() string { return c.cfg.Region }
+
+func newChain(build func() credentials.CredentialsProvider) *transport.Chain {
+	return transport.NewChain(func() transport.Fetch {
+		provider := build()
+		return func() (clusterkit.Credentials, error) {
+			keys, err := provider.GetCredentials()
+			if err != nil {
+				return clusterkit.Credentials{}, err
+			}
+			return clusterkit.Credentials{
+				AccessKey:     keys.AccessKeyId,
+				SecretKey:     clusterkit.NewSecret(keys.AccessKeySecret),
+				SecurityToken: clusterkit.NewSecret(keys.SecurityToken),
+			}, nil
+		}
+	}, "the ALIBABA_CLOUD_* variables, ~/.aliyun/config.json, ~/.alibabacloud/credentials or the instance's role")
+}
+
+// sign fetches the keys first, since the SDK would do so with no context or lock.
+func (c *Client) sign(ctx context.Context, x *transport.Exchange, r requests.AcsRequest) error {
+	keys, err := x.Credentials(ctx, c.keys)
+	if err != nil {
+		return err
+	}
+	var provider credentials.CredentialsProvider = credentials.NewStaticAKCredentialsProvider(keys.AccessKey, keys.SecretKey.Reveal())
+	if !keys.SecurityToken.IsZero() {
+		provider = credentials.NewStaticSTSCredentialsProvider(keys.AccessKey, keys.SecretKey.Reveal(), keys.SecurityToken.Reveal())
+	}
+	if err := auth.Sign(r, nil, c.cfg.Region, provider); err != nil {
+		return fmt.Errorf("%w: signing: %w", clusterkit.ErrUnauthorized, err)
+	}
+	x.Hide(cmp.Or(r.GetQueryParams()["Signature"], r.GetHeaders()["Authorization"]))
+	return nil
+}

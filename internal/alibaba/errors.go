@@ -1,0 +1,91 @@
+package alibaba
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// envelope is both the gateway's, in upper case, and ACK's own, in lower.
+type envelope struct{ Code, Message, RequestID string }
+
+func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
+	if reply.OK() && (!c.product.CodeInSuccess || !bytes.Contains(reply.Body, []byte(`"Code"`))) {
+		return nil
+	}
+	var e envelope
+	_ = Unmarshal(reply.Body, &e) // a proxy's page leaves it empty, and the status speaks
+	if reply.OK() && slices.Contains([]string{"", "success", "ok", "200", "0"}, strings.ToLower(e.Code)) {
+		return nil
+	}
+	// What follows is every parameter of the request, passwords included.
+	message, _, _ := strings.Cut(e.Message, "server string to sign is")
+	r := &transport.Refusal{Code: e.Code, Message: strings.TrimSpace(message), RequestID: e.RequestID}
+	if c.product.Class != nil {
+		r.Class = c.product.Class(e.Code, e.Message)
+	}
+	if r.Class == nil {
+		r.Class = gatewayClass(e.Code)
+	}
+	switch e.Code {
+	case "InvalidTimeStamp.Expired":
+		r.Message = clockSkew(reply.Header) + ": " + r.Message
+	case "InvalidSecurityToken.Expired":
+		if chain, ok := c.keys.(*transport.Chain); ok {
+			chain.Forget()
+		}
+		r.Again = true
+	}
+	r.RetryAfter = throttledFor(reply.Header)
+	return r
+}
+
+// gatewayClass never goes by a suffix: InvalidAction.NotFound is no missing resource.
+func gatewayClass(code string) error {
+	switch code {
+	case "SignatureDoesNotMatch", "IncompleteSignature", "InvalidAccessKeyId.NotFound", "InvalidAccessKeyId.Inactive",
+		"InvalidSecurityToken.Expired", "InvalidTimeStamp.Expired", "InvalidTimeStamp.Format":
+		return clusterkit.ErrUnauthorized
+	case "Forbidden.RAM", "NoPermission", "Forbidden":
+		return clusterkit.ErrForbidden
+	case "ServiceUnavailable", "InternalError", "SignatureNonceUsed": // the last: the same bytes came twice, and the first may have run
+		return clusterkit.ErrUnavailable
+	}
+	if strings.Contains(code, "Throttling") {
+		return clusterkit.ErrThrottled
+	}
+	return nil
+}
+
+func clockSkew(h http.Header) string {
+	serverTime, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		return "clock skew: this machine's clock is more than 15 minutes off"
+	}
+	skew := time.Since(serverTime).Round(time.Second)
+	if skew < 0 {
+		return fmt.Sprintf("clock skew: this machine's clock is %s behind the service's", -skew)
+	}
+	return fmt.Sprintf("clock skew: this machine's clock is %s ahead of the service's", skew)
+}
+
+// throttledFor reads Alibaba's own headers, which are in milliseconds.
+func throttledFor(h http.Header) time.Duration {
+	longest, _ := strconv.Atoi(h.Get("X-Acs-Retry-After"))
+	for _, name := range []string{"X-RateLimit-User", "X-RateLimit-User-API"} {
+		for part := range strings.SplitSeq(h.Get(name), ",") {
+			if text, ok := strings.CutPrefix(strings.TrimSpace(part), "TimeLeft:"); ok {
+				millis, _ := strconv.Atoi(text)
+				longest = max(longest, millis)
+			}
+		}
+	}
+	return time.Duration(min(max(longest, 0), 60_000)) * time.Millisecond
+}

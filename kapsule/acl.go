@@ -1,0 +1,189 @@
+package kapsule
+
+import (
+	"context"
+	"slices"
+
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// ACL is the spec of who may reach a cluster's API server. A new cluster
+// allows 0.0.0.0/0. A change that shuts any address out is disruptive.
+type ACL struct {
+	// ClusterID is required.
+	ClusterID string `json:"clusterId,omitzero"`
+	// ACLRules replace all rules, in any order. Unset leaves them as they are,
+	// and an empty list is refused unless NoIPAllowed is set.
+	ACLRules []ACLRule `json:"aclRules,omitzero"`
+	// NoIPAllowed removes every rule, which shuts everyone out.
+	NoIPAllowed bool `json:"noIpAllowed,omitzero"`
+	// Region, if set, must be the client's.
+	Region string `json:"region,omitzero"`
+}
+
+// ACLRule allows either IP or ScalewayRanges.
+type ACLRule struct {
+	// IP is a range such as "203.0.113.0/24", or one address.
+	IP string `json:"ip,omitzero"`
+	// ScalewayRanges allows all of Scaleway's addresses, as multicloud clusters
+	// need. At most one rule may set it.
+	ScalewayRanges bool `json:"scalewayRanges,omitzero"`
+	// Description is free text.
+	Description string `json:"description,omitzero"`
+}
+
+// ACLInfo is a cluster's rules as the service reports them. Their IDs are left
+// out, since every change renews them all.
+type ACLInfo struct {
+	// ID is the cluster's.
+	ID string
+	// State is the cluster's.
+	State string
+	// Spec is the rules, read back. Ensuring it changes nothing.
+	Spec ACL
+}
+
+// Validate reports every fault of the spec at once, with no network.
+func (a ACL) Validate() error { return check.Validate(&a, (*ACL).check) }
+
+// Most of these are hard: skipping them would send no rules, and close the cluster.
+func (a *ACL) check(v check.V) {
+	v.Required("clusterId", a.ClusterID != "")
+	v.ID("clusterId", bareID(a.ClusterID))
+	v.Hard().Exclusive(map[string]bool{"aclRules": len(a.ACLRules) > 0, "noIpAllowed": a.NoIPAllowed})
+	if a.ACLRules != nil && len(a.ACLRules) == 0 && !a.NoIPAllowed {
+		v.Hardf("aclRules", "is empty, which would shut everyone out; set noIpAllowed if that is meant")
+	}
+	ranges := 0
+	for i, rule := range a.ACLRules {
+		v := v.Index("aclRules", i)
+		switch {
+		case rule.ScalewayRanges == (rule.IP != ""):
+			v.Hardf("", "must have either ip or scalewayRanges")
+		case rule.ScalewayRanges:
+			if ranges++; ranges > 1 {
+				v.Addf("scalewayRanges", "is set on an earlier rule too; set it on one")
+			}
+		case !addressRange(rule.IP).IsValid():
+			v.Hardf("ip", "is %q; must be an address range such as 203.0.113.0/24", rule.IP)
+		}
+	}
+}
+
+// GetACL returns the cluster's rules.
+func (c *Client) GetACL(ctx context.Context, clusterID string) (*ACLInfo, error) {
+	if err := c.bare("clusterID", &clusterID); err != nil {
+		return nil, err
+	}
+	live, err := c.readACL(ctx, apply.Reading(apply.Target{Cluster: clusterID}), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &ACLInfo{ID: clusterID, State: string(live.cluster.Status), Spec: *live.spec}, nil
+}
+
+// PlanACL says what EnsureACL would do. It only reads.
+func (c *Client) PlanACL(ctx context.Context, spec ACL) (clusterkit.Plan, error) {
+	return c.acls().Plan(ctx, spec)
+}
+
+// EnsureACL brings the cluster's rules into line with spec. The operation
+// works only while it is polled; after a crash, call it again.
+func (c *Client) EnsureACL(ctx context.Context, spec ACL, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	return c.acls().Ensure(ctx, spec, o)
+}
+
+const setACLRules = "SetClusterACLRules"
+
+type liveACL struct {
+	cluster *k8s.Cluster
+	spec    *ACL
+}
+
+func (c *Client) acls() apply.Kind[ACL, liveACL] {
+	return apply.Kind[ACL, liveACL]{
+		Engine: c.engine,
+		Name:   "acl",
+		Rules: func(spec *ACL, v check.V) {
+			spec.check(v)
+			c.checkRegion(v, spec.Region, spec.ClusterID)
+		},
+		Locate:   func(spec *ACL) (string, string) { return bareID(spec.ClusterID), "" },
+		Merge:    func(_, want *ACL) *ACL { return want },
+		Get:      c.readACL,
+		Describe: func(live liveACL) (string, *ACL) { return live.cluster.ID, live.spec },
+		Diff: func(_ context.Context, _ *apply.Run, want *ACL, live liveACL) (apply.Diff, error) {
+			return aclFields().Diff(want, live.spec, apply.Call[ACL]{Name: setACLRules, Send: func(ctx context.Context, patch *ACL) (apply.Receipt, error) {
+				return apply.Receipt{}, c.putACL(ctx, live.cluster.ID, patch.ACLRules)
+			}}), nil
+		},
+		State: func(_ context.Context, _ *apply.Run, live liveACL) (apply.State, error) {
+			return clusterState(live.cluster)
+		},
+	}
+}
+
+func aclFields() apply.Table[ACL] {
+	normal := func(rule ACLRule) ACLRule {
+		rule.IP = addressRange(rule.IP).String()
+		return rule
+	}
+	return apply.Table[ACL]{
+		{Path: "clusterId", Seen: apply.NotState},
+		{Path: "aclRules", Effect: clusterkit.Disrupts, EffectOf: aclEffect, Call: setACLRules, Same: apply.AnyOrderBy(normal), Note: "in place if every address that had access keeps it"},
+		{Path: "noIpAllowed", Effect: clusterkit.Disrupts, Call: setACLRules},
+		{Path: "region", Seen: apply.NotState},
+	}
+}
+
+func aclEffect(want, have *ACL) clusterkit.Effect {
+	for _, old := range have.ACLRules {
+		if !slices.ContainsFunc(want.ACLRules, func(rule ACLRule) bool { return rule.covers(old) }) {
+			return clusterkit.Disrupts
+		}
+	}
+	return inPlace
+}
+
+func (r ACLRule) covers(other ACLRule) bool {
+	mine, theirs := addressRange(r.IP), addressRange(other.IP)
+	if other.ScalewayRanges {
+		return r.ScalewayRanges || mine.Bits() == 0 && mine.Addr().Is4()
+	}
+	return mine.Contains(theirs.Addr()) && mine.Bits() <= theirs.Bits()
+}
+
+// readACL reads the rules first, so that the cluster's state is no older than they are.
+func (c *Client) readACL(ctx context.Context, run *apply.Run, _ *ACL) (liveACL, error) {
+	req := &k8s.ListClusterACLRulesRequest{ClusterID: run.Target().Cluster}
+	rules, err := transport.ByNumber(func(w *k8s.ACLRule) string { return w.ID }, func(page int) ([]*k8s.ACLRule, int, error) {
+		req.Page, req.PageSize = paging(page)
+		r, err := call(ctx, c, transport.Read, "ListClusterACLRules", c.k8s.ListClusterACLRules, req,
+			func(r *k8s.ListClusterACLRulesResponse) error { return wholeList("rules", r.Rules, nil) })
+		return shape.Value(r).Rules, int(shape.Value(r).TotalCount), err
+	})
+	if err != nil {
+		return liveACL{}, err
+	}
+	spec := &ACL{ClusterID: req.ClusterID, Region: c.region, NoIPAllowed: len(rules) == 0}
+	for _, w := range rules {
+		spec.ACLRules = append(spec.ACLRules, ACLRule{IP: rangeText(w.IP), ScalewayRanges: shape.Value(w.ScalewayRanges), Description: w.Description})
+	}
+	cluster, err := c.readCluster(ctx, req.ClusterID)
+	return liveACL{cluster, spec}, err
+}
+
+func (c *Client) putACL(ctx context.Context, clusterID string, rules []ACLRule) error {
+	req := &k8s.SetClusterACLRulesRequest{ClusterID: clusterID, ACLs: shape.Map(rules, func(r ACLRule) *k8s.ACLRuleRequest {
+		return &k8s.ACLRuleRequest{IP: wireRange(r.IP), ScalewayRanges: shape.NonZero(r.ScalewayRanges), Description: r.Description}
+	})}
+	_, err := call(ctx, c, transport.Repeatable, setACLRules, c.k8s.SetClusterACLRules, req,
+		func(r *k8s.SetClusterACLRulesResponse) error { return wholeList("rules", r.Rules, nil) })
+	return err
+}

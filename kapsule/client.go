@@ -1,0 +1,157 @@
+package kapsule
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/scaleway/scaleway-sdk-go/api/ipam/v1"
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const service = "kapsule"
+
+// Client calls Kapsule in one region. It is safe for concurrent use.
+type Client struct {
+	settings
+	transport *transport.Client
+	engine    *apply.Engine
+	k8s       *k8s.API
+	ipam      *ipam.API
+}
+
+// New returns a client. What cfg leaves empty comes from Scaleway's environment
+// variables, and then from its profile. It touches no network.
+func New(cfg clusterkit.Config) (*Client, error) {
+	s, err := resolve(cfg)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Region = s.region
+	t, err := transport.New(cfg, transport.Dialect{Service: service, RequestIDHeader: "X-Request-Id", Refusal: refusal})
+	if err != nil {
+		return nil, err
+	}
+	// The SDK gets no keys: it quotes a malformed one in its error.
+	sdk, err := scw.NewClient(scw.WithoutAuth(), scw.WithAPIURL(s.endpoint), scw.WithDefaultRegion(scw.Region(s.region)), scw.WithHTTPClient(bridge{}))
+	if err != nil {
+		return nil, check.Invalid("Config", "is refused by Scaleway's SDK: %v", err)
+	}
+	return &Client{settings: s, transport: t, engine: apply.NewEngine(service, cfg), k8s: k8s.NewAPI(sdk), ipam: ipam.NewAPI(sdk)}, nil
+}
+
+// Resume goes on with the operation that gave the token, and makes no request.
+// The token of a Create, Update or Ensure is refused: it needs its spec, and
+// goes in [clusterkit.ApplyOptions.Resume].
+func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
+	return c.engine.Resume(token,
+		c.deleteCluster(), c.upgradeCluster(), c.setClusterType(), c.resetAdminToken(),
+		c.deletePool(), c.scalePool(), c.upgradePool(),
+		c.removeNodes(), c.rebootNode(), c.replaceNode())
+}
+
+// Do makes a call that the library does not model, and decodes the JSON reply
+// into out unless that is nil. The path is whole, such as
+// "/k8s/v1/regions/fr-par/versions/1.35.3".
+func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
+	method, call, err := transport.Raw(r, out)
+	if err != nil {
+		return err
+	}
+	body, err := transport.JSONBody(r.Body)
+	if err != nil {
+		return err
+	}
+	return c.transport.Do(ctx, call, func(ctx context.Context, x *transport.Exchange) error {
+		req, err := http.NewRequestWithContext(ctx, method, c.endpoint+r.Path, bytes.NewReader(body))
+		if err != nil {
+			return fmt.Errorf("%w: %w", clusterkit.ErrInvalid, err)
+		}
+		req.URL.RawQuery = r.Query.Encode()
+		if body != nil {
+			req.Header.Set("Content-Type", "application/json")
+		}
+		reply, err := c.send(req, x)
+		if err != nil || out == nil || reply.Status == http.StatusNoContent {
+			return err
+		}
+		return json.Unmarshal(reply.Body, out)
+	})
+}
+
+func (c *Client) send(req *http.Request, x *transport.Exchange) (*transport.Reply, error) {
+	keys, err := x.Credentials(req.Context(), c.credentials)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("X-Auth-Token", keys.SecretKey.Reveal())
+	return x.Send(req)
+}
+
+// bridge is the SDK's HTTP client. It hands each request to the attempt that
+// made it, which the context carries.
+type bridge struct{}
+
+type attempt struct {
+	client   *Client
+	exchange *transport.Exchange
+}
+
+func (bridge) Do(req *http.Request) (*http.Response, error) {
+	a, _ := req.Context().Value(bridge{}).(attempt)
+	reply, err := a.client.send(req, a.exchange)
+	if err != nil {
+		return nil, err
+	}
+	// An unknown length, or the SDK takes an empty body for a zero value.
+	reply.Header.Set("Content-Type", "application/json")
+	return &http.Response{StatusCode: reply.Status, Header: reply.Header, ContentLength: -1, Body: io.NopCloser(bytes.NewReader(reply.Body))}, nil
+}
+
+// call makes one of the SDK's calls through our transport. whole refuses a
+// reply that lacks what it must hold.
+func call[Req, Resp any](ctx context.Context, c *Client, kind transport.Kind, name string,
+	method func(*Req, ...scw.RequestOption) (Resp, error), req *Req, whole func(Resp) error,
+) (resp Resp, err error) {
+	err = c.transport.Do(ctx, transport.Call{Name: name, Kind: kind}, func(ctx context.Context, x *transport.Exchange) (err error) {
+		if resp, err = method(req, scw.WithContext(context.WithValue(ctx, bridge{}, attempt{c, x}))); err != nil {
+			return err
+		}
+		return whole(resp)
+	})
+	return resp, err
+}
+
+// wholeList refuses a reply without its list, or with a broken item.
+func wholeList[T any](name string, items []*T, whole func(*T) error) error {
+	if items == nil {
+		return transport.Lacks(name)
+	}
+	for _, item := range items {
+		if item == nil {
+			return transport.Lacks("an item of " + name)
+		}
+		if whole == nil {
+			continue
+		}
+		if err := whole(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const pageSize = 100
+
+// paging is the page and page_size of a list call. The SDK's own paging can
+// skip items, and panics on one call.
+func paging(page int) (*int32, *uint32) { return new(int32(page)), new(uint32(pageSize)) }

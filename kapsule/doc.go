@@ -1,0 +1,14 @@
+// Package kapsule manages Scaleway Kapsule and Kosmos clusters, their pools,
+// nodes and access rules.
+//
+// [New] takes credentials, region and project from the Config, or else from
+// Scaleway's environment variables and profile. IDs may be pasted from
+// Terraform, as "fr-par/<uuid>".
+//
+// Scaleway has no tasks, and shows a change's target values before the work is
+// done. An operation therefore ends only when the resource has settled and its
+// pool has exactly as many ready nodes as its size. A cluster without pools
+// settles in the state "pool_required", with its control plane shut down.
+//
+// Package kapsuletest is a fake to test against.
+package kapsule

@@ -1,0 +1,107 @@
+package kapsuletest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+)
+
+type wireVersion struct {
+	Name             string            `json:"name"`
+	Label            string            `json:"label"`
+	CNIs             []string          `json:"available_cnis"`
+	Runtimes         []string          `json:"available_container_runtimes"`
+	FeatureGates     []string          `json:"available_feature_gates"`
+	AdmissionPlugins []string          `json:"available_admission_plugins"`
+	KubeletArgs      map[string]string `json:"available_kubelet_args"`
+}
+
+// versions are newest first, one patch for each minor.
+func versions() []wireVersion {
+	var all []wireVersion
+	for _, name := range []string{"1.36.1", "1.35.3", "1.34.6", "1.33.10"} {
+		all = append(all, wireVersion{
+			Name: name, Label: "Kubernetes " + name,
+			CNIs:             []string{"cilium", "cilium_native", "calico", "kilo", "none"},
+			Runtimes:         []string{"containerd"},
+			FeatureGates:     []string{"HPAScaleToZero", "ImageVolume"},
+			AdmissionPlugins: []string{"AlwaysPullImages", "PodNodeSelector", "PodTolerationRestriction"},
+			KubeletArgs:      map[string]string{"maxPods": "uint16", "containerLogMaxSize": "quantity", "cpuManagerPolicy": "enum:none|static"},
+		})
+	}
+	return all
+}
+
+// parseVersion takes any patch of a minor on offer, as old patches are still in use.
+func parseVersion(name string) (minor, patch int, ok bool) {
+	_, err := fmt.Sscanf(name, "1.%d.%d", &minor, &patch)
+	return minor, patch, err == nil && minor >= 33 && minor <= 36
+}
+
+func canUpgrade(from, to string) bool {
+	fromMinor, fromPatch, _ := parseVersion(from)
+	minor, patch, ok := parseVersion(to)
+	return ok && (minor == fromMinor+1 || minor == fromMinor && patch > fromPatch)
+}
+
+func upgradesOf(c *cluster) []wireVersion {
+	return fake.Where(versions(), func(v wireVersion) bool { return canUpgrade(c.Wire.Version, v.Name) })
+}
+
+func (s *Server) listVersions(*fake.Request) fake.Reply {
+	return s.ok(map[string][]wireVersion{"versions": versions()})
+}
+
+func (s *Server) getVersion(r *fake.Request) fake.Reply {
+	for _, v := range versions() {
+		if v.Name == r.PathValue("name") {
+			return s.ok(v)
+		}
+	}
+	return s.notFound("version", r.PathValue("name"))
+}
+
+func (s *Server) listAvailableVersions(_ *fake.Request, c *cluster) fake.Reply {
+	return s.ok(map[string][]wireVersion{"versions": upgradesOf(c)})
+}
+
+type wireType struct {
+	Name         string `json:"name"`
+	Availability string `json:"availability"`
+	MaxNodes     int    `json:"max_nodes"`
+	Commitment   string `json:"commitment_delay"`
+	Dedicated    bool   `json:"dedicated"`
+}
+
+// types are each family's, from the smallest.
+func types() []wireType {
+	var all []wireType
+	for _, family := range []string{"kapsule", "multicloud"} {
+		all = append(all,
+			wireType{family, "available", 150, "0s", false},
+			wireType{family + "-dedicated-4", "available", 250, "2592000s", true},
+			wireType{family + "-dedicated-8", "available", 500, "2592000s", true},
+			wireType{family + "-dedicated-16", "available", 500, "2592000s", true})
+	}
+	return all
+}
+
+func typeIndex(name string) int {
+	return slices.IndexFunc(types(), func(t wireType) bool { return t.Name == name })
+}
+
+// typesFor are the larger ones of the same family, as during a commitment.
+func typesFor(c *cluster) []wireType {
+	family, _, _ := strings.Cut(c.Wire.Type, "-")
+	return fake.Where(types()[typeIndex(c.Wire.Type)+1:], func(t wireType) bool { return strings.HasPrefix(t.Name, family) })
+}
+
+func (s *Server) listTypes(r *fake.Request) fake.Reply {
+	return page(s, r, "cluster_types", types(), func(t wireType) wireType { return t })
+}
+
+func (s *Server) listAvailableTypes(r *fake.Request, c *cluster) fake.Reply {
+	return page(s, r, "cluster_types", typesFor(c), func(t wireType) wireType { return t })
+}

@@ -1,0 +1,113 @@
+package kapsuletest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+)
+
+const (
+	poolUpgrading = 30 * time.Second // then "scaling", until the new nodes are ready
+	poolSurging   = 21 * time.Second
+	nodeDeletion  = 45 * time.Second // never timed by itself; the quickest deletion of a pool
+)
+
+// staying are the nodes that are not on their way out, the failed ones last.
+func (p *pool) staying() []*node {
+	nodes := fake.Where(p.Nodes, func(n *node) bool { return n.Wire.Status != "deleting" && n.Wire.Status != "creation_error" })
+	return append(nodes, fake.Where(p.Nodes, func(n *node) bool { return n.Wire.Status == "creation_error" })...)
+}
+
+// topUp adds the nodes that the pool lacks.
+func (s *Server) topUp(p *pool) {
+	for range p.Wire.Size - len(p.staying()) {
+		s.newNode(p)
+	}
+}
+
+// finish makes the nodes that are being created ready, or the first of them fail.
+func (s *Server) finish(p *pool, oneFails bool) {
+	for _, n := range p.Nodes {
+		switch {
+		case n.Wire.Status != "creating":
+		case oneFails:
+			n.Wire.Status, n.Wire.ErrorMessage, oneFails = "creation_error", "the node could not be created", false
+		default:
+			s.boot(p, n)
+		}
+	}
+	p.Wire.Status = "ready"
+}
+
+// fill gives the pool size ready nodes at once.
+func (s *Server) fill(p *pool, size int) {
+	p.begin("ready")
+	p.Wire.Size = max(size, 0)
+	s.topUp(p)
+	for _, n := range p.staying()[p.Wire.Size:] {
+		s.dropNode(p, n)
+	}
+	s.finish(p, false)
+}
+
+// grow lists no new node for the first half of the work.
+func (s *Server) grow(r *fake.Request, p *pool, d time.Duration) {
+	current := p.begin("scaling")
+	adds := p.Wire.Size > len(p.staying())
+	noStock := adds && r.NoCapacity()
+	oneFails := adds && !noStock && r.NodeFailure()
+	s.world.After(d/2, func() {
+		if current() && !noStock {
+			s.topUp(p)
+		}
+	})
+	s.world.After(d, func() {
+		switch {
+		case !current():
+		case noStock:
+			p.Wire.Status, p.Wire.ErrorMessage = "warning", new("resource is out of stock")
+		default:
+			s.topUp(p)
+			s.finish(p, oneFails)
+		}
+	})
+}
+
+// shrink makes the pool ready again long before the outgoing nodes have gone.
+func (s *Server) shrink(p *pool) {
+	current := p.begin("scaling")
+	s.topUp(p)
+	s.retire(p, p.staying()[p.Wire.Size:]...)
+	s.world.After(briefWork, func() {
+		if current() {
+			s.finish(p, false)
+		}
+	})
+}
+
+func (s *Server) retire(p *pool, nodes ...*node) {
+	for _, n := range nodes {
+		n.Wire.Status = "deleting"
+		s.world.After(nodeDeletion, func() { s.dropNode(p, n) })
+	}
+}
+
+// rollNodes replaces every node. The version shows at once, and the pool is
+// ready while the old nodes are still being deleted.
+func (s *Server) rollNodes(p *pool, version string, oneFails bool) {
+	current := p.begin("upgrading")
+	p.Wire.Version = version
+	s.world.After(poolUpgrading, func() {
+		if current() {
+			p.Wire.Status = "scaling"
+			s.retire(p, slices.Clone(p.Nodes)...)
+			s.topUp(p)
+		}
+	})
+	s.world.After(poolUpgrading+poolSurging, func() {
+		if current() {
+			s.finish(p, oneFails)
+		}
+	})
+}

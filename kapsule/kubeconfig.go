@@ -1,0 +1,76 @@
+package kapsule
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// Kubeconfig is the administrator's access to a cluster.
+type Kubeconfig struct {
+	File                 clusterkit.Secret // the whole kubeconfig, as YAML
+	Host                 string            // the API server's URL
+	ClusterCACertificate string            // PEM, in Base64 as the file has it
+	Token                clusterkit.Secret // the bearer token
+}
+
+// KubeconfigOptions are the options of Kubeconfig.
+type KubeconfigOptions struct {
+	// Private gives the API server's address in the VPC.
+	Private bool
+}
+
+// Kubeconfig returns the administrator's kubeconfig. Scaleway offers no
+// lifetime: the token works until ResetAdminToken.
+func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigOptions) (*Kubeconfig, error) {
+	if err := c.bare("clusterID", &clusterID); err != nil {
+		return nil, err
+	}
+	// Not through the SDK, which panics on a reply without the file.
+	req := clusterkit.Request{Action: "GetClusterKubeConfig", Path: transport.Path("k8s", "v1", "regions", c.region, "clusters", clusterID, "kubeconfig")}
+	if o.Private {
+		req.Query = url.Values{"endpoint": {"vpc"}}
+	}
+	var reply wireKubeconfig
+	if err := c.Do(ctx, req, &reply); err != nil {
+		return nil, err
+	}
+	return &reply.parsed, nil
+}
+
+type wireKubeconfig struct{ parsed Kubeconfig }
+
+func (w *wireKubeconfig) UnmarshalJSON(body []byte) error {
+	var reply struct {
+		Content []byte `json:"content"`
+	}
+	var file struct {
+		Clusters []struct {
+			Cluster struct {
+				Server string `yaml:"server"`
+				CA     string `yaml:"certificate-authority-data"`
+			} `yaml:"cluster"`
+		} `yaml:"clusters"`
+		Users []struct {
+			User struct {
+				Token string `yaml:"token"`
+			} `yaml:"user"`
+		} `yaml:"users"`
+	}
+	// The parsers' errors are dropped, as they can quote the token.
+	if json.Unmarshal(body, &reply) != nil || yaml.Unmarshal(reply.Content, &file) != nil || len(file.Clusters) == 0 || len(file.Users) == 0 {
+		return transport.Lacks("a kubeconfig with a cluster and a user")
+	}
+	w.parsed = Kubeconfig{
+		File:                 clusterkit.NewSecret(string(reply.Content)),
+		Host:                 file.Clusters[0].Cluster.Server,
+		ClusterCACertificate: file.Clusters[0].Cluster.CA,
+		Token:                clusterkit.NewSecret(file.Users[0].User.Token),
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package kapsule
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	updatePool       = "UpdatePool"
+	setLabels        = "SetPoolLabels"
+	setTaints        = "SetPoolTaints"
+	setStartupTaints = "SetPoolStartupTaints"
+)
+
+func poolFields() apply.Table[Pool] {
+	sizeEffect := func(want, have *Pool) clusterkit.Effect { return apply.ShrinksIfLower(want.Size, have.Size) }
+	taints := apply.AnyOrderBy(Taint.withDefaults)
+	return apply.Table[Pool]{
+		{Path: "clusterId", Seen: apply.NotState},
+		{Path: "name", Effect: replaces},
+		{Path: "nodeType", Effect: replaces, Same: apply.By(plainNodeType)},
+		{Path: "size", Effect: clusterkit.Shrinks, EffectOf: sizeEffect, Skip: autoscaled, Call: updatePool, Note: "in place when raised; left alone while autoscaling is on"},
+		{Path: "minSize", Effect: inPlace, Call: updatePool},
+		{Path: "maxSize", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
+		{Path: "autoscaling", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
+		{Path: "autohealing", Effect: inPlace, Call: updatePool},
+		{Path: "tags", Effect: inPlace, Call: updatePool, Same: apply.AnyOrder()},
+		{Path: "kubeletArgs", Effect: clusterkit.NewNodesOnly, Call: updatePool},
+		{Path: "labels", Effect: inPlace, Call: setLabels},
+		{Path: "taints", Effect: clusterkit.Disrupts, EffectOf: taintEffect, Call: setTaints, Same: taints, Note: "in place unless it adds a NoExecute taint"},
+		{Path: "startupTaints", Effect: clusterkit.NewNodesOnly, Call: setStartupTaints, Same: taints},
+		{Path: "upgradePolicy.maxUnavailable", Effect: inPlace, Call: updatePool},
+		{Path: "upgradePolicy.maxSurge", Effect: inPlace, Call: updatePool},
+		{Path: "containerRuntime", Effect: replaces},
+		{Path: "rootVolumeType", Effect: replaces},
+		{Path: "rootVolumeSizeInGb", Effect: replaces},
+		{Path: "zone", Effect: replaces},
+		{Path: "region", Seen: apply.NotState},
+		{Path: "placementGroupId", Effect: replaces, Same: apply.By(bareID)},
+		{Path: "securityGroupId", Effect: inPlace, Call: updatePool, Same: apply.By(bareID)},
+		{Path: "publicIpDisabled", Effect: replaces},
+		{Path: "waitForPoolReady", Seen: apply.NotState, Note: "ignored"},
+	}
+}
+
+// Scaleway answers "dev1_m" to "DEV1-M".
+func plainNodeType(t string) string { return strings.ToLower(strings.ReplaceAll(t, "-", "_")) }
+
+func (t Taint) withDefaults() Taint {
+	t.Effect = cmp.Or(t.Effect, string(k8s.CoreV1TaintEffectNoSchedule))
+	return t
+}
+
+func autoscaled(want, have *Pool) bool {
+	return shape.Value(cmp.Or(want.Autoscaling, have.Autoscaling))
+}
+
+func boundEffect(want, have *Pool) clusterkit.Effect {
+	if !autoscaled(want, have) {
+		return inPlace
+	}
+	return apply.ShrinksIfLower(cmp.Or(want.MaxSize, have.MaxSize), have.Size)
+}
+
+func taintEffect(want, have *Pool) clusterkit.Effect {
+	for _, t := range want.Taints {
+		if t.Effect == string(k8s.CoreV1TaintEffectNoExecute) && !slices.Contains(have.Taints, t) {
+			return clusterkit.Disrupts
+		}
+	}
+	return inPlace
+}
+
+func (c *Client) diffPool(_ context.Context, _ *apply.Run, want *Pool, live *k8s.Pool) (apply.Diff, error) {
+	type send = func(context.Context, *k8s.Pool, *Pool) (apply.Receipt, error)
+	bind := func(name string, eager bool, send send) apply.Call[Pool] {
+		return apply.Call[Pool]{Name: name, Eager: eager, Send: func(ctx context.Context, patch *Pool) (apply.Receipt, error) {
+			return send(ctx, live, patch)
+		}}
+	}
+	// Scaleway takes labels and taints while a pool is scaling. They go first,
+	// so that the nodes which a resize adds have them from the start.
+	scaling := live.Status == k8s.PoolStatusScaling
+	return poolFields().Diff(want, poolSpec(live),
+		bind(setLabels, scaling, c.putLabels),
+		bind(setTaints, scaling, c.putTaints),
+		bind(setStartupTaints, scaling, c.putStartupTaints),
+		bind(updatePool, false, c.patchPool),
+	), nil
+}
