@@ -87,11 +87,10 @@ func (c *Client) poolsUpgraded(ctx context.Context, run *apply.Run, cluster *k8s
 	behind := slices.IndexFunc(pools, func(p *k8s.Pool) bool {
 		return p.Version != cluster.Version && p.Status != k8s.PoolStatusDeleting
 	})
-	if !state.Settled || behind < 0 {
+	if !state.Settled || behind < 0 || !run.Tried(upgradeCluster) {
 		return state, nil
 	}
-	// Their upgrade may be about to begin, even one that an earlier process asked for.
-	if state.Settled = run.Overdue(apply.Patience); state.Settled && run.Tried(upgradeCluster) {
+	if state.Settled = false; run.Overdue(apply.Patience) {
 		return state, apply.Failed("", "the upgrade was accepted, but pool %s stays at version %s", pools[behind].Name, pools[behind].Version)
 	}
 	return state, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
@@ -53,7 +54,7 @@ func (c *Client) rebootNode() apply.Verb[struct{}] {
 		}
 		state := apply.State{Word: string(w.Status), Desired: 1}
 		if w.Status == k8s.NodeStatusRebooting && run.Tried(name) {
-			run.SetNote("began", "yes")
+			run.SetNote("down", shape.Value(w.UpdatedAt).Format(time.RFC3339Nano))
 		}
 		switch {
 		case nodeFailed(w) || nodeLeaving(w):
@@ -64,9 +65,11 @@ func (c *Client) rebootNode() apply.Verb[struct{}] {
 				return nodeReceipt(call(ctx, c, transport.Once, name, c.k8s.RebootNode, &k8s.RebootNodeRequest{NodeID: t.ID}, wholeNode))
 			}}, nil
 		case w.Status == k8s.NodeStatusReady:
-			// A reboot leaves no trace. If it was never seen, "ready" counts
-			// only once it can no longer be the state from before.
-			state.Ready, state.Settled = 1, run.Note("began") != "" || run.Overdue(apply.Patience)
+			// A reboot leaves no trace, so "ready" counts only once it can no
+			// longer be the state from before.
+			down, unseen := time.Parse(time.RFC3339Nano, run.Note("down"))
+			newer := unseen == nil && shape.Value(w.UpdatedAt).After(down)
+			state.Ready, state.Settled = 1, newer || run.Overdue(apply.Patience)
 		}
 		return state, nil, nil
 	}

@@ -218,13 +218,19 @@ func (a *application[S, L]) look(ctx context.Context, run *Run) (State, *Step, e
 		return state, nil, err
 	}
 	step, err := a.nextStep(ctx, run, live)
-	if err != nil && !state.Settled && isFinal(err) {
-		return state, nil, nil // what is read in the middle of work may yet change
-	}
 	if err != nil {
-		return state, nil, err
+		return refuseOnceSure(run, state, err)
 	}
 	return a.conclude(ctx, run, live, state, step)
+}
+
+// refuseOnceSure holds back an error that rests on what may yet change: a read
+// made in the middle of work, or one that may lag behind our own write.
+func refuseOnceSure(run *Run, state State, err error) (State, *Step, error) {
+	if isFinal(err) && (!state.Settled || run.Wrote() && !run.Overdue(Patience)) {
+		state.Settled, err = false, nil
+	}
+	return state, nil, err
 }
 
 func (a *application[S, L]) create(run *Run) (State, *Step, error) {

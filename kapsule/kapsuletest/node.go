@@ -33,10 +33,10 @@ type wireNode struct {
 	ErrorMessage string            `json:"error_message"`
 }
 
-// wire moves updated_at without any change, as Scaleway does.
-func (n *node) wire() wireNode {
+// wireNode moves updated_at without any change, as Scaleway does.
+func (s *Server) wireNode(n *node) wireNode {
 	w := n.Wire
-	w.UpdatedAt = time.Now().UTC()
+	w.UpdatedAt = s.state.AsOf
 	return w
 }
 
@@ -88,7 +88,7 @@ func (s *Server) onNode(handle func(*fake.Request, *pool, *node) fake.Reply) fun
 	}
 }
 
-func (s *Server) getNode(_ *fake.Request, _ *pool, n *node) fake.Reply { return s.ok(n.wire()) }
+func (s *Server) getNode(_ *fake.Request, _ *pool, n *node) fake.Reply { return s.ok(s.wireNode(n)) }
 
 func (s *Server) listNodes(r *fake.Request, c *cluster) fake.Reply {
 	var nodes []*node
@@ -102,7 +102,7 @@ func (s *Server) listNodes(r *fake.Request, c *cluster) fake.Reply {
 			nodes = append(nodes, fake.Where(p.Nodes, func(n *node) bool { return passes(r, n.Wire.Name, n.Wire.Status) })...)
 		}
 	}
-	return page(s, r, "nodes", nodes, (*node).wire)
+	return page(s, r, "nodes", nodes, s.wireNode)
 }
 
 func (s *Server) rebootNode(_ *fake.Request, _ *pool, n *node) fake.Reply {
@@ -112,13 +112,13 @@ func (s *Server) rebootNode(_ *fake.Request, _ *pool, n *node) fake.Reply {
 			n.Wire.Status = "ready"
 		}
 	})
-	return s.ok(n.wire())
+	return s.ok(s.wireNode(n))
 }
 
 func (s *Server) replaceNode(r *fake.Request, p *pool, n *node) fake.Reply {
 	s.retire(p, n)
 	s.grow(r, p, poolGrowth)
-	return s.ok(n.wire())
+	return s.ok(s.wireNode(n))
 }
 
 func (s *Server) deleteNode(_ *fake.Request, p *pool, n *node) fake.Reply {
@@ -128,7 +128,7 @@ func (s *Server) deleteNode(_ *fake.Request, p *pool, n *node) fake.Reply {
 	p.Wire.Size--
 	s.retire(p, n)
 	s.shrink(p)
-	return s.ok(n.wire())
+	return s.ok(s.wireNode(n))
 }
 
 type wireIP struct {

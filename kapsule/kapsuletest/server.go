@@ -38,7 +38,8 @@ type state struct {
 	Clusters   map[string]*cluster
 	Pools      map[string]*pool
 	PoolOfNode map[string]string
-	Addresses  int // handed out so far
+	Addresses  int       // handed out so far
+	AsOf       time.Time // of the latest request, which a stale read is behind
 }
 
 // NewServer starts a fake with no clusters. Close it when done.
@@ -55,6 +56,7 @@ func NewServer(o clustertest.Options) *Server {
 			Credentials: clusterkit.Credentials{AccessKey: accessKey, SecretKey: clusterkit.NewSecret(secretKey)},
 		},
 		Route: func(r *fake.Request) fake.Route {
+			s.state.AsOf = time.Now().UTC()
 			return mux.Route(r, func(*fake.Request) fake.Reply { return s.refuse(http.StatusNotFound, wireError{Message: "Not Found"}) })
 		},
 		Authenticate: s.authenticate,

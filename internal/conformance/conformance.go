@@ -1,0 +1,118 @@
+// Package conformance holds every service to the same promises. A service's
+// conformance_test.go describes it with a [Service], and calls Run.
+package conformance
+
+import (
+	"context"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+// Fake is what all five fakes offer.
+type Fake interface {
+	Config() clusterkit.Config
+	Close()
+	Inject(clustertest.Fault)
+	ClearFaults()
+	Pause()
+	Unpause()
+	Settle()
+	Requests() []clustertest.Request
+	AddCluster() string
+	AddPool(clusterID, name string, size int) string
+	SetSize(clusterID, poolID string, size int)
+}
+
+// Client is what all five clients offer.
+type Client interface {
+	Scaler() clusterkit.Scaler
+	Resume(token string) (*clusterkit.Operation, error)
+	Do(ctx context.Context, r clusterkit.Request, out any) error
+}
+
+// Service describes a service to the suite.
+type Service[F Fake, C Client] struct {
+	Name      string
+	NewServer func(clustertest.Options) F
+	New       func(clusterkit.Config) (C, error)
+	// Watch, if set, checks traffic against something that we did not write.
+	// It sees every run without a fault.
+	Watch func(testing.TB, clusterkit.Config) clusterkit.Config
+
+	// Kinds are the kinds of spec, each a [Spec], the pool kind first.
+	Kinds []Kind[F, C]
+	// Verbs are all the changing calls.
+	Verbs []Verb[F, C]
+	// Once are the calls that must never be carried out twice for one step:
+	// creates, deltas, purchases, reboots.
+	Once []string
+
+	// DeletePool deletes a pool with its nodes.
+	DeletePool func(ctx context.Context, c C, clusterID, poolID string) (*clusterkit.Operation, error)
+	// Read is a harmless request for Do, whose reply is a JSON object.
+	Read func(clusterID string) clusterkit.Request
+	// Serial says that a cluster takes one resize at a time.
+	Serial bool
+	// NoScale says that Scaler.Scale is errors.ErrUnsupported.
+	NoScale bool
+	// ManyNodes fill more than two pages of the list of nodes; 250 by default.
+	ManyNodes int
+}
+
+// Env is a fresh fake with one cluster from AddCluster, and a client that
+// sets scenes and checks outcomes.
+type Env[F Fake, C Client] struct {
+	Server    F
+	Client    C
+	ClusterID string
+}
+
+func (s Service[F, C]) env(t testing.TB, o clustertest.Options) Env[F, C] {
+	t.Helper()
+	srv := s.NewServer(o)
+	t.Cleanup(srv.Close)
+	return Env[F, C]{Server: srv, Client: s.client(t, srv.Config()), ClusterID: srv.AddCluster()}
+}
+
+// watchedEnv is an env in virtual time whose traffic is checked.
+func (s Service[F, C]) watchedEnv(t testing.TB) Env[F, C] {
+	t.Helper()
+	e := s.env(t, testkit.Virtual())
+	e.Client = s.client(t, s.watched(t, unhurried(e.Server.Config())))
+	return e
+}
+
+func (s Service[F, C]) watched(t testing.TB, cfg clusterkit.Config) clusterkit.Config {
+	if s.Watch == nil {
+		return cfg
+	}
+	return s.Watch(t, cfg)
+}
+
+func (s Service[F, C]) client(t testing.TB, cfg clusterkit.Config) C {
+	t.Helper()
+	return testkit.Must(s.New(cfg))(t)
+}
+
+// Run runs the suite.
+func (s Service[F, C]) Run(t *testing.T) {
+	t.Run("verbs", s.testVerbs)
+	t.Run("faults", s.testFaults)
+	t.Run("crashes", s.testCrashes)
+	t.Run("tokens", s.testStoredTokens)
+	t.Run("kinds", func(t *testing.T) {
+		for _, k := range s.Kinds {
+			t.Run(k.name(), func(t *testing.T) { k.test(t, s) })
+		}
+	})
+	t.Run("properties", s.testProperties)
+	t.Run("reference", s.testReferenceIsCovered)
+	t.Run("scaler", s.testScaler)
+	t.Run("transport", s.testTransport)
+	t.Run("lists", s.testLists)
+	t.Run("requests", s.testRequests)
+	t.Run("live", s.testLive)
+}

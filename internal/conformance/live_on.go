@@ -1,0 +1,5 @@
+//go:build live
+
+package conformance
+
+const liveBuild = true

@@ -1,0 +1,107 @@
+package conformance
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+const tokenFile = "testdata/tokens.txt" //nolint:gosec // A file's name.
+
+// storedTokens returns a token for each verb's name. A line is only ever
+// added: it stands for the tokens that users have stored.
+func storedTokens() map[string]string {
+	data, _ := os.ReadFile(tokenFile) // a missing file fails as missing lines do
+	tokens := map[string]string{}
+	for line := range strings.Lines(string(data)) {
+		name, token, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		tokens[name] = token
+	}
+	return tokens
+}
+
+func storeToken(name, token string) error {
+	old, _ := os.ReadFile(tokenFile)
+	return errors.Join(os.MkdirAll("testdata", 0o750), os.WriteFile(tokenFile, fmt.Appendf(old, "%s\t%s\n", name, token), 0o600)) //nolint:gosec // A constant path.
+}
+
+func tokenBody(token string) []byte {
+	_, rest, _ := strings.Cut(token, ".")
+	text, _, _ := strings.Cut(rest, ".")
+	body, _ := base64.RawURLEncoding.DecodeString(text)
+	return body
+}
+
+func specDigest(token string) string {
+	var body struct {
+		Spec string `json:"spec"`
+	}
+	_ = json.Unmarshal(tokenBody(token), &body)
+	return body.Spec
+}
+
+// testStoredTokens makes each call, and lets the stored token finish it.
+func (s Service[F, C]) testStoredTokens(t *testing.T) {
+	stored := storedTokens()
+	s.eachVerb(t, "stored token", func(t *testing.T, v Verb[F, C], clean cleanRun) int {
+		synctest.Test(t, func(t *testing.T) {
+			r := s.trial(t, v, "the stored token")
+			fresh := testkit.Must(r.Call(t.Context(), r.newClient()))(t).Status().Token
+			token, ok := stored[v.Name]
+			switch {
+			case !ok && testkit.Updating():
+				if token = fresh; storeToken(v.Name, fresh) != nil {
+					t.Fatal("cannot write", tokenFile)
+				}
+			case !ok:
+				t.Fatalf("%s has no token of %s; %s", tokenFile, v.Name, testkit.HowToUpdate)
+			case specDigest(token) != specDigest(fresh):
+				t.Fatal("the same spec has another digest now, so its stored token would be ignored")
+			}
+			if len(fresh) > 1000 || strings.ContainsFunc(fresh, func(c rune) bool { return c <= ' ' || c > '~' }) {
+				t.Errorf("the token is not short and printable: %q", fresh)
+			}
+			if _, err := r.Client.Resume(token); r.Again != nil && !errors.Is(err, clusterkit.ErrInvalid) {
+				t.Errorf("Resume of work that needs its spec: %v; want ErrInvalid", err)
+			}
+			op, err := r.recover(t.Context(), token)
+			if err := r.drive(t.Context(), op, err); err != nil {
+				t.Fatal(err)
+			}
+			r.succeeded(clean.carriedOut)
+		})
+		return 1
+	})
+}
+
+// FuzzTokens is a fuzz target. It mends the checksum, so as to get past it.
+func (s Service[F, C]) FuzzTokens(f *testing.F) {
+	for _, token := range storedTokens() {
+		f.Add(tokenBody(token))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		synctest.Test(t, func(t *testing.T) {
+			e := s.env(t, testkit.Virtual())
+			e.Server.AddPool(e.ClusterID, "web", 2)
+			sum := sha256.Sum256(body)
+			encode := base64.RawURLEncoding.EncodeToString
+			for _, token := range []string{string(body), "ck1." + encode(body) + "." + encode(sum[:6])} {
+				op, err := e.Client.Resume(token)
+				if err == nil {
+					_, _ = op.Poll(t.Context()) // any outcome but a panic
+				} else if !errors.Is(err, clusterkit.ErrInvalid) && !errors.Is(err, errors.ErrUnsupported) {
+					t.Errorf("Resume: %v; want ErrInvalid", err)
+				}
+			}
+		})
+	})
+}

@@ -1,0 +1,14 @@
+package kapsule
+
+import (
+	"testing"
+
+	"github.com/clusterkit/clusterkit/internal/fielddoc"
+)
+
+func TestFieldTables(t *testing.T) {
+	fielddoc.Check(t, "../docs/kapsule.md",
+		fielddoc.Table(t, "Pool", poolFields()),
+		fielddoc.Table(t, "Cluster", clusterFields(nil)),
+		fielddoc.Table(t, "ACL", aclFields()))
+}
