@@ -142,11 +142,14 @@ func (d *decoder) is(kind yaml.Kind, path string, n *yaml.Node, want string) boo
 		return true
 	}
 	// The value is left out, as it may be a secret in the wrong place.
-	found := "a single value"
-	if n.Kind == yaml.SequenceNode {
+	var found string
+	switch n.Kind {
+	case yaml.SequenceNode:
 		found = fmt.Sprintf("a list of %d", len(n.Content))
-	} else if n.Kind == yaml.MappingNode {
+	case yaml.MappingNode:
 		found = "a set of keys and values"
+	default:
+		found = "a single value"
 	}
 	d.fail(path, n, "is %s; must be %s", found, want)
 	return false

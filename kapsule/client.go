@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,10 +64,19 @@ func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
 // into out unless that is nil. The path is whole, such as
 // "/k8s/v1/regions/fr-par/versions/1.35.3".
 func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
+	return c.do(ctx, r, out, true)
+}
+
+func (c *Client) clusterPath(clusterID, below string) string {
+	return transport.Path("k8s", "v1", "regions", c.region, "clusters", clusterID, below)
+}
+
+func (c *Client) do(ctx context.Context, r clusterkit.Request, out any, waitOutBusy bool) error {
 	method, call, err := transport.Raw(r, out)
 	if err != nil {
 		return err
 	}
+	call.WaitOutBusy = waitOutBusy
 	body, err := transport.JSONBody(r.Body)
 	if err != nil {
 		return err
@@ -107,14 +117,18 @@ type attempt struct {
 }
 
 func (bridge) Do(req *http.Request) (*http.Response, error) {
-	a, _ := req.Context().Value(bridge{}).(attempt)
+	a, ours := req.Context().Value(bridge{}).(attempt)
+	if !ours {
+		// Before an IPAM call the SDK asks for /metadata with no context, and does without the answer.
+		return nil, errors.ErrUnsupported
+	}
 	reply, err := a.client.send(req, a.exchange)
 	if err != nil {
 		return nil, err
 	}
 	// An unknown length, or the SDK takes an empty body for a zero value.
-	reply.Header.Set("Content-Type", "application/json")
-	return &http.Response{StatusCode: reply.Status, Header: reply.Header, ContentLength: -1, Body: io.NopCloser(bytes.NewReader(reply.Body))}, nil
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: reply.Status, Header: header, ContentLength: -1, Body: io.NopCloser(bytes.NewReader(reply.Body))}, nil
 }
 
 // call makes one of the SDK's calls through our transport. whole refuses a

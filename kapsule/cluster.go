@@ -23,7 +23,6 @@ type ClusterInfo struct {
 	WildcardDNS      string    // resolves to the ready nodes
 	IAMNodesGroupID  string    // the nodes' IAM group; empty at first
 	UpgradeAvailable bool      // a later version is on offer
-	ACLAvailable     bool      // older clusters cannot have an [ACL]
 	CommitmentEndsAt time.Time // until then a dedicated type can only grow
 	CreatedAt        time.Time
 	UpdatedAt        time.Time
@@ -37,7 +36,6 @@ func clusterInfo(w *k8s.Cluster) ClusterInfo {
 		WildcardDNS:      w.DNSWildcard,
 		IAMNodesGroupID:  w.IamNodesGroupID,
 		UpgradeAvailable: w.UpgradeAvailable,
-		ACLAvailable:     shape.Value(w.ACLAvailable),
 		CommitmentEndsAt: shape.Value(w.CommitmentEndsAt),
 		CreatedAt:        shape.Value(w.CreatedAt),
 		UpdatedAt:        shape.Value(w.UpdatedAt),

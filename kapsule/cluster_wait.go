@@ -2,11 +2,12 @@ package kapsule
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
-	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -156,9 +157,6 @@ func (c *Client) setClusterType() apply.Verb[typeArgs] {
 
 func (c *Client) resetAdminToken() apply.Verb[struct{}] {
 	const name = "ResetClusterAdminToken"
-	reset := func(req *k8s.ResetClusterAdminTokenRequest, opts ...scw.RequestOption) (struct{}, error) {
-		return struct{}{}, c.k8s.ResetClusterAdminToken(req, opts...)
-	}
 	return apply.Verb[struct{}]{Kind: apply.ClusterKind, Name: "resetAdminToken", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
 		return c.clusters(false).Toward(func(_ context.Context, run *apply.Run, _ *k8s.Cluster) (*apply.Step, error) {
 			if run.Accepted(name) {
@@ -166,9 +164,8 @@ func (c *Client) resetAdminToken() apply.Verb[struct{}] {
 			}
 			// Twice does what once does: the earlier tokens stop working.
 			return &apply.Step{Name: name, Send: func(ctx context.Context) (apply.Receipt, error) {
-				req := &k8s.ResetClusterAdminTokenRequest{ClusterID: t.ID}
-				_, err := call(ctx, c, transport.Repeatable, name, reset, req, func(struct{}) error { return nil })
-				return apply.Receipt{}, err
+				req := clusterkit.Request{Action: name, Method: http.MethodPost, Path: c.clusterPath(t.ID, "reset-admin-token"), Body: struct{}{}, Idempotent: true}
+				return apply.Receipt{}, c.do(ctx, req, nil, false)
 			}}, nil
 		}), nil
 	}}

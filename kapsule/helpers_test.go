@@ -1,6 +1,7 @@
 package kapsule_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
@@ -31,7 +32,7 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(w.srv.Close)
 	w.cluster = w.srv.AddCluster()
 	w.Client = testkit.Must(kapsule.New(testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
-		if x.Request.Method != "GET" {
+		if x.Request.Method != http.MethodGet {
 			w.bodies = append(w.bodies, string(x.Sent)+x.Request.URL.RawQuery)
 		}
 	})))(t)

@@ -32,7 +32,7 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 		return nil, err
 	}
 	// Not through the SDK, which panics on a reply without the file.
-	req := clusterkit.Request{Action: "GetClusterKubeConfig", Path: transport.Path("k8s", "v1", "regions", c.region, "clusters", clusterID, "kubeconfig")}
+	req := clusterkit.Request{Action: "GetClusterKubeConfig", Path: c.clusterPath(clusterID, "kubeconfig")}
 	if o.Private {
 		req.Query = url.Values{"endpoint": {"vpc"}}
 	}

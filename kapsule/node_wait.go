@@ -96,7 +96,6 @@ func (c *Client) replaceNode() apply.Verb[struct{}] {
 			working := nodeLeaving(w) || run.Tried(name) && w.Status != k8s.NodeStatusReady && !nodeFailed(w)
 			state := apply.State{Word: string(w.Status), Settled: !working}
 			return state, &apply.Step{Name: name, Send: func(ctx context.Context) (apply.Receipt, error) {
-				//nolint:staticcheck // Deprecated in the SDK, but the only call that keeps the pool's size.
 				return nodeReceipt(call(ctx, c, transport.Once, name, c.k8s.ReplaceNode, &k8s.ReplaceNodeRequest{NodeID: t.ID}, wholeNode))
 			}}, nil
 		}

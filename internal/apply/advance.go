@@ -123,7 +123,7 @@ func (r *Run) send(ctx context.Context, step *Step) (done bool, err error) {
 		return false, err
 	case errors.Is(err, clusterkit.ErrThrottled), errors.Is(err, clusterkit.ErrBusy):
 		r.queued, r.state.Message = true, reason(err)
-		if errors.Is(err, clusterkit.ErrBusy) && r.cluster() != "" {
+		if (r.job.Exclusive || errors.Is(err, clusterkit.ErrBusy)) && r.cluster() != "" {
 			r.inLine = true
 			r.visit.Turn()
 		}

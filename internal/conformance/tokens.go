@@ -15,7 +15,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
-const tokenFile = "testdata/tokens.txt" //nolint:gosec // A file's name.
+const tokenFile = "testdata/tokens.txt"
 
 // storedTokens returns a token for each verb's name. A line is only ever
 // added: it stands for the tokens that users have stored.

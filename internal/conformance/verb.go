@@ -220,10 +220,10 @@ func (r *trial[F, C]) succeeded(clean map[string]int) {
 // fleet is the cluster's pools and nodes, as text.
 func (r *trial[F, C]) fleet() string {
 	pools, _ := r.Client.Scaler().Pools(r.t.Context(), r.ClusterID) // the verb may have deleted the cluster
-	text := fmt.Sprint(pools)
+	var all []clusterkit.NodeSummary
 	for _, p := range pools {
 		nodes, _ := r.Client.Scaler().Nodes(r.t.Context(), r.ClusterID, p.ID)
-		text += fmt.Sprint(nodes)
+		all = append(all, nodes...)
 	}
-	return text
+	return fmt.Sprint(pools, all)
 }

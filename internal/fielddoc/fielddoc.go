@@ -54,7 +54,7 @@ func Check(t *testing.T, page string, tables ...string) {
 	case !testkit.Updating():
 		t.Errorf("the fields in %s are stale; %s", page, testkit.HowToUpdate)
 	default:
-		if err := os.WriteFile(page, []byte(want), 0o600); err != nil { //nolint:gosec // The project's own page.
+		if err := os.WriteFile(page, []byte(want), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

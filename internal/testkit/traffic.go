@@ -66,6 +66,10 @@ func Watch(cfg clusterkit.Config, see func(*Exchange)) clusterkit.Config {
 // Serve returns cfg with every request answered in memory by handler.
 func Serve(cfg clusterkit.Config, handler http.HandlerFunc) clusterkit.Config {
 	return Through(cfg, func(r *http.Request, _ http.RoundTripper) (*http.Response, error) {
+		if r.Body == nil { // a handler may count on one
+			r = r.Clone(r.Context())
+			r.Body = http.NoBody
+		}
 		w := httptest.NewRecorder()
 		handler(w, r)
 		if err := r.Context().Err(); err != nil {

@@ -77,7 +77,7 @@ func (x *Exchange) Send(req *http.Request) (*Reply, error) {
 }
 
 func (c *Client) roundTrip(req *http.Request) (*Reply, error) {
-	resp, err := c.http.Do(req)
+	resp, err := c.http.Do(req) //nolint:gosec // The host is the Config's.
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err // Alibaba's URLs hold the signature and the token

@@ -2,6 +2,7 @@ package kapsuletest
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -79,9 +80,9 @@ func (s *Server) onNode(handle func(*fake.Request, *pool, *node) fake.Reply) fun
 		switch {
 		case n == nil:
 			return s.notFound("node", r.PathValue("id"))
-		case r.Method != "GET" && !slices.Contains([]string{"ready", "not_ready", "creation_error"}, n.Wire.Status):
+		case r.Method != http.MethodGet && !slices.Contains([]string{"ready", "not_ready", "creation_error"}, n.Wire.Status):
 			return s.transient("node", n.Wire.ID, n.Wire.Status)
-		case r.Method != "GET" && p.Wire.Status == "upgrading":
+		case r.Method != http.MethodGet && p.Wire.Status == "upgrading":
 			return s.transient("pool", p.Wire.ID, p.Wire.Status)
 		}
 		return handle(r, p, n)

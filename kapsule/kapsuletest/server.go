@@ -22,7 +22,7 @@ const (
 	region    = "fr-par"
 	project   = "22222222-2222-4222-a222-222222222222"
 	accessKey = "SCWXXXXXXXXXXXXXXXXX"
-	secretKey = "11111111-1111-1111-1111-111111111111" //nolint:gosec // Made up.
+	secretKey = "11111111-1111-1111-1111-111111111111"
 )
 
 // Server is the fake. Its Config is for region fr-par.

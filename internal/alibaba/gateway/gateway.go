@@ -5,6 +5,7 @@ package gateway
 import (
 	"crypto/md5" //nolint:gosec // The specification's algorithm.
 	"encoding/base64"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -18,7 +19,7 @@ import (
 // The only keys that the fakes accept, with or without a security token.
 const (
 	AccessKey = "LTAImadeupAccessKey0"
-	SecretKey = "madeupSecretKeyOfTheFake000000" //nolint:gosec // Made up.
+	SecretKey = "madeupSecretKeyOfTheFake000000"
 )
 
 const maxSkew = 15 * time.Minute
@@ -79,9 +80,7 @@ func IsRPC(r *fake.Request) bool { return r.URL.Path == "/" || r.URL.Path == "" 
 // Params returns the query and the form together, as the services read them.
 func Params(r *fake.Request) url.Values {
 	params, _ := url.ParseQuery(string(r.Body)) // what does not parse fails the signature
-	for key, values := range r.Query {
-		params[key] = values
-	}
+	maps.Copy(params, r.Query)
 	return params
 }
 
