@@ -25,7 +25,8 @@ type Status struct {
 	Paused bool
 	// State and Message are the service's own words.
 	State, Message string
-	// Ready and Desired count nodes, where that applies.
+	// Ready and Desired count nodes, where that applies. They are for showing
+	// progress: Ready is zero until the nodes are first read, and may lag.
 	Ready, Desired int
 	// RetryAfter is how long to leave before the next Poll; zero when Done.
 	RetryAfter time.Duration

@@ -22,13 +22,48 @@ func (e Env[F, C]) addPools(n int) (ids []string) {
 
 // testRequests counts requests in virtual time.
 func (s Service[F, C]) testRequests(t *testing.T) {
+	testkit.Run(t, "a rate limit", func(t *testing.T) { s.testRateLimit(t, false) })
+	testkit.Run(t, "a rate limit that says when it lifts", func(t *testing.T) { s.testRateLimit(t, true) })
 	if s.NoScale {
 		return
+	}
+	if s.Serial {
+		testkit.Run(t, "turns", s.testTurns)
 	}
 	var work time.Duration
 	synctest.Test(t, func(t *testing.T) { work = s.timeOneResize(t) })
 	testkit.Run(t, "50 pools started side by side", func(t *testing.T) { s.testFleet(t, work, true) })
 	testkit.Run(t, "50 pools started one after another", func(t *testing.T) { s.testFleet(t, work, false) })
+}
+
+// testTurns queues resizes behind one that is running, and drops the first in line.
+func (s Service[F, C]) testTurns(t *testing.T) {
+	e := s.env(t, testkit.Virtual())
+	var ops []*clusterkit.Operation
+	for _, id := range e.addPools(5) {
+		ops = append(ops, testkit.Must(e.Client.Scaler().Scale(t.Context(), e.ClusterID, id, 2, clusterkit.ScaleOptions{}))(t))
+	}
+	requests := len(e.Server.Requests())
+	for _, op := range ops[2:] {
+		if st := testkit.Must(op.Poll(t.Context()))(t); !st.Queued || len(e.Server.Requests()) != requests {
+			t.Fatalf("the status is %+v, after %v; want Queued, and no request", st, e.Server.Requests()[requests:])
+		}
+	}
+	ended := make(chan int, len(ops))
+	var wg sync.WaitGroup
+	for _, i := range []int{4, 3, 2, 0} {
+		wg.Go(func() {
+			if ops[i].Wait(t.Context()) == nil {
+				ended <- i
+			}
+		})
+	}
+	wg.Wait()
+	close(ended)
+	if order := fmt.Sprint(<-ended, <-ended, <-ended, <-ended); order != "0 2 3 4" {
+		t.Errorf("they ended in the order %s; want 0 2 3 4", order)
+	}
+	testkit.Is(t, e.Pool("pool-1", 1)(t.Context()), nil)
 }
 
 // timeOneResize finds how long the fake works, to half a second.

@@ -41,7 +41,9 @@ func SharedPath(elem ...string) string {
 func Shared(t testing.TB, elem ...string) string {
 	t.Helper()
 	path := SharedPath(elem...)
-	if path == "" {
+	if path == "" && os.Getenv("CLUSTERKIT_NEED_SHARED") != "" {
+		t.Fatal("CLUSTERKIT_NEED_SHARED is set, but ../shared was not found")
+	} else if path == "" {
 		t.Skip("the reference material in ../shared is absent")
 	}
 	return path
