@@ -2,6 +2,7 @@ package kapsule_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -229,4 +230,30 @@ func TestValidateReportsEveryFault(t *testing.T) {
 	if got := testkit.Fields(err); !slices.Equal(got, want) {
 		t.Errorf("faults = %v; want %v\n%v", got, want, err)
 	}
+}
+
+func TestATokenOfAnOlderSpecIsIgnored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		older := testkit.Must(w.EnsurePool(t.Context(), w.pool("web", 1), safely))(t).Status().Token
+		id := testkit.Done(w.EnsurePool(t.Context(), w.pool("web", 3), clusterkit.ApplyOptions{Resume: older}))(t)
+		if writes := testkit.Writes(w.srv); len(w.nodes(t, id)) != 3 || !slices.Equal(writes, []string{"CreatePool", "UpdatePool"}) {
+			t.Errorf("%d nodes after %v", len(w.nodes(t, id)), writes)
+		}
+	})
+}
+
+func TestAChangeThatNeverShowsIsAnErrorAndNoLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.srv.AddPool(w.cluster, "web", 1)
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.StaleRead})
+		spec := w.pool("web", 1)
+		spec.Autohealing = new(true)
+		err := testkit.Outcome(w.EnsurePool(t.Context(), spec, safely))(t)
+		testkit.Says(t, fmt.Sprint(err), "UpdatePool was accepted, but the change to autohealing does not show")
+		if writes := testkit.Writes(w.srv); len(writes) != 1 {
+			t.Errorf("sent %v", writes)
+		}
+	})
 }

@@ -104,6 +104,7 @@ func (k Spec[F, C, S]) testAsPool(t *testing.T, s Service[F, C]) {
 			}
 		}
 	})
+	testkit.Run(t, "a token is for one resource", func(t *testing.T) { k.testTokenRules(t, s) })
 	testkit.Run(t, "an empty reply makes no pool", func(t *testing.T) {
 		e := s.env(t, testkit.Virtual())
 		spec := k.place(t, e, k.Small)

@@ -83,6 +83,27 @@ func (s Service[F, C]) testStoredTokens(t *testing.T) {
 	})
 }
 
+func (k Spec[F, C, S]) testTokenRules(t *testing.T, s Service[F, C]) {
+	e := s.env(t, testkit.Virtual())
+	token := testkit.Must(s.DeletePool(t.Context(), e.Client, e.ClusterID, e.Server.AddPool(e.ClusterID, "old", 1)))(t).Status().Token
+	testkit.Must(e.Client.Resume(token + "\r\n"))(t) // as a file gives it back
+	for _, bad := range []string{"", "text", token[:len(token)-1], "ck2" + token[3:], strings.Replace(token, ".ey", ".ez", 1)} {
+		_, err := e.Client.Resume(bad)
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+	}
+	cfg := e.Server.Config()
+	cfg.Region = strings.NewReplacer("fr-par", "nl-ams", "cn-", "ap-").Replace(cfg.Region)
+	_, err := s.client(t, cfg).Resume(token)
+	testkit.Says(t, fmt.Sprint(err), "this client is for")
+
+	e.ClusterID = e.Server.AddCluster()
+	writes := len(testkit.Writes(e.Server))
+	_, err = k.Ensure(e.Client, t.Context(), k.place(t, e, k.Small), clusterkit.ApplyOptions{Resume: token})
+	if testkit.Is(t, err, clusterkit.ErrInvalid); len(testkit.Writes(e.Server)) > writes {
+		t.Errorf("with another resource's token it sent %v", testkit.Writes(e.Server)[writes:])
+	}
+}
+
 // FuzzTokens is a fuzz target. It mends the checksum, so as to get past it.
 func (s Service[F, C]) FuzzTokens(f *testing.F) {
 	for _, token := range storedTokens() {
