@@ -1,0 +1,138 @@
+package eflo
+
+import (
+	"encoding/json"
+
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// Cluster is the spec of a cluster. Only its resource group, its tags and its
+// node groups can change.
+type Cluster struct {
+	// ClusterName is required, and cannot change. Lingjun may allow two of one name.
+	ClusterName string `json:"clusterName,omitzero"`
+	// ClusterDescription cannot change.
+	ClusterDescription string `json:"clusterDescription,omitzero"`
+	// ClusterType takes the service's default, and cannot change.
+	ClusterType ClusterType `json:"clusterType,omitzero"`
+	// HPNZone is the zone of the high-performance network, such as "B1". It cannot change.
+	HPNZone string `json:"hpnZone,omitzero"`
+	// ResourceGroupID defaults to the account's default group. It changes in place.
+	ResourceGroupID string `json:"resourceGroupId,omitzero"`
+	// Tags change in place. Those that Alibaba adds are left alone.
+	Tags map[string]string `json:"tags,omitzero"`
+	// OpenENIJumboFrame asks for jumbo frames at creation. It is never compared.
+	OpenENIJumboFrame *bool `json:"openEniJumboFrame,omitzero"`
+	// NimizVSwitches are vSwitch IDs for the nodes, sent at creation and never reported.
+	NimizVSwitches []string `json:"nimizVswitches,omitzero"`
+	// Components are installed with the cluster, and cannot change.
+	Components []Component `json:"components,omitzero"`
+	// Networks cannot change.
+	Networks *Networks `json:"networks,omitzero"`
+	// NodeGroups go by name, and are made or brought into line as groups that
+	// stand alone are. A group that is left out is never deleted.
+	NodeGroups []NodeGroup `json:"nodeGroups,omitzero"`
+	// IgnoreFailedNodeTasks lets the work go on past a node that fails; the
+	// operation still fails, and names it. The default is false.
+	IgnoreFailedNodeTasks *bool `json:"ignoreFailedNodeTasks,omitzero"`
+}
+
+// ClusterType is a kind of cluster. Other values than these pass.
+type ClusterType string
+
+// The kinds of cluster: bare machines, or machines under an ACK Edge control plane.
+const (
+	TypeLite       ClusterType = "Lite"
+	TypeACKEdgePro ClusterType = "AckEdgePro"
+)
+
+// ComponentType is a kind of component. Other values than this pass.
+type ComponentType string
+
+// ComponentACKEdge is a Kubernetes control plane. It needs node units.
+const ComponentACKEdge ComponentType = "ACKEdge"
+
+// Component is software that is installed with a cluster.
+type Component struct {
+	// ComponentType is required.
+	ComponentType ComponentType `json:"componentType,omitzero"`
+	// ComponentConfig is never reported.
+	ComponentConfig *ComponentConfig `json:"componentConfig,omitzero"`
+}
+
+// ComponentConfig holds free-form JSON. A spec file may write it in place, or in a string.
+type ComponentConfig struct {
+	// BasicArgs are the component's settings, usually an object.
+	BasicArgs json.RawMessage `json:"basicArgs,omitzero"`
+	// NodeUnits map the nodes to pools. [ComponentACKEdge] needs some, and no other type takes any.
+	NodeUnits []json.RawMessage `json:"nodeUnits,omitzero"`
+}
+
+const maxUserDataBytes = 16 << 10
+
+// Validate reports every fault of the spec at once, with no network.
+func (c Cluster) Validate() error { return check.Validate(&c, (*Cluster).check) }
+
+func (c *Cluster) check(v check.V) {
+	v.Required("clusterName", c.ClusterName != "")
+	alibaba.TagRules{}.Check(v, "tags", c.Tags)
+	for i, component := range c.Components {
+		component.check(v.Item("components", i))
+	}
+	if c.Networks != nil {
+		c.Networks.check(v.At("networks"), c.nodes())
+	}
+	for i := range c.NodeGroups {
+		c.NodeGroups[i].checkInline(v.Index("nodeGroups", i))
+	}
+	check.Unique(v.Hard(), "nodeGroups", "nodeGroupName", c.NodeGroups, func(g NodeGroup) string { return g.NodeGroupName })
+	c.checkAcrossGroups(v.Hard(), "nodeId", Node.id)
+	c.checkAcrossGroups(v, "hostname", Node.hostname)
+}
+
+func (c Component) check(v check.V) {
+	const field = "componentConfig.nodeUnits"
+	v.Required("componentType", c.ComponentType != "")
+	switch units := len(shape.Value(c.ComponentConfig).NodeUnits); {
+	case c.ComponentType == ComponentACKEdge && units == 0 && v.Creating():
+		v.Addf(field, "is empty; %s needs at least one", ComponentACKEdge)
+	case c.ComponentType != ComponentACKEdge && units > 0:
+		v.Addf(field, "is set on %.80q; only %s takes node units", c.ComponentType, ComponentACKEdge)
+	}
+}
+
+func (g *NodeGroup) checkInline(v check.V) {
+	if g.ClusterID != "" {
+		v.Hardf("clusterId", "is %.80q; must be empty inside a cluster", g.ClusterID)
+	}
+	if g.NodeGroupName == "" {
+		v.Hardf("nodeGroupName", "is required")
+	}
+	if n := len(v.Base64("userData", g.UserData)); n > maxUserDataBytes {
+		v.Addf("userData", "holds %d bytes; must hold at most 16 KB (%d)", n, maxUserDataBytes)
+	}
+	g.checkSettings(v)
+}
+
+func (c *Cluster) checkAcrossGroups(v check.V, field string, key func(Node) string) {
+	first := map[string][2]int{}
+	for i, g := range c.NodeGroups {
+		for j, n := range g.Nodes {
+			if at, seen := first[key(n)]; seen {
+				v.Index("nodeGroups", i).Index("nodes", j).Addf(field, "is %.80q, as in nodeGroups[%d].nodes[%d]; must be unique", key(n), at[0], at[1])
+			} else if key(n) != "" {
+				first[key(n)] = [2]int{i, j}
+			}
+		}
+	}
+}
+
+// nodes returns the nodes of all the inline groups.
+func (c *Cluster) nodes() (all []Node) {
+	for _, g := range c.NodeGroups {
+		all = append(all, g.Nodes...)
+	}
+	return all
+}

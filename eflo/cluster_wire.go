@@ -1,0 +1,182 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const (
+	clusterStarting = "initializing"
+	clusterRunning  = "running"
+	clusterFailed   = "failed"
+)
+
+type wireCluster struct {
+	RequestID, ClusterID, ClusterName, ClusterDescription, OperatingState, TaskID   string
+	HPNZone, ResourceGroupID, VPCID, VSwitchID, SecurityGroupID, ComputingIPVersion string
+	CreateTime, UpdateTime                                                          string
+
+	ClusterType               ClusterType
+	NodeCount, NodeGroupCount int
+	Components, Networks      json.RawMessage // see oneOrMany
+	Tags                      []alibaba.Tag   // only in the list
+}
+
+func (w wireCluster) key() string   { return w.ClusterID }
+func (w *wireCluster) Whole() error { return lacking("ClusterId", cmp.Or(w.ClusterID, w.RequestID)) }
+
+func (w *wireCluster) failed() bool { return strings.EqualFold(w.OperatingState, clusterFailed) }
+
+// atRest takes a state that it does not know for work.
+func (w *wireCluster) atRest() bool {
+	return strings.EqualFold(w.OperatingState, clusterRunning) || w.failed()
+}
+
+// oneOrMany reads what comes as a list, as one object, or as either in a
+// string, by the call and the API's age. Anything else is nothing.
+func oneOrMany[T any](raw json.RawMessage) []T {
+	var text string
+	if json.Unmarshal(raw, &text) == nil {
+		raw = json.RawMessage(text)
+	}
+	var many []T
+	if alibaba.Unmarshal(raw, &many) == nil {
+		return many
+	}
+	var one T
+	if alibaba.Unmarshal(raw, &one) == nil {
+		return []T{one}
+	}
+	return nil
+}
+
+func (w wireCluster) info() ClusterInfo {
+	info := ClusterInfo{
+		ID: w.ClusterID, State: w.OperatingState, NodeCount: w.NodeCount, NodeGroupCount: w.NodeGroupCount, TaskID: w.TaskID,
+		CreatedAt: alibaba.Time(w.CreateTime), UpdatedAt: alibaba.Time(w.UpdateTime), ComponentIDs: map[ComponentType]string{},
+		Spec: Cluster{
+			ClusterName: w.ClusterName, ClusterDescription: w.ClusterDescription, ClusterType: w.ClusterType,
+			HPNZone: w.HPNZone, ResourceGroupID: w.ResourceGroupID, Tags: alibaba.UserTags(w.Tags),
+			Networks: &Networks{VPCID: w.VPCID, VSwitchID: w.VSwitchID, SecurityGroupID: w.SecurityGroupID, TailIPVersion: w.ComputingIPVersion},
+		},
+	}
+	if id := first(oneOrMany[struct{ VPDID string }](w.Networks)).VPDID; id != "" {
+		info.Spec.Networks.VPDInfo = &VPDInfo{VPDID: id}
+	}
+	for _, c := range oneOrMany[struct{ ComponentID, ComponentType string }](w.Components) {
+		if kind := ComponentType(c.ComponentType); kind != "" {
+			info.Spec.Components, info.ComponentIDs[kind] = append(info.Spec.Components, Component{ComponentType: kind}), c.ComponentID
+		}
+	}
+	return info
+}
+
+// readCluster takes a success without a ClusterId as Lingjun's "not found".
+func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
+	var w wireCluster
+	err := c.read(ctx, "DescribeCluster", alibaba.Params{"ClusterId": id}, &w)
+	if err == nil && w.ClusterID == "" {
+		err = apply.NotFound(apply.ClusterKind, id)
+	}
+	return &w, err
+}
+
+// readClusters filters by name and state itself, as the service cannot.
+func (c *Client) readClusters(ctx context.Context, o ListClustersOptions) ([]wireCluster, error) {
+	all, err := readPages[wireCluster](ctx, c, "ListClusters", alibaba.Params{"ResourceGroupId": o.ResourceGroupID}, o.Tags)
+	return slices.DeleteFunc(all, func(w wireCluster) bool {
+		return !strings.Contains(w.ClusterName, o.Name) || o.State != "" && !strings.EqualFold(w.OperatingState, o.State)
+	}), err
+}
+
+func (c *Client) findClusterID(ctx context.Context, name string) (string, error) {
+	all, err := c.readClusters(ctx, ListClustersOptions{})
+	if err != nil {
+		return "", err
+	}
+	w, err := apply.Named(apply.ClusterKind, name, all, func(w wireCluster) (string, string) { return w.ClusterID, w.ClusterName })
+	return w.ClusterID, err
+}
+
+// readContents returns a cluster's groups, and its nodes by group.
+func (c *Client) readContents(ctx context.Context, clusterID string) ([]wireGroup, map[string][]wireNode, error) {
+	groups, err := c.readGroups(ctx, clusterID, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{})
+	return groups, byGroup(nodes), err
+}
+
+type wireComponent struct {
+	ComponentType   ComponentType
+	ComponentConfig wireComponentConfig `json:",omitzero"`
+}
+
+type wireComponentConfig struct {
+	BasicArgs json.RawMessage   `json:",omitempty"`
+	NodeUnits []json.RawMessage `json:",omitempty"`
+}
+
+// fitsCreate reports whether CreateCluster can carry all that the group says
+// of its nodes. If not, the group is made empty and they are attached after.
+func (g *NodeGroup) fitsCreate() bool {
+	return len(g.IpAllocationPolicies) == 0 && len(g.VPDSubnets) == 0 && g.VSwitchZoneID == "" && g.IgnoreFailedNodeTasks == nil &&
+		!slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.SecurityGroupID != "" })
+}
+
+type createClusterReply struct{ ClusterID, TaskID string }
+
+func (r *createClusterReply) Whole() error { return lacking("ClusterId", r.ClusterID) }
+
+func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster) (apply.Receipt, error) {
+	all := want.nodes()
+	if err := c.requireFree(ctx, run, "", shape.Map(all, Node.id)); err != nil {
+		return apply.Receipt{}, err
+	}
+	var secrets []string
+	var carried []Node
+	groups := shape.Map(want.NodeGroups, func(g NodeGroup) wireNewGroup {
+		w := g.wire()
+		if w.ZoneID, secrets = g.zone(), append(secrets, g.secrets()...); g.fitsCreate() {
+			w.Nodes, carried = shape.Map(g.Nodes, Node.wire), append(carried, g.Nodes...)
+		}
+		return w
+	})
+	components := shape.Map(want.Components, func(c Component) wireComponent {
+		return wireComponent{c.ComponentType, wireComponentConfig(shape.Value(c.ComponentConfig))}
+	})
+	policies := wirePolicies(shape.Value(want.Networks).IpAllocationPolicies, all, carried)
+	var reply createClusterReply
+	err := c.api.RPC(ctx, alibaba.RPC{
+		Action: createCluster, Kind: transport.Once, Secrets: secrets,
+		Query: alibaba.Params{"Tag": alibaba.TagList(want.Tags)},
+		Form: alibaba.Params{
+			"ClusterName": want.ClusterName, "ClusterDescription": want.ClusterDescription, "ClusterType": string(want.ClusterType),
+			"HpnZone": want.HPNZone, "ResourceGroupId": want.ResourceGroupID, "OpenEniJumboFrame": want.OpenENIJumboFrame,
+			"Components": jsonList(components), "NimizVSwitches": jsonList(want.NimizVSwitches), "NodeGroups": jsonList(groups),
+			"Networks": alibaba.JSON{Value: want.Networks.wire(policies)}, ignoreFailed: want.IgnoreFailedNodeTasks,
+		},
+	}, &reply)
+	return apply.Receipt{ID: reply.ClusterID, Task: reply.TaskID, State: apply.State{Desired: len(all)}}, err
+}
+
+func (c *Client) putResourceGroup(ctx context.Context, run *apply.Run, groupID string) error {
+	err := c.repeatable(ctx, alibaba.RPC{Action: changeResourceGroup, Query: alibaba.Params{
+		"ResourceType": clusterResource, "ResourceId": clusterOf(run), "ResourceRegionId": c.api.Region(), "ResourceGroupId": groupID,
+	}})
+	if errors.Is(err, clusterkit.ErrNotFound) && !run.Overdue(apply.Patience) {
+		return apply.Busy("cluster %s is not visible to Resource Management yet", clusterOf(run))
+	}
+	return err
+}

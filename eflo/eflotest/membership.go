@@ -1,0 +1,191 @@
+package eflotest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// member is a node in a request.
+type member struct {
+	NodeID                  string `json:"NodeId"`
+	VPCID                   string `json:"VpcId"`
+	VSwitchID               string `json:"VSwitchId"`
+	SecurityGroupID         string `json:"SecurityGroupId"`
+	Hostname, LoginPassword string
+	DataDisk                []struct {
+		Category, PerformanceLevel      string
+		Size, ProvisionedIops           int
+		DeleteWithNode, BurstingEnabled bool
+	}
+}
+
+// joiner is a node on its way into a group.
+type joiner struct {
+	member
+	node     *node
+	group    *group
+	userData string
+	bought   bool
+}
+
+func (s *Server) vetFree(members []member) error {
+	seen := map[string]bool{}
+	for _, m := range members {
+		n := s.state.Nodes[m.NodeID]
+		if m.NodeID == "" || seen[m.NodeID] || n != nil && (n.OperatingState != "Unused" || s.working(n.TaskID)) {
+			return fmt.Errorf("node %q is not free", m.NodeID)
+		}
+		seen[m.NodeID] = true
+	}
+	return nil
+}
+
+// joiners takes a node that it does not know on trust.
+func (s *Server) joiners(g *group, members []member) []joiner {
+	return shape.Map(members, func(m member) joiner {
+		n := s.state.Nodes[m.NodeID]
+		if n == nil {
+			n = s.newNode(m.NodeID, g.MachineType, g.Zone)
+		}
+		return joiner{member: m, node: n, group: g}
+	})
+}
+
+func (s *Server) join(n *node, g *group, m member) {
+	n.placement = placement{GroupID: g.ID, Hostname: cmp.Or(m.Hostname, n.NodeID), ImageID: g.ImageID, VPCID: m.VPCID, VSwitchID: m.VSwitchID, UserData: g.UserData}
+	n.Networks, g.NodeIDs = s.addresses(n, nil), append(g.NodeIDs, n.NodeID)
+	for _, d := range m.DataDisk {
+		n.Disks = append(n.Disks, disk{"d-" + s.world.Hex(12), "data", d.Category, d.PerformanceLevel, d.Size})
+	}
+}
+
+// leave frees the node, which stays the account's.
+func (s *Server) leave(n *node) {
+	if g := s.state.Groups[n.GroupID]; g != nil {
+		g.NodeIDs = without(g.NodeIDs, n.NodeID)
+	}
+	n.placement, n.OperatingState = placement{}, "Unused"
+}
+
+func (s *Server) installation(joiners []joiner, policies []policy) work {
+	return work{
+		takes: installTime, needsStock: true,
+		nodes: shape.Map(joiners, func(j joiner) *node { return j.node }),
+		late:  slices.ContainsFunc(joiners, func(j joiner) bool { return j.bought }),
+		start: func(i int, n *node) {
+			s.join(n, joiners[i].group, joiners[i].member)
+			n.OperatingState, n.UserData, n.Networks = "Extending", cmp.Or(joiners[i].userData, n.UserData), s.addresses(n, policies)
+		},
+		finish: becomes("Using"),
+		fail: func(i int, n *node) {
+			if joiners[i].bought && n.GroupID == "" { // the order itself has failed
+				s.dropNode(n)
+			}
+			s.leave(n)
+		},
+	}
+}
+
+func becomes(state string) func(int, *node) {
+	return func(_ int, n *node) { n.OperatingState = state }
+}
+
+type extension struct {
+	GroupID       string `json:"NodeGroupId"`
+	ZoneID        string `json:"ZoneId"`
+	VPCID         string `json:"VpcId"`
+	VSwitchID     string `json:"VSwitchId"`
+	SavingsPlanID string `json:"SavingsPlanId"`
+
+	UserData, ChargeType, LoginPassword string
+	Amount, Period                      int
+	AutoRenew                           bool
+	Nodes                               []member
+	Hostnames                           []string
+	NodeTag                             []tag
+}
+
+type extendParams struct {
+	clusterRef
+	IgnoreFailedNodeTasks bool
+	VSwitchZoneID         string   `json:"VSwitchZoneId"`
+	VPDSubnets            []string `json:"VpdSubnets"`
+	Policies              []policy `json:"IpAllocationPolicy"`
+	NodeGroups            []extension
+}
+
+func (s *Server) vetExtension(p extendParams) error {
+	var members []member
+	for _, e := range p.NodeGroups {
+		prepaid := matches(e.ChargeType, "PREPAY")
+		switch g := s.state.Groups[e.GroupID]; {
+		case g == nil || g.Deleting || g.ClusterID != p.ClusterID:
+			return fmt.Errorf("node group %q is not in the cluster", e.GroupID)
+		case e.Amount < 0 || e.Amount > 500 || (e.Amount == 0) == (len(e.Nodes) == 0):
+			return errors.New("a group needs Nodes, or an Amount of at most 500")
+		case !prepaid && (e.ChargeType != "POSTPAY" || e.Period != 0) || badTags(e.NodeTag):
+			return errors.New("ChargeType, Period or NodeTag is not valid")
+		}
+		members = append(members, e.Nodes...)
+	}
+	if len(p.NodeGroups) == 0 {
+		return errors.New("NodeGroups is required")
+	}
+	return s.vetFree(members)
+}
+
+// extendCluster buys as often as it is asked to, and by subscription unless told otherwise.
+func (s *Server) extendCluster(r *fake.Request, p extendParams) fake.Reply {
+	c, err := s.openCluster(p.ClusterID)
+	if err = cmp.Or(err, s.vetExtension(p)); err != nil {
+		return s.invalid("%v", err)
+	}
+	var all []joiner
+	for _, e := range p.NodeGroups {
+		for i := range e.Amount {
+			e.Nodes = append(e.Nodes, member{VPCID: e.VPCID, VSwitchID: e.VSwitchID})
+			if i < len(e.Hostnames) {
+				e.Nodes[i].Hostname = e.Hostnames[i]
+			}
+		}
+		for _, j := range s.joiners(s.state.Groups[e.GroupID], e.Nodes) {
+			j.userData, j.bought = e.UserData, e.Amount > 0
+			j.node.Tags, j.node.PayAsYouGo = append(j.node.Tags, e.NodeTag...), j.node.PayAsYouGo || j.bought && e.ChargeType == "POSTPAY"
+			all = append(all, j)
+		}
+	}
+	w := s.installation(all, p.Policies)
+	w.taskType, w.clusterState = c.taskType("extend", "cluster"), "expanding"
+	return s.ok(taskRef{s.run(r, c, w)})
+}
+
+type shrinkParams struct {
+	clusterRef
+	IgnoreFailedNodeTasks bool
+	NodeGroups            []struct {
+		GroupID string `json:"NodeGroupId"`
+		Nodes   []nodeRef
+	}
+}
+
+func (s *Server) shrinkCluster(r *fake.Request, p shrinkParams) fake.Reply {
+	var ids []string
+	for _, g := range p.NodeGroups {
+		for _, ref := range g.Nodes {
+			if ids = append(ids, ref.NodeID); shape.Value(s.state.Nodes[ref.NodeID]).GroupID != g.GroupID {
+				return s.invalid("node %q is not in group %q", ref.NodeID, g.GroupID)
+			}
+		}
+	}
+	return s.onNodes(r, p.ClusterID, ids, func(c *cluster) work {
+		return work{
+			taskType: c.taskType("cut", "cluster"), takes: removeTime, clusterState: "shrinking",
+			start: becomes("Cutting"), finish: func(_ int, n *node) { s.leave(n) }, fail: becomes("Using"),
+		}
+	})
+}

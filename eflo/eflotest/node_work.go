@@ -1,0 +1,131 @@
+package eflotest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// onNodes starts work on nodes of one cluster, which an empty clusterID leaves to the first of them.
+func (s *Server) onNodes(r *fake.Request, clusterID string, ids []string, plan func(*cluster) work) fake.Reply {
+	var nodes []*node
+	for _, id := range ids {
+		n := s.state.Nodes[id]
+		if n == nil || n.GroupID == "" || !matches(clusterID, s.clusterIDOf(n)) || s.working(n.TaskID) {
+			return s.invalid("node %q is not an idle node of the cluster", id)
+		}
+		nodes, clusterID = append(nodes, n), s.clusterIDOf(n)
+	}
+	c, err := s.openCluster(clusterID)
+	if err != nil || len(nodes) == 0 {
+		return s.invalid("%v", cmp.Or(err, errors.New("no node is named")))
+	}
+	w := plan(c)
+	w.nodes = nodes
+	return s.ok(taskRef{s.run(r, c, w)})
+}
+
+type nodesParams struct {
+	IgnoreFailedNodeTasks bool
+	Nodes                 []string
+}
+
+type rebootParams struct {
+	clusterRef
+	nodesParams
+}
+
+func (s *Server) rebootNodes(r *fake.Request, p rebootParams) fake.Reply {
+	return s.onNodes(r, p.ClusterID, p.Nodes, func(*cluster) work {
+		return work{taskType: "reboot_node", takes: restartTime, start: becomes("Operating"), finish: becomes("Using"), fail: becomes("ClusterNodeStopped")}
+	})
+}
+
+func (s *Server) stopNodes(r *fake.Request, p nodesParams) fake.Reply {
+	return s.onNodes(r, "", p.Nodes, func(*cluster) work {
+		return work{takes: restartTime, start: becomes("ClusterNodeStopping"), finish: becomes("ClusterNodeStopped"), fail: becomes("Using")}
+	})
+}
+
+type reimageParams struct {
+	clusterRef
+	IgnoreFailedNodeTasks bool
+	UserData              string
+	Nodes                 []reimage
+}
+
+type reimage struct {
+	nodeRef
+	ImageID                 string `json:"ImageId"`
+	Hostname, LoginPassword string
+}
+
+// reimageNodes does not keep a hostname that is left out.
+func (s *Server) reimageNodes(r *fake.Request, p reimageParams) fake.Reply {
+	return s.onNodes(r, p.ClusterID, shape.Map(p.Nodes, func(n reimage) string { return n.NodeID }), func(c *cluster) work {
+		finish := func(i int, n *node) {
+			n.ImageID, n.Hostname = cmp.Or(p.Nodes[i].ImageID, n.ImageID), cmp.Or(p.Nodes[i].Hostname, n.NodeID)
+			n.UserData, n.OperatingState = p.UserData, "Using"
+		}
+		return work{taskType: c.taskType("reclone", "node"), takes: installTime, start: becomes("Operating"), finish: finish, fail: becomes("Using")}
+	})
+}
+
+type moveParams struct {
+	nodesParams
+	TargetID string `json:"TargetNodeGroupId"`
+}
+
+func (s *Server) changeNodeGroup(r *fake.Request, p moveParams) fake.Reply {
+	target := s.state.Groups[p.TargetID]
+	if target == nil || target.Deleting {
+		return s.invalid("node group %q does not exist", p.TargetID)
+	}
+	finish := func(_ int, n *node) {
+		if n.OperatingState = "Using"; n.GroupID != "" && s.state.Groups[target.ID] != nil {
+			kept := n.placement
+			s.leave(n)
+			kept.GroupID, target.NodeIDs = target.ID, append(target.NodeIDs, n.NodeID)
+			n.placement, n.OperatingState = kept, "Using"
+		}
+	}
+	return s.onNodes(r, target.ClusterID, p.Nodes, func(*cluster) work {
+		return work{takes: removeTime, start: becomes("Operating"), finish: finish, fail: becomes("Using")}
+	})
+}
+
+type nodeTypesParams struct {
+	NodeIDs  []string `json:"NodeIds"`
+	NodeType string
+}
+
+// changeNodeTypes fails silently: with no task if a node does not pass the
+// precheck, and under NodeFailure with a task that leaves the type as it was.
+func (s *Server) changeNodeTypes(r *fake.Request, p nodeTypesParams) fake.Reply {
+	type verdict struct {
+		nodeRef
+		Code string
+	}
+	if len(p.NodeIDs) > 10 {
+		return s.invalid("NodeIds has more than 10 nodes")
+	}
+	unknown := func(id string) bool { return s.state.Nodes[id] == nil }
+	if slices.ContainsFunc(p.NodeIDs, unknown) {
+		return s.ok(struct {
+			taskRef
+			NodeResponse []verdict
+		}{NodeResponse: shape.Map(p.NodeIDs, func(id string) verdict {
+			if unknown(id) {
+				return verdict{nodeRef{id}, "InvalidNodeId.NotFound"}
+			}
+			return verdict{nodeRef{id}, "PASSED"}
+		})})
+	}
+	return s.onNodes(r, "", p.NodeIDs, func(*cluster) work {
+		finish := func(_ int, n *node) { n.NodeType, n.OperatingState = p.NodeType, "Using" }
+		return work{takes: restartTime, start: becomes("Operating"), finish: finish, fail: becomes("Using")}
+	})
+}

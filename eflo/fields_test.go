@@ -1,0 +1,11 @@
+package eflo
+
+import (
+	"testing"
+
+	"github.com/clusterkit/clusterkit/internal/fielddoc"
+)
+
+func TestFieldTables(t *testing.T) {
+	fielddoc.Check(t, "../docs/eflo.md", fielddoc.Table(t, "NodeGroup", groupFields()), fielddoc.Table(t, "Cluster", clusterFields()))
+}

@@ -1,0 +1,184 @@
+package eflo
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	extendCluster = "ExtendCluster"
+	shrinkCluster = "ShrinkCluster"
+	ignoreFailed  = "IgnoreFailedNodeTasks"
+
+	// A task may wait to run for a while before its nodes show any sign of it.
+	taskPatience = 5 * time.Minute
+)
+
+// wireMember is a node in a request.
+type wireMember struct {
+	NodeID          string         `json:"NodeId"`
+	Hostname        string         `json:",omitzero"`
+	LoginPassword   string         `json:",omitzero"`
+	ImageID         string         `json:"ImageId,omitzero"`
+	VPCID           string         `json:"VpcId,omitzero"`
+	VSwitchID       string         `json:"VSwitchId,omitzero"`
+	SecurityGroupID string         `json:"SecurityGroupId,omitzero"`
+	DataDisk        []wireDataDisk `json:",omitempty"`
+}
+
+type wireDataDisk struct {
+	Category         string `json:",omitzero"`
+	PerformanceLevel string `json:",omitzero"`
+	Size             int    `json:",omitzero"`
+	DeleteWithNode   *bool  `json:",omitzero"`
+	BurstingEnabled  *bool  `json:",omitzero"`
+	ProvisionedIOPS  *int   `json:"ProvisionedIops,omitzero"`
+}
+
+func (n Node) wire() wireMember {
+	return wireMember{
+		NodeID: n.NodeID, Hostname: n.Hostname, LoginPassword: n.LoginPassword.Reveal(),
+		VPCID: n.VPCID, VSwitchID: n.VSwitchID, SecurityGroupID: n.SecurityGroupID,
+		DataDisk: shape.Map(n.DataDisks, func(d DataDisk) wireDataDisk { return wireDataDisk(d) }),
+	}
+}
+
+func (n Node) password() string { return n.LoginPassword.Reveal() }
+
+// wireRegrouping is a group's part of ExtendCluster or ShrinkCluster.
+type wireRegrouping struct {
+	NodeGroupID string       `json:"NodeGroupId"`
+	ZoneID      string       `json:"ZoneId,omitzero"`
+	UserData    string       `json:",omitzero"`
+	Nodes       []wireMember `json:",omitempty"`
+	*wirePurchase
+}
+
+// attachment is some nodes to attach to a group.
+type attachment struct {
+	groupID, zoneID string
+	ids             []string
+	among           []Node // those with the IDs, and others that the policies may name
+	options         AttachNodesOptions
+}
+
+// extension is the ExtendCluster request of an attach or a purchase.
+func extension(clusterID string, group wireRegrouping, policies []wirePolicy, o AttachNodesOptions, secrets ...string) alibaba.RPC {
+	group.UserData = o.UserData
+	return alibaba.RPC{Action: extendCluster, Secrets: append(secrets, o.UserData), Form: alibaba.Params{
+		"ClusterId":          clusterID,
+		"NodeGroups":         jsonList([]wireRegrouping{group}),
+		"IpAllocationPolicy": jsonList(policies),
+		"VpdSubnets":         jsonList(o.VPDSubnets),
+		"VSwitchZoneId":      o.VSwitchZoneID,
+		ignoreFailed:         o.IgnoreFailedNodeTasks,
+	}}
+}
+
+func (c *Client) attachStep(run *apply.Run, a attachment) *apply.Step {
+	send := func(ctx context.Context) (apply.Receipt, error) {
+		if err := c.requireIdle(ctx, run, ""); err != nil {
+			return apply.Receipt{}, err
+		}
+		if err := c.requireFree(ctx, run, a.groupID, a.ids); err != nil {
+			return apply.Receipt{}, err
+		}
+		known := shape.Index(a.among, Node.id)
+		nodes := shape.Map(a.ids, func(id string) Node { return known[id] })
+		group := wireRegrouping{NodeGroupID: a.groupID, ZoneID: a.zoneID, Nodes: shape.Map(nodes, Node.wire)}
+		policies := wirePolicies(a.options.IpAllocationPolicies, a.among, nodes)
+		return c.startTask(ctx, extension(clusterOf(run), group, policies, a.options, shape.Map(nodes, Node.password)...))
+	}
+	return &apply.Step{Name: extendCluster, Send: send, Shows: c.adoptTask(run, attachTask, a.ids, ""), Patience: taskPatience}
+}
+
+// detachStep detaches nodes of any of the cluster's groups.
+func (c *Client) detachStep(run *apply.Run, nodes []wireNode, ignoreFailures bool) *apply.Step {
+	groups := byGroup(nodes)
+	list := shape.Map(slices.Sorted(maps.Keys(groups)), func(id string) wireRegrouping {
+		return wireRegrouping{NodeGroupID: id, Nodes: shape.Map(groups[id], func(n wireNode) wireMember { return wireMember{NodeID: n.NodeID} })}
+	})
+	form := alibaba.Params{"ClusterId": clusterOf(run), "NodeGroups": jsonList(list), ignoreFailed: ignoreFailures}
+	return c.nodeStep(run, &nodes[0], shape.Map(nodes, wireNode.key), detachTask, alibaba.RPC{Action: shrinkCluster, Form: form})
+}
+
+// requireFree refuses to attach a node that is in use, since it is unconfirmed
+// that the service would, and an attach reinstalls it.
+func (c *Client) requireFree(ctx context.Context, run *apply.Run, groupID string, ids []string) error {
+	taken, err := c.readTaken(ctx, ids)
+	if err != nil || len(taken) == 0 {
+		return err
+	}
+	// It has just joined, or is on its way out, or the read lags behind our own detach.
+	n := &taken[0]
+	if n.NodeGroupID == groupID || n.OperatingState == nodeLeaving || run.Wrote() && !run.Overdue(apply.Patience) {
+		return apply.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
+	}
+	return takenError(n)
+}
+
+// refuseTaken keeps a node of another cluster from passing for one that was detached.
+func (c *Client) refuseTaken(ctx context.Context, ids []string) error {
+	taken, err := c.readTaken(ctx, ids)
+	if len(taken) > 0 {
+		return takenError(&taken[0])
+	}
+	return err
+}
+
+func takenError(n *wireNode) error {
+	return check.Invalid("nodes", "holds %s, which is in another group: %s of cluster %s", n.NodeID, n.NodeGroupID, n.ClusterID)
+}
+
+func stillThere(n *wireNode) clusterkit.NodeFailure {
+	return clusterkit.NodeFailure{ID: n.NodeID, Message: "is still in the group, and " + n.OperatingState}
+}
+
+// joinTask keeps a wait that follows no task from ending before the cluster's
+// does, if that task is on these nodes: they may read as in use before it is over.
+func (c *Client) joinTask(ctx context.Context, run *apply.Run, state apply.State, nodes []wireNode) (apply.State, error) {
+	if !state.Settled || len(nodes) == 0 {
+		return state, nil
+	}
+	cluster, err := c.watchCluster(ctx, run)
+	if err == nil && !cluster.atRest() && slices.ContainsFunc(nodes, func(n wireNode) bool { return n.TaskID == cluster.TaskID }) {
+		state.Settled, state.Message = false, "the cluster is "+cluster.OperatingState
+	}
+	return state, err
+}
+
+// emptyThenDelete is the look of a delete. It detaches the nodes first, as it is
+// unconfirmed what becomes of them otherwise.
+func (c *Client) emptyThenDelete(run *apply.Run, nodes []wireNode, patience time.Duration, call alibaba.RPC) (apply.State, *apply.Step, error) {
+	state := apply.State{Word: first(nodes).OperatingState, Ready: len(nodes), Settled: true}
+	switch {
+	case slices.ContainsFunc(nodes, func(n wireNode) bool { return n.OperatingState == nodeLeaving }):
+		return apply.State{Word: nodeLeaving, Ready: len(nodes)}, nil, nil
+	case len(nodes) > 0 && (run.Accepted(shrinkCluster) || run.Tried(call.Action)):
+		return awaitOrFail(run, state, skipped(shrinkCluster, blameAll(run, nil, nodes)))
+	case len(nodes) > 0:
+		return state, c.detachStep(run, nodes, false), nil
+	}
+	return state, &apply.Step{Name: call.Action, Patience: patience, Send: func(ctx context.Context) (apply.Receipt, error) {
+		if err := c.requireIdle(ctx, run, ""); err != nil {
+			return apply.Receipt{}, err
+		}
+		return apply.Receipt{}, c.repeatable(ctx, call)
+	}}, nil
+}
+
+// blameAll names the nodes that are left in the group or cluster being deleted.
+func blameAll(run *apply.Run, _ *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
+	if t := run.Target(); t.Kind == groupKind {
+		nodes = byGroup(nodes)[t.ID]
+	}
+	return shape.Map(nodes, func(n wireNode) clusterkit.NodeFailure { return stillThere(&n) })
+}

@@ -1,0 +1,219 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// NodeInfo is a node as the service reports it. No one call reports all of it.
+type NodeInfo struct {
+	ID       string
+	Hostname string // empty on a free node
+	// State is Lingjun's word, such as "Using", "Extending", "Cutting" or "Unused".
+	State string
+
+	ClusterID     string // empty on a free node
+	NodeGroupID   string // likewise
+	NodeGroupName string // likewise
+	MachineType   string
+	ImageID       string // the node's own, which may not be its group's
+	ZoneID        string
+	HPNZone       string // the zone of the high-performance network
+	HyperNodeID   string // the hyper node that it is part of, if any
+	SerialNumber  string
+	VPCID         string            // only from ListNodes
+	VSwitchID     string            // likewise
+	Networks      []NodeNetwork     // an address for each bond
+	Disks         []NodeDisk        // cloud disks; only from GetNode
+	Tags          map[string]string // only from the lists; less those that Alibaba adds
+	CreatedAt     time.Time         // zero if it cannot be read
+	ExpiresAt     time.Time         // of a subscription
+}
+
+// NodeNetwork is the address of one of a node's bonds.
+type NodeNetwork struct {
+	BondName, IP, SubnetID, VPDID string
+}
+
+// NodeDisk is a cloud disk of a node.
+type NodeDisk struct {
+	DiskID                     string
+	Type                       string // "system" or "data"
+	Category, PerformanceLevel string
+	Size                       int // in GB
+}
+
+const (
+	nodeInUse   = "Using"
+	nodeStopped = "ClusterNodeStopped"
+	nodeLeaving = "Cutting"
+)
+
+type wireNode struct {
+	RequestID, NodeID, Hostname, OperatingState, TaskID    string
+	ClusterID, NodeGroupID, NodeGroupName                  string
+	MachineType, ImageID, ZoneID, HPNZone, HyperNodeID, SN string
+	VPCID, VSwitchID, CreateTime, ExpiredTime              string
+
+	Networks []NodeNetwork
+	Disks    []NodeDisk
+	Tags     []alibaba.Tag
+}
+
+func (w wireNode) key() string   { return w.NodeID }
+func (w *wireNode) Whole() error { return lacking("NodeId", cmp.Or(w.NodeID, w.RequestID)) }
+
+// atRest takes a state that it does not know for work. None stands for a failure.
+func (w *wireNode) atRest() bool {
+	return w.OperatingState == nodeInUse || w.OperatingState == nodeStopped
+}
+
+func (w wireNode) info() NodeInfo {
+	info := NodeInfo{
+		ID: w.NodeID, Hostname: w.Hostname, State: w.OperatingState,
+		ClusterID: w.ClusterID, NodeGroupID: w.NodeGroupID, NodeGroupName: w.NodeGroupName,
+		MachineType: w.MachineType, ImageID: w.ImageID, ZoneID: w.ZoneID, HPNZone: w.HPNZone,
+		HyperNodeID: w.HyperNodeID, SerialNumber: w.SN, VPCID: w.VPCID, VSwitchID: w.VSwitchID,
+		Networks: w.Networks, Disks: w.Disks,
+		CreatedAt: alibaba.Time(w.CreateTime), ExpiresAt: alibaba.Time(w.ExpiredTime),
+	}
+	if len(w.Tags) > 0 {
+		info.Tags = alibaba.UserTags(w.Tags)
+	}
+	return info
+}
+
+// GetNode returns the node, or [clusterkit.ErrNotFound]. With an empty
+// clusterID it returns any node of the account, free or not.
+func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeInfo, error) {
+	if err := check.IDs("clusterID", cmp.Or(clusterID, "any"), "nodeID", nodeID); err != nil {
+		return nil, err
+	}
+	w, err := c.readNode(ctx, nodeID)
+	if err != nil {
+		return nil, err
+	}
+	if clusterID != "" && w.ClusterID != clusterID {
+		return nil, apply.NotFound(nodeKind, nodeID+" in cluster "+clusterID)
+	}
+	return new(w.info()), nil
+}
+
+// ListNodesOptions are filters.
+type ListNodesOptions struct {
+	NodeGroupID string            // only this group's nodes
+	State       string            // such as "Using"
+	Tags        map[string]string // only nodes with these tags
+}
+
+// ListNodes returns every node of the cluster that passes the filters.
+func (c *Client) ListNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]NodeInfo, error) {
+	if err := check.IDs("clusterID", clusterID, "NodeGroupID", cmp.Or(o.NodeGroupID, "any")); err != nil {
+		return nil, err
+	}
+	nodes, err := c.readNodes(ctx, clusterID, o)
+	if err == nil && len(nodes) == 0 {
+		_, err = c.readCluster(ctx, clusterID) // an unknown cluster may list as empty too
+	}
+	return shape.Map(nodes, wireNode.info), err
+}
+
+// ListFreeNodesOptions are filters.
+type ListFreeNodesOptions struct {
+	MachineType     string
+	HPNZone         string // such as "B1"
+	ResourceGroupID string
+	State           string            // such as "Unused"
+	Tags            map[string]string // only nodes with these tags
+}
+
+// ListFreeNodes returns the account's nodes that are in no cluster and pass
+// the filters. They are billed all the same.
+func (c *Client) ListFreeNodes(ctx context.Context, o ListFreeNodesOptions) ([]NodeInfo, error) {
+	nodes, err := readPages[wireNode](ctx, c, "ListFreeNodes", alibaba.Params{
+		"MachineType": o.MachineType, "HpnZone": o.HPNZone, "ResourceGroupId": o.ResourceGroupID, "OperatingStates.1": o.State,
+	}, o.Tags)
+	return shape.Map(nodes, wireNode.info), err
+}
+
+func (c *Client) readNode(ctx context.Context, id string) (*wireNode, error) {
+	var w wireNode
+	err := c.read(ctx, "DescribeNode", alibaba.Params{"NodeId": id}, &w)
+	if err == nil && w.NodeID == "" {
+		err = apply.NotFound(nodeKind, id)
+	}
+	return &w, err
+}
+
+func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]wireNode, error) {
+	nodes, err := readPages[wireNode](ctx, c, "ListClusterNodes",
+		alibaba.Params{"ClusterId": clusterID, "NodeGroupId": o.NodeGroupID, "OperatingStates.1": o.State}, o.Tags)
+	for i := range nodes {
+		nodes[i].ClusterID = clusterID
+	}
+	return nodes, err
+}
+
+// watchNodes reads a group's nodes for a wait, or with no groupID the cluster's.
+func (c *Client) watchNodes(ctx context.Context, run *apply.Run, groupID string) ([]wireNode, error) {
+	return wait.Source[[]wireNode]{
+		Topic: "nodes",
+		Own: func(ctx context.Context) ([]wireNode, error) {
+			return c.readNodes(ctx, clusterOf(run), ListNodesOptions{NodeGroupID: groupID})
+		},
+		All: func(ctx context.Context) (map[string][]wireNode, error) {
+			all, err := c.readNodes(ctx, clusterOf(run), ListNodesOptions{})
+			groups := byGroup(all)
+			groups[""] = all
+			return groups, err
+		},
+		AbsentIsEmpty: true,
+	}.Read(ctx, run.Visit(), groupID)
+}
+
+func byGroup(nodes []wireNode) map[string][]wireNode {
+	return shape.Group(nodes, func(n wireNode) string { return n.NodeGroupID })
+}
+
+func byID(nodes []wireNode) map[string]*wireNode {
+	index := make(map[string]*wireNode, len(nodes))
+	for i := range nodes {
+		index[nodes[i].NodeID] = &nodes[i]
+	}
+	return index
+}
+
+// readTaken returns those of the nodes that are in some cluster. A node that
+// the service does not know is not among them.
+func (c *Client) readTaken(ctx context.Context, ids []string) (taken []wireNode, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	list, err := c.ListFreeNodes(ctx, ListFreeNodesOptions{})
+	if err != nil {
+		return nil, err
+	}
+	free := shape.Index(list, func(n NodeInfo) string { return n.ID })
+	for _, id := range ids {
+		if _, is := free[id]; is {
+			continue
+		}
+		switch w, err := c.readNode(ctx, id); {
+		case errors.Is(err, clusterkit.ErrNotFound):
+		case err != nil:
+			return nil, err
+		case w.ClusterID != "":
+			taken = append(taken, *w)
+		}
+	}
+	return taken, nil
+}

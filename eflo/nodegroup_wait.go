@@ -1,0 +1,159 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+const groupKind = "nodegroup"
+
+// liveGroup is a group and its nodes, as read for a spec.
+type liveGroup struct {
+	wire   wireGroup
+	nodes  []wireNode
+	wanted map[string]bool // nil if the spec leaves the nodes alone
+}
+
+func newLiveGroup(w wireGroup, nodes []wireNode, wanted []Node) *liveGroup {
+	return &liveGroup{wire: w, nodes: nodes, wanted: setOf(shape.Map(wanted, Node.id))}
+}
+
+func (g *liveGroup) id() string { return g.wire.key() }
+
+func (g *liveGroup) unwanted(n *wireNode) bool { return g.wanted != nil && !g.wanted[n.NodeID] }
+
+func (g *liveGroup) spec() *NodeGroup {
+	spec := g.wire.info().Spec
+	spec.Nodes = make([]Node, 0, len(g.nodes))
+	for _, n := range g.nodes {
+		if n.OperatingState != nodeLeaving { // or ensuring the spec would attach it again
+			spec.Nodes = append(spec.Nodes, Node{NodeID: n.NodeID, Hostname: n.Hostname, VPCID: n.VPCID, VSwitchID: n.VSwitchID})
+		}
+	}
+	return &spec
+}
+
+// state does not wait for a node that is yet to be detached, which may be stuck.
+func (g *liveGroup) state() apply.State {
+	state := apply.State{Settled: true, Desired: len(g.nodes)}
+	if g.wanted != nil {
+		state.Desired = len(g.wanted)
+	}
+	for _, n := range g.nodes {
+		switch {
+		case g.unwanted(&n) && n.OperatingState != nodeLeaving:
+		case n.OperatingState == nodeInUse:
+			state.Ready++
+			state.Word = cmp.Or(state.Word, nodeInUse)
+		case !n.atRest() && state.Settled:
+			state.Settled, state.Word, state.Message = false, n.OperatingState, "node "+n.NodeID+" is "+n.OperatingState
+		}
+	}
+	return state
+}
+
+// groups describes the kind, for a spec with these nodes.
+func (c *Client) groups(nodes []Node) apply.Kind[NodeGroup, *liveGroup] {
+	wanted := shape.Map(nodes, Node.id)
+	return apply.Kind[NodeGroup, *liveGroup]{
+		Engine: c.engine,
+		Name:   groupKind,
+		Rules:  (*NodeGroup).check,
+		Locate: func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
+		Find: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
+			w, err := c.readGroupNamed(ctx, clusterOf(run), want.NodeGroupName)
+			if err != nil {
+				return nil, err
+			}
+			return c.completeGroup(ctx, run, w, want)
+		},
+		Get: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
+			w, err := c.watchGroup(ctx, run, run.Target().ID)
+			if err != nil {
+				return nil, err
+			}
+			return c.completeGroup(ctx, run, w, cmp.Or(want, &NodeGroup{}))
+		},
+		Describe: func(g *liveGroup) (string, *NodeGroup) { return g.id(), g.spec() },
+		Send: func(ctx context.Context, run *apply.Run, want *NodeGroup) (apply.Receipt, error) {
+			id, err := c.postGroup(ctx, run, want, wanted)
+			return apply.Receipt{ID: id, State: apply.State{Desired: len(wanted)}}, err
+		},
+		Diff:  c.diffGroup,
+		State: func(_ context.Context, _ *apply.Run, g *liveGroup) (apply.State, error) { return g.state(), nil },
+		Verify: func(ctx context.Context, run *apply.Run, g *liveGroup) (apply.State, error) {
+			return c.joinTask(ctx, run, g.state(), g.nodes)
+		},
+		Task: c.followTask(func(run *apply.Run, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
+			return strays(task, wanted, byGroup(nodes)[run.Target().ID])
+		}),
+		Exclusive: true,
+	}
+}
+
+func (c *Client) watchGroup(ctx context.Context, run *apply.Run, id string) (wireGroup, error) {
+	return wait.Source[wireGroup]{
+		Topic: "groups",
+		Own:   func(ctx context.Context) (wireGroup, error) { return c.readGroup(ctx, clusterOf(run), id) },
+		All: func(ctx context.Context) (map[string]wireGroup, error) {
+			all, err := c.readGroups(ctx, clusterOf(run), "")
+			return shape.Index(all, wireGroup.key), err
+		},
+	}.Read(ctx, run.Visit(), id)
+}
+
+// completeGroup adds to a listed group what it takes to compare it with want.
+func (c *Client) completeGroup(ctx context.Context, run *apply.Run, w wireGroup, want *NodeGroup) (*liveGroup, error) {
+	w, err := c.detailFor(ctx, w, want)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := c.watchNodes(ctx, run, w.key())
+	return newLiveGroup(w, nodes, want.Nodes), err
+}
+
+func (c *Client) detailFor(ctx context.Context, w wireGroup, want *NodeGroup) (wireGroup, error) {
+	if !want.needsDetail() {
+		return w, nil
+	}
+	return c.describeGroup(ctx, w.ClusterID, w.key())
+}
+
+func (c *Client) deleteGroup() apply.Verb[struct{}] {
+	const patience = 10 * time.Minute // no state tells that a group is being deleted
+	return apply.Verb[struct{}]{Kind: groupKind, Name: "delete", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
+		kind := c.groups(nil)
+		get := kind.Get
+		kind.Get = func(ctx context.Context, run *apply.Run, _ *NodeGroup) (*liveGroup, error) {
+			g, err := get(ctx, run, nil)
+			if errors.Is(err, clusterkit.ErrNotFound) && !run.Wrote() {
+				return nil, c.confirmGone(ctx, t, err)
+			}
+			return g, err
+		}
+		call := alibaba.RPC{Action: "DeleteNodeGroup", Form: alibaba.Params{"ClusterId": t.Cluster, "NodeGroupId": t.ID}}
+		job := kind.Removal(func(_ context.Context, run *apply.Run, g *liveGroup) (apply.State, *apply.Step, error) {
+			return c.emptyThenDelete(run, g.nodes, patience, call)
+		})
+		job.Task = c.followTask(blameAll)
+		return job, check.IDs("clusterID", t.Cluster, "groupID", t.ID)
+	}}
+}
+
+// confirmGone returns absent, unless the group is only in another cluster.
+func (c *Client) confirmGone(ctx context.Context, t apply.Target, absent error) error {
+	_, err := c.describeGroup(ctx, t.Cluster, t.ID)
+	if elsewhere, ok := errors.AsType[*elsewhereError](err); ok {
+		return check.Invalid("groupID", "is a group of another cluster, %s", elsewhere.clusterID)
+	}
+	return cmp.Or(err, absent)
+}

@@ -1,0 +1,209 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// The beginnings of the task types, which go on with the kind of cluster.
+const (
+	attachTask  = "extend_"
+	detachTask  = "cut_"
+	rebootTask  = "reboot_"
+	reimageTask = "reclone_"
+)
+
+const taskSucceeded = "execution_success"
+
+// taskFailed serves tasks, which say "fail", and their steps, which say "failed".
+func taskFailed(state string) bool {
+	return state == "execution_fail" || state == "execution_failed" || state == "execution_cancelled"
+}
+
+type wireTask struct {
+	RequestID, TaskState, TaskType, Message string
+	NodeIDs                                 []string
+	Steps                                   []struct {
+		StepName, StepState, StageTag, Message string
+		SubTasks                               []struct{ TaskState, Message string }
+	}
+}
+
+func (w *wireTask) Whole() error { return lacking("TaskState", cmp.Or(w.TaskState, w.RequestID)) }
+
+func (w *wireTask) over() bool { return w.TaskState == taskSucceeded || taskFailed(w.TaskState) }
+
+// progress names the first step that has not succeeded.
+func (w *wireTask) progress() string {
+	for i, s := range w.Steps {
+		if s.StepState != taskSucceeded {
+			return strings.TrimSpace(fmt.Sprintf("step %d of %d: %s %s", i+1, len(w.Steps), s.StepName, s.StageTag))
+		}
+	}
+	return w.Message
+}
+
+// faults returns the words of the steps and sub-tasks that failed, each once.
+func (w *wireTask) faults() (faults []string) {
+	const most = 10
+	add := func(state, what, step, message string) {
+		fault := fmt.Sprintf("%s %s failed: %s", what, step, cmp.Or(message, state))
+		if taskFailed(state) && len(faults) < most && !slices.Contains(faults, fault) {
+			faults = append(faults, fault)
+		}
+	}
+	for _, s := range w.Steps {
+		add(s.StepState, "step", s.StepName, s.Message)
+		for _, sub := range s.SubTasks {
+			add(sub.TaskState, "a sub-task of", s.StepName, sub.Message)
+		}
+	}
+	return faults
+}
+
+// failure is nil unless the task has failed, or has succeeded over a failed part.
+func (w *wireTask) failure(id string) *clusterkit.OperationError {
+	faults := w.faults()
+	switch {
+	case taskFailed(w.TaskState):
+		return apply.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
+	case w.over() && len(faults) > 0:
+		return apply.Failed(w.TaskState, "task %s succeeded only in part: %s", id, strings.Join(faults, "; "))
+	}
+	return nil
+}
+
+func (c *Client) readTask(ctx context.Context, id string) (*wireTask, error) {
+	var w wireTask
+	err := c.read(ctx, "DescribeTask", alibaba.Params{"TaskId": id}, &w)
+	if err == nil && w.TaskState == "" || mayBeAbsent(err) {
+		return nil, apply.NotFound("task", id)
+	}
+	return &w, err
+}
+
+// recallTask is readTask for a task that may have expired, and then gives nil.
+func (c *Client) recallTask(ctx context.Context, id string) (w *wireTask, err error) {
+	if id != "" {
+		w, err = c.readTask(ctx, id)
+	}
+	if errors.Is(err, clusterkit.ErrNotFound) {
+		return nil, nil
+	}
+	return w, err
+}
+
+// blame picks from a cluster's nodes those that are not as a failed task was
+// to leave them. The task's own parts name no node.
+type blame func(run *apply.Run, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure
+
+// followTask returns the Task of a job.
+func (c *Client) followTask(blame blame) func(context.Context, *apply.Run, string) (apply.State, error) {
+	return func(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
+		w, err := c.readTask(ctx, id)
+		if err != nil {
+			return apply.State{}, err
+		}
+		state := apply.State{Word: w.TaskState, Message: w.progress(), Settled: w.over()}
+		failure := w.failure(id)
+		if failure == nil {
+			return state, nil
+		}
+		// The failure stands even if the nodes cannot be read.
+		if nodes, err := c.readNodes(ctx, clusterOf(run), ListNodesOptions{}); err == nil {
+			failure.Nodes = blame(run, w, nodes)
+		}
+		return state, failure
+	}
+}
+
+func clusterOf(run *apply.Run) string { return cmp.Or(run.Target().Cluster, run.Target().ID) }
+
+type taskReply struct{ TaskID string }
+
+func (r *taskReply) Whole() error { return lacking("TaskId", r.TaskID) }
+
+// startTask makes a write that is never repeated.
+func (c *Client) startTask(ctx context.Context, call alibaba.RPC) (apply.Receipt, error) {
+	var reply taskReply
+	call.Kind = transport.Once
+	err := c.api.RPC(ctx, call, &reply)
+	return apply.Receipt{Task: reply.TaskID}, err
+}
+
+// earlierTasksNote holds the tasks that were there before the latest write.
+const earlierTasksNote = "before"
+
+// requireIdle is Busy while the cluster works, or the task of a node does.
+// Whether tasks may overlap is unconfirmed, and no code is known for the refusal.
+func (c *Client) requireIdle(ctx context.Context, run *apply.Run, nodeTask string) error {
+	cluster, err := c.readCluster(ctx, clusterOf(run))
+	if err != nil {
+		return err
+	}
+	ids := slices.Compact([]string{cluster.TaskID, nodeTask})
+	run.SetNote(earlierTasksNote, "["+strings.Join(ids, "][")+"]")
+	if !cluster.atRest() {
+		return apply.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
+	}
+	for _, id := range ids {
+		task, err := c.recallTask(ctx, id)
+		if err != nil {
+			return err
+		}
+		if task != nil && !task.over() {
+			return apply.Busy("task %s of cluster %s is %s", id, cluster.ClusterID, task.TaskState)
+		}
+	}
+	return nil
+}
+
+// adoptTask returns the Shows of a write on the given nodes: a task of that
+// type on just those nodes, which requireIdle had not yet seen. nodeTask is the
+// task that the first of them shows now.
+func (c *Client) adoptTask(run *apply.Run, taskType string, nodeIDs []string, nodeTask string) func(context.Context) (*apply.Receipt, error) {
+	return func(ctx context.Context) (*apply.Receipt, error) {
+		earlier := run.Note(earlierTasksNote)
+		if earlier == "" {
+			return nil, nil
+		}
+		cluster, err := c.readCluster(ctx, clusterOf(run))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range slices.Compact([]string{nodeTask, cluster.TaskID}) {
+			if strings.Contains(earlier, "["+id+"]") {
+				continue
+			}
+			task, err := c.recallTask(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			if task == nil || !strings.HasPrefix(task.TaskType, taskType) {
+				continue
+			}
+			if sameSet(task.NodeIDs, nodeIDs) || id == nodeTask && len(task.NodeIDs) == 0 {
+				return &apply.Receipt{Task: id}, nil
+			}
+		}
+		return nil, nil
+	}
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// skipped is the failure of a write whose task succeeded without these nodes.
+func skipped(call string, nodes []clusterkit.NodeFailure) error {
+	return &clusterkit.OperationError{Message: call + " has ended, but it skipped some nodes", Nodes: nodes}
+}
