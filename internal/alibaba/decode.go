@@ -28,6 +28,7 @@ type Whole interface {
 var lenient = func() jsoniter.API {
 	api := jsoniter.Config{}.Froze()
 	api.RegisterExtension(&quotingExtension{})
+	api.RegisterExtension(&layoutExtension{})
 	return api
 }()
 

@@ -1,0 +1,117 @@
+package cs
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const service = "cs"
+
+// Client calls ACK in one region. It is safe for concurrent use.
+type Client struct {
+	api, kms *alibaba.Client
+	engine   *apply.Engine
+}
+
+// New returns a client of cfg.Region, which is required. It touches no network.
+func New(cfg clusterkit.Config) (*Client, error) {
+	api, err := alibaba.New(cfg, alibaba.Product{Service: service, Version: "2015-12-15", Host: alibaba.Host("cs", cfg.Region), Class: classOf})
+	if err != nil {
+		return nil, err
+	}
+	kms, err := api.Side(alibaba.Product{Service: service, Version: "2016-01-20", Host: alibaba.Host("kms", cfg.Region)}, "KMSEndpoint", cfg.KMSEndpoint)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{api: api, kms: kms, engine: apply.NewEngine(service, cfg)}, nil
+}
+
+// Resume goes on with the operation that gave the token, and makes no request.
+// The token of a Create, Update or Ensure is refused: it needs its spec, and
+// goes in [clusterkit.ApplyOptions.Resume].
+func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
+	return c.engine.Resume(token,
+		c.deleteCluster(), c.upgradeCluster(),
+		c.deletePool(), c.scalePool(), c.upgradePool(),
+		c.attachInstances(), c.removeNodes(), c.repairNodes(),
+		c.pauseTask(), c.resumeTask(), c.cancelTask())
+}
+
+// Do makes a call that the library does not model, and decodes the JSON reply
+// into out unless that is nil. It goes by Method and Path, such as
+// "/clusters/<id>/components"; Action, if set, names the call.
+func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
+	return c.api.DoROA(ctx, r, out)
+}
+
+func (c *Client) get(ctx context.Context, action, path string, query alibaba.Params, out alibaba.Whole) error {
+	return c.api.ROA(ctx, alibaba.ROA{Action: action, Method: http.MethodGet, Path: path, Kind: transport.Read, Query: query}, out)
+}
+
+// accepted is the reply to a write, any part of which may be missing.
+type accepted struct {
+	ClusterID string `json:"cluster_id"`
+	PoolID    string `json:"nodepool_id"`
+	TaskID    string `json:"task_id"`
+}
+
+// Whole keeps an ID that is unfit for a path out of the token.
+func (a *accepted) Whole() error {
+	return check.Args(func(v check.V) {
+		v.ID("cluster_id", a.ClusterID)
+		v.ID("nodepool_id", a.PoolID)
+		v.ID("task_id", a.TaskID)
+	})
+}
+
+// write sends a request whose Body, if any, has ack tags.
+func (c *Client) write(ctx context.Context, r alibaba.ROA) (reply accepted, err error) {
+	if r.Body != nil {
+		r.Body = alibaba.Layout(r.Body)
+	}
+	err = c.api.ROA(ctx, r, &reply)
+	return reply, err
+}
+
+// start is write for a resource that exists.
+func (c *Client) start(ctx context.Context, r alibaba.ROA) (apply.Receipt, error) {
+	reply, err := c.write(ctx, r)
+	return apply.Receipt{Task: reply.TaskID}, err
+}
+
+// poolIDs checks a call's IDs, and takes Terraform's prefix off the pool's in place.
+func poolIDs(clusterID string, poolID *string) error {
+	*poolID = strings.TrimPrefix(*poolID, clusterID+":")
+	return check.IDs("clusterID", clusterID, "poolID", *poolID)
+}
+
+const pageSize = 100
+
+// paging is the "page" or "page_info" of a list.
+type paging struct {
+	Total int `json:"total_count"`
+}
+
+// wholePage takes a missing list for an empty one only where the total agrees.
+func wholePage[T any](items []T, page *paging, whole func(*T) error) error {
+	if items == nil && (page == nil || page.Total > 0) {
+		return transport.Lacks("its list")
+	}
+	return wholeItems(items, whole)
+}
+
+func wholeItems[T any](items []T, whole func(*T) error) error {
+	for i := range items {
+		if err := whole(&items[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

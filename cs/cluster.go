@@ -1,0 +1,157 @@
+package cs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// ClusterInfo is a cluster as the service reports it.
+type ClusterInfo struct {
+	ID string
+	// State is ACK's word, such as "running", "initial", "scaling" or "failed".
+	State string
+	// Spec is the cluster's spec, read back. Ensuring it changes nothing.
+	// ListClusters leaves out the node mask, the window, the policy and RRSA.
+	Spec Cluster
+
+	Type        string // "ManagedKubernetes" for those that this package makes
+	Size        int    // the count of nodes
+	NextVersion string // the version on offer, if there is one
+	CreatedAt   time.Time
+	UpdatedAt   time.Time
+
+	// ListClusters leaves these out.
+	APIServerURL        string // empty without a public address
+	PrivateAPIServerURL string // in the VPC
+	WorkerRAMRoleName   string // the nodes' default role
+}
+
+func clusterInfo(w *wireCluster) ClusterInfo {
+	var urls struct {
+		Public  string `json:"api_server_endpoint"`
+		Private string `json:"intranet_api_server_endpoint"`
+	}
+	_ = alibaba.Unmarshal([]byte(w.MasterURL), &urls) // it is empty while the cluster is being made
+	return ClusterInfo{
+		ID: w.ID, State: w.State, Spec: *w.spec(),
+		Type: w.Type, Size: w.Size, NextVersion: w.NextVersion,
+		CreatedAt: alibaba.Time(w.Created), UpdatedAt: alibaba.Time(w.Updated),
+		APIServerURL: urls.Public, PrivateAPIServerURL: urls.Private, WorkerRAMRoleName: w.WorkerRole,
+	}
+}
+
+// GetCluster returns the cluster, or [clusterkit.ErrNotFound].
+func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo, error) {
+	if err := check.IDs("clusterID", clusterID); err != nil {
+		return nil, err
+	}
+	w, err := c.readCluster(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	return new(clusterInfo(w)), nil
+}
+
+// FindCluster returns the region's cluster with exactly this name. None is
+// [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
+func (c *Client) FindCluster(ctx context.Context, name string) (*ClusterInfo, error) {
+	w, err := c.readClusterNamed(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return new(clusterInfo(w)), nil
+}
+
+// ListClustersOptions are filters. The zero value lists the region's clusters of every type.
+type ListClustersOptions struct {
+	Name        string  // a part of the name
+	State       string  // such as "running"
+	Type        string  // such as "ManagedKubernetes"
+	ClusterSpec Edition // such as [EditionPro]
+}
+
+// ListClusters returns every cluster that passes the filters.
+func (c *Client) ListClusters(ctx context.Context, o ListClustersOptions) ([]ClusterInfo, error) {
+	all, err := c.readClusters(ctx, o)
+	return shape.Map(slices.DeleteFunc(all, func(w *wireCluster) bool { return o.State != "" && w.State != o.State }), clusterInfo), err
+}
+
+// PlanCluster says what EnsureCluster would do. It only reads.
+func (c *Client) PlanCluster(ctx context.Context, spec Cluster) (clusterkit.Plan, error) {
+	return c.clusters().Plan(ctx, spec)
+}
+
+// CreateCluster makes a managed cluster without nodes, or fails with
+// [clusterkit.ErrExists]. The operation works only while it is polled.
+func (c *Client) CreateCluster(ctx context.Context, spec Cluster) (*clusterkit.Operation, error) {
+	return c.clusters().Create(ctx, spec)
+}
+
+// UpdateCluster changes the fields that spec sets, the name and the tags
+// included. The operation works only while it is polled.
+func (c *Client) UpdateCluster(ctx context.Context, clusterID string, spec Cluster, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	if err := check.IDs("clusterID", clusterID); err != nil {
+		return nil, err
+	}
+	return c.clusters().Update(ctx, "", clusterID, spec, o)
+}
+
+// EnsureCluster creates the cluster or brings it into line with spec. The
+// operation works only while it is polled; after a crash, call it again.
+func (c *Client) EnsureCluster(ctx context.Context, spec Cluster, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	return c.clusters().Ensure(ctx, spec, o)
+}
+
+// UpgradeClusterOptions are the options of UpgradeCluster. There are none yet.
+type UpgradeClusterOptions struct{}
+
+// UpgradeCluster raises the control plane to version, such as
+// "1.33.1-aliyun.1"; "1.33" will do for the cluster's NextVersion. The nodes
+// follow through UpgradeNodePool. The operation works only while it is polled.
+func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, _ UpgradeClusterOptions) (*clusterkit.Operation, error) {
+	if err := check.IDs("clusterID", clusterID); err != nil {
+		return nil, err
+	}
+	return c.upgradeCluster().Start(ctx, c.engine, "", clusterID, upgradeClusterArgs{Version: version})
+}
+
+// ResourceType is a kind of resource that ACK makes for a cluster.
+type ResourceType string
+
+// The kinds that DeleteCluster can delete or keep.
+const (
+	ResourceSLB              ResourceType = "SLB"              // load balancers of Services
+	ResourceALB              ResourceType = "ALB"              // load balancers of Ingresses
+	ResourceLogs             ResourceType = "SLS_Data"         // the log project
+	ResourceControlPlaneLogs ResourceType = "SLS_ControlPlane" // the control plane's log project
+	ResourcePrivateZone      ResourceType = "PrivateZone"      // private DNS zones
+)
+
+// DeleteClusterOptions are the options of DeleteCluster. The zero value keeps
+// every [ResourceType], where ACK by itself would delete [ResourceSLB]. What is
+// kept stays billed.
+type DeleteClusterOptions struct {
+	// Delete names the kinds that go with the cluster.
+	Delete []ResourceType
+	// RetainResources are the IDs of other resources to keep.
+	RetainResources []string
+	// RetainAllResources keeps all that ACK made for the cluster, and excludes Delete.
+	RetainAllResources bool
+}
+
+// DeleteCluster deletes the cluster with its pools and nodes, but for
+// subscription instances. One that is already gone is a success, and one with
+// DeletionProtection is [clusterkit.ErrNotAllowed]. The operation works only
+// while it is polled.
+func (c *Client) DeleteCluster(ctx context.Context, clusterID string, o DeleteClusterOptions) (*clusterkit.Operation, error) {
+	if err := check.IDs("clusterID", clusterID); err != nil {
+		return nil, err
+	}
+	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, deleteClusterArgs{Delete: o.Delete, Retain: o.RetainResources, RetainAll: o.RetainAllResources})
+}

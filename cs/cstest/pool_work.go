@@ -1,0 +1,183 @@
+package cstest
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+)
+
+const (
+	settingsUpdate = 5 * time.Second
+	nodeCreation   = time.Minute
+	nodeRemoval    = 2 * time.Minute
+	nodeRestart    = 30 * time.Second // of a batch's kubelets
+	nodeUpgrade    = 2 * time.Minute  // of a batch; a repair takes as long
+	afterCreate    = 15 * time.Second // the cluster stays "scaling"
+
+	maxNodes   = 15_000
+	outOfStock = "RecommendEmpty.InstanceTypeNoStock: the instance types are out of stock"
+)
+
+// target is how many nodes the pool's settings ask for.
+func (p *pool) target() int {
+	if a := p.Wire.AutoScaling; a.Enable {
+		return min(max(len(p.Nodes), a.Min), a.Max)
+	}
+	if size := p.Wire.Group.DesiredSize; size != nil {
+		return *size
+	}
+	return len(p.Nodes)
+}
+
+// fill gives the pool size ready nodes at once.
+func (s *Server) fill(p *pool, size int) {
+	size = max(size, 0)
+	for p.Nodes = p.Nodes[:min(size, len(p.Nodes))]; len(p.Nodes) < size; {
+		s.newNode(p, "", "ess").boot()
+	}
+	p.Wire.Group.DesiredSize = &size
+}
+
+func (s *Server) beginResize(r *fake.Request, c *cluster, p *pool) *task {
+	t := s.begin(c, p, "nodepool_scaleout", "scaling", "scaling")
+	s.resize(r, t, func() {})
+	return t
+}
+
+// resize brings the task's pool to its target, and calls then when the task has ended.
+func (s *Server) resize(r *fake.Request, t *task, then func()) {
+	p := t.pool
+	switch more := p.target() - len(p.Nodes); {
+	case more < 0:
+		t.Type, p.State, t.cluster.Wire.State = "nodepool_scalein", "removing_nodes", "removing"
+		s.retire(t, p.Nodes[p.target():], then) // the newest
+	case more > 0 && r.NoCapacity():
+		s.world.After(nodeCreation, func() {
+			t.fail(outOfStock)
+			then()
+		})
+	default:
+		nodes := make([]*node, more)
+		for i := range nodes {
+			nodes[i] = s.newNode(p, "", "ess")
+		}
+		s.launch(r, t, nodes, then)
+	}
+}
+
+// launch reports success whatever becomes of the nodes.
+func (s *Server) launch(r *fake.Request, t *task, nodes []*node, then func()) {
+	d, oneFails := settingsUpdate, len(nodes) > 0 && r.NodeFailure()
+	if len(nodes) > 0 {
+		d = nodeCreation
+	}
+	lost := min(s.unjoined, len(nodes))
+	s.unjoined -= lost
+	s.world.After(d, func() {
+		for i, n := range nodes {
+			switch {
+			case i == 0 && oneFails:
+				n.breakDown()
+				t.report(n, "failed")
+				continue
+			case i >= len(nodes)-lost:
+				n.Wire.State = "running"
+			default:
+				n.boot()
+			}
+			t.report(n, "success")
+		}
+		t.end("success")
+		then()
+	})
+}
+
+func (s *Server) retire(t *task, nodes []*node, then func()) {
+	d, going := settingsUpdate, map[*node]bool{}
+	for _, n := range nodes {
+		n.Wire.State, going[n], d, t.Stage = "removing", true, nodeRemoval, "DrainNodes"
+	}
+	s.world.After(d, func() {
+		t.pool.Nodes = fake.Where(t.pool.Nodes, func(n *node) bool { return !going[n] })
+		t.end("success")
+		then()
+	})
+}
+
+// named returns the registered nodes with these names, or all for none.
+func (p *pool) named(names []string) (nodes []*node, ok bool) {
+	nodes = fake.Where(p.Nodes, func(n *node) bool { return n.Registered && (len(names) == 0 || slices.Contains(names, n.Wire.Name)) })
+	return nodes, len(names) == 0 || len(nodes) == len(names)
+}
+
+func (s *Server) upgradePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
+	var req struct {
+		Version        string        `json:"kubernetes_version"`
+		ImageID        string        `json:"image_id"`
+		Runtime        string        `json:"runtime_type"`
+		RuntimeVersion string        `json:"runtime_version"`
+		UseReplace     bool          `json:"use_replace"`
+		Names          []string      `json:"node_names"`
+		Rolling        rollingPolicy `json:"rolling_policy"`
+	}
+	err := r.Decode(&req)
+	nodes, known := p.named(req.Names)
+	own := func(target, value string) bool { return cmp.Or(target, value) == value }
+	switch w := &p.Wire; {
+	case err != nil:
+		return s.invalid(err.Error())
+	case !known || len(nodes) == 0:
+		return s.invalid("the nodepool lacks the nodes to upgrade")
+	case minor(req.Version) > minor(c.Wire.Version):
+		return s.invalid("the kubelet cannot be newer than the control plane")
+	case !own(req.ImageID, w.Group.ImageID) || !own(req.Runtime, w.Kubernetes.Runtime) || !own(req.RuntimeVersion, w.Kubernetes.RuntimeVersion):
+		return s.invalid("the image and the runtime must be the nodepool's")
+	}
+	t := s.begin(c, p, "nodepool_upgrade", "updating", "upgrading")
+	s.roll(r, t, nodes, req.Rolling, nodeUpgrade, func(n *node) { n.Wire.ImageID = cmp.Or(req.ImageID, n.Wire.ImageID) })
+	return fake.JSON(http.StatusAccepted, map[string]string{"task_id": t.ID, "RequestId": s.world.RequestID()})
+}
+
+func (s *Server) repairPool(r *fake.Request, c *cluster, p *pool) fake.Reply {
+	var req struct {
+		Nodes       []string
+		AutoRestart bool `json:"auto_restart"`
+		Operations  []struct {
+			ID   string `json:"operation_id"`
+			Args []string
+		}
+	}
+	err := r.Decode(&req)
+	nodes, known := p.named(req.Nodes)
+	if err != nil || !known {
+		return s.invalid("the nodes or the operations are not valid")
+	}
+	t := s.begin(c, p, "nodepool_repair", "updating", "repairing")
+	s.roll(r, t, nodes, rollingPolicy{}, nodeUpgrade, func(*node) {})
+	return s.accept(t)
+}
+
+func (s *Server) configureNodes(r *fake.Request, c *cluster, p *pool) fake.Reply {
+	var req struct {
+		Kubelet    *kubeletConfig    `json:"kubelet_config"`
+		Containerd *containerdConfig `json:"containerd_config"` // never read back
+		Names      []string          `json:"node_names"`
+		Rolling    struct {
+			MaxParallelism int `json:"max_parallelism"`
+		} `json:"rolling_policy"`
+	}
+	if err := r.Decode(&req); err != nil {
+		return s.invalid(err.Error())
+	}
+	nodes, known := p.named(req.Names)
+	if !known {
+		return s.invalid("node_names are not all in the nodepool")
+	}
+	fake.Set(&p.Wire.NodeConfig.Kubelet, req.Kubelet)
+	t := s.begin(c, p, "nodepool_node_kubelet_config_rollout", "updating", "updating")
+	s.roll(r, t, nodes, rollingPolicy{MaxParallelism: cmp.Or(req.Rolling.MaxParallelism, 10)}, nodeRestart, func(*node) {})
+	return s.accept(t, "nodepool_id", p.ID)
+}

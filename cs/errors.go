@@ -1,0 +1,53 @@
+package cs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+)
+
+func classOf(code, message string) error {
+	switch code {
+	case "ErrorClusterNotFound", "ErrorNodePoolNotFound":
+		return clusterkit.ErrNotFound
+	case "ClusterNameAlreadyExist", "ErrorClusterNameAlreadyExist":
+		return clusterkit.ErrExists
+	case "InvalidStatus.Forbidden", "InvalidStatus.Unsupported", "InvalidNodePoolStatus.Forbidden":
+		// Only the message tells a state that passes from one that would queue us for ever.
+		if _, state, _ := strings.Cut(message, "state is "); strings.Contains(state, "failed") || halted(strings.Trim(state, " .")) {
+			return nil
+		}
+		return clusterkit.ErrBusy
+	case "DependencyViolation.Resource":
+		return clusterkit.ErrBusy
+	case "InvalidDesiredSizeOrCount.NotNull", "InvalidParameter":
+		return clusterkit.ErrInvalid
+	case "ErrManagedAddonRoleNotAttach":
+		return clusterkit.ErrForbidden
+	}
+	switch {
+	case strings.HasPrefix(code, "InvalidParameter."):
+		return clusterkit.ErrInvalid
+	case strings.HasPrefix(code, "MissingAuth."):
+		return clusterkit.ErrForbidden
+	case strings.HasPrefix(message, "QPS Limit Exceeded"): // its code is not known
+		return clusterkit.ErrThrottled
+	}
+	return shortage(code)
+}
+
+// shortage classes a code, or a task's message that holds one: a task's own
+// code may be just "400".
+func shortage(text string) error {
+	holds := func(codes ...string) bool {
+		return slices.ContainsFunc(codes, func(code string) bool { return strings.Contains(text, code) })
+	}
+	switch {
+	case holds("RecommendEmpty.InstanceTypeNoStock", "RecommendEmpty.DiskTypeNoStock", "OperationDenied.NoStock", "InvalidResourceType.NotSupported"):
+		return clusterkit.ErrNoCapacity
+	case holds("QuotaExceed.", "QuotaExceeded.", "InvalidVSwitchId.IpNotEnough", "InvalidAccountStatus.NotEnoughBalance", "InsufficientBalance.CreditPay", "Account.Arrearage"):
+		return clusterkit.ErrQuota
+	}
+	return nil
+}

@@ -1,0 +1,13 @@
+package cs
+
+import (
+	"testing"
+
+	"github.com/clusterkit/clusterkit/internal/fielddoc"
+)
+
+func TestFieldTables(t *testing.T) {
+	fielddoc.Check(t, "../docs/cs.md",
+		fielddoc.Table(t, "NodePool", poolFields(0)),
+		fielddoc.Table(t, "Cluster", clusterFields()))
+}

@@ -1,0 +1,91 @@
+package cs
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// Kubeconfig is the caller's own access to a cluster.
+type Kubeconfig struct {
+	File                 clusterkit.Secret // the whole kubeconfig, as YAML
+	Host                 string            // the API server's URL
+	ClusterCACertificate string            // PEM, in Base64 as the file has it
+	ClientCertificate    string            // likewise
+	ClientKey            clusterkit.Secret // likewise
+	ExpiresAt            time.Time
+}
+
+// KubeconfigOptions are the options of Kubeconfig.
+type KubeconfigOptions struct {
+	// Private gives the API server's address in the VPC.
+	Private bool
+	// Lifetime is from 15 minutes to 3 days, rounded down to minutes. The default is an hour.
+	Lifetime time.Duration
+	// LongLived, in place of Lifetime, gives ACK's own default of about three years.
+	LongLived bool
+}
+
+// Kubeconfig returns a kubeconfig that works for an hour, unless the options say otherwise.
+func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigOptions) (*Kubeconfig, error) {
+	lifetime := cmp.Or(o.Lifetime, time.Hour)
+	if err := check.Args(func(v check.V) {
+		v.NeedID("clusterID", clusterID)
+		check.Range(v, "Lifetime", &lifetime, 15*time.Minute, 72*time.Hour)
+		v.Exclusive(map[string]bool{"Lifetime": o.Lifetime != 0, "LongLived": o.LongLived})
+	}); err != nil {
+		return nil, err
+	}
+	query := alibaba.Params{"PrivateIpAddress": o.Private}
+	if !o.LongLived {
+		query["TemporaryDurationMinutes"] = int(lifetime.Minutes())
+	}
+	var reply wireKubeconfig
+	if err := c.get(ctx, "DescribeClusterUserKubeconfig", transport.Path("k8s", clusterID, "user_config"), query, &reply); err != nil {
+		return nil, err
+	}
+	return reply.parse()
+}
+
+type wireKubeconfig struct{ Config, Expiration string }
+
+func (w *wireKubeconfig) Whole() error {
+	_, err := w.parse()
+	return err
+}
+
+func (w *wireKubeconfig) parse() (*Kubeconfig, error) {
+	var file struct {
+		Clusters []struct {
+			Cluster struct {
+				Server string `yaml:"server"`
+				CA     string `yaml:"certificate-authority-data"`
+			} `yaml:"cluster"`
+		} `yaml:"clusters"`
+		Users []struct {
+			User struct {
+				Certificate string `yaml:"client-certificate-data"`
+				Key         string `yaml:"client-key-data"`
+			} `yaml:"user"`
+		} `yaml:"users"`
+	}
+	// The parser's error is dropped, as it can quote the key.
+	if yaml.Unmarshal([]byte(w.Config), &file) != nil || len(file.Clusters) == 0 || len(file.Users) == 0 {
+		return nil, transport.Lacks("a kubeconfig with a cluster and a user")
+	}
+	return &Kubeconfig{
+		File:                 clusterkit.NewSecret(w.Config),
+		Host:                 file.Clusters[0].Cluster.Server,
+		ClusterCACertificate: file.Clusters[0].Cluster.CA,
+		ClientCertificate:    file.Users[0].User.Certificate,
+		ClientKey:            clusterkit.NewSecret(file.Users[0].User.Key),
+		ExpiresAt:            alibaba.Time(w.Expiration),
+	}, nil
+}

@@ -1,0 +1,248 @@
+package cs
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	inPlace  = clusterkit.InPlace
+	newNodes = clusterkit.NewNodesOnly
+	shrinks  = clusterkit.Shrinks
+	disrupts = clusterkit.Disrupts
+	replaces = clusterkit.NeedsReplacement
+)
+
+// The names of a pool's steps, which tokens remember.
+const (
+	modify     = "ModifyClusterNodePool"
+	resize     = "ModifyClusterNodePool of the size"
+	nodeConfig = "ModifyNodePoolNodeConfig"
+	upgrade    = "UpgradeClusterNodepool"
+	attach     = "AttachInstancesToNodePool"
+	repair     = "RepairClusterNodePool"
+	remove     = "RemoveNodePoolNodes"
+)
+
+// poolFields compares canonical specs. nodes is how many the pool has or is to have.
+func poolFields(nodes int) apply.Table[NodePool] {
+	sizeEffect := func(want, _ *NodePool) clusterkit.Effect { return apply.ShrinksIfLower(want.DesiredSize, &nodes) }
+	boundEffect := func(want, have *NodePool) clusterkit.Effect {
+		if !autoscaled(want, have) {
+			return inPlace
+		}
+		return apply.ShrinksIfLower(shape.Overlay(have.ScalingConfig, want.ScalingConfig).MaxSize, &nodes)
+	}
+	const (
+		bound   = "in place unless the autoscaler's maximum is below the count of nodes"
+		pushed  = "new nodes only without updateNodes; with it, in place unless a taint is NoExecute"
+		prepaid = "compared only under PrePaid"
+		running = "UpgradeNodePool brings it to running nodes"
+	)
+	return apply.Table[NodePool]{
+		{Path: "clusterId", Seen: apply.NotState},
+		{Path: "nodePoolName", Effect: inPlace, Call: modify},
+		{Path: "name", Effect: inPlace, Seen: apply.Custom, Note: "as nodePoolName"},
+		{Path: "type", Effect: replaces},
+		{Path: "efloNodeGroup", Effect: replaces, Seen: apply.Never},
+		{Path: "autoMode.enabled", Effect: replaces},
+		{Path: "resourceGroupId", Effect: inPlace, Call: modify},
+
+		{Path: "desiredSize", Effect: shrinks, EffectOf: sizeEffect, Skip: autoscaled, Call: resize, Note: "in place when raised; left alone while autoscaling is on"},
+		{Path: "nodeCount", Effect: shrinks, Seen: apply.Custom, Note: "as desiredSize"},
+		{Path: "scalingConfig.enable", Effect: shrinks, EffectOf: boundEffect, Call: modify, Note: bound},
+		{Path: "scalingConfig.minSize", Effect: inPlace, Call: modify},
+		{Path: "scalingConfig.maxSize", Effect: shrinks, EffectOf: boundEffect, Call: modify, Note: bound},
+		{Path: "scalingConfig.type", Effect: inPlace, Call: modify},
+		{Path: "scalingConfig.isBondEip", Effect: newNodes, Call: modify},
+		{Path: "scalingConfig.eipInternetChargeType", Effect: newNodes, Call: modify},
+		{Path: "scalingConfig.eipBandwidth", Effect: newNodes, Call: modify},
+		{Path: "scalingPolicy", Effect: inPlace, Call: modify},
+		{Path: "instances", Effect: disrupts, Seen: apply.Custom, Note: "attaching disrupts; a node that is not listed is detached, which shrinks"},
+		{Path: "formatDisk", Seen: apply.NotState},
+		{Path: "keepInstanceName", Seen: apply.NotState},
+
+		{Path: "vswitchIds", Effect: newNodes, Call: modify},
+		{Path: "multiAzPolicy", Effect: inPlace, Call: modify},
+		{Path: "instanceTypes", Effect: newNodes, Call: modify},
+		{Path: "instancePatterns", Effect: newNodes, Call: modify, Same: apply.FilledIn()},
+		{Path: "deploymentSetId", Effect: replaces},
+		{Path: "privatePoolOptions", Effect: newNodes, Call: modify},
+
+		{Path: "instanceChargeType", Effect: newNodes, Call: modify},
+		{Path: "period", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
+		{Path: "periodUnit", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
+		{Path: "autoRenew", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
+		{Path: "autoRenewPeriod", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
+		{Path: "spotStrategy", Effect: newNodes, Call: modify},
+		{Path: "spotPriceLimits", Effect: newNodes, Call: modify, Same: apply.AnyOrder()},
+		{Path: "spotInstancePools", Effect: inPlace, Call: modify},
+		{Path: "spotInstanceRemedy", Effect: inPlace, Call: modify},
+		{Path: "onDemandBaseCapacity", Effect: inPlace, Call: modify},
+		{Path: "onDemandPercentageAboveBaseCapacity", Effect: inPlace, Call: modify},
+		{Path: "compensateWithOnDemand", Effect: inPlace, Call: modify},
+
+		{Path: "imageType", Effect: newNodes, Call: modify},
+		{Path: "imageId", Effect: newNodes, Call: modify, Note: running},
+		{Path: "platform", Effect: newNodes, Call: modify},
+		{Path: "securityHardeningOs", Effect: replaces},
+		{Path: "socEnabled", Effect: replaces},
+		{Path: "cisEnabled", Effect: replaces},
+		{Path: "teeConfig.teeEnable", Effect: replaces},
+
+		{Path: "systemDiskCategory", Effect: newNodes, Call: modify},
+		{Path: "systemDiskCategories", Effect: newNodes, Call: modify},
+		{Path: "systemDiskSize", Effect: newNodes, Call: modify},
+		{Path: "systemDiskPerformanceLevel", Effect: newNodes, Call: modify, Skip: noESSD, Note: "compared only for cloud_essd"},
+		{Path: "systemDiskProvisionedIops", Effect: newNodes, Call: modify},
+		{Path: "systemDiskBurstingEnabled", Effect: newNodes, Call: modify},
+		{Path: "systemDiskEncrypted", Effect: newNodes, Call: modify},
+		{Path: "systemDiskEncryptAlgorithm", Effect: newNodes, Call: modify},
+		{Path: "systemDiskKmsKey", Effect: newNodes, Call: modify},
+		{Path: "systemDiskSnapshotPolicyId", Effect: newNodes, Call: modify},
+		{Path: "dataDisks", Effect: newNodes, Call: modify, Same: apply.With(sameDisks)},
+
+		{Path: "securityGroupIds", Effect: replaces, Same: apply.AnyOrder()},
+		{Path: "securityGroupId", Effect: replaces, Skip: func(want, _ *NodePool) bool { return len(want.SecurityGroupIDs) > 0 }, Note: "ignored beside securityGroupIds"},
+		{Path: "internetChargeType", Effect: newNodes, Call: modify},
+		{Path: "internetMaxBandwidthOut", Effect: newNodes, Call: modify},
+		{Path: "rdsInstances", Effect: inPlace, Call: modify, Same: apply.AnyOrder()},
+		{Path: "ramRoleName", Effect: replaces},
+		{Path: "instanceMetadataOptions.httpTokens", Effect: replaces},
+		{Path: "tags", Effect: newNodes, Call: modify},
+
+		{Path: "keyName", Effect: newNodes, Call: modify},
+		{Path: "password", Effect: newNodes, Call: modify, Seen: apply.Never},
+		{Path: "kmsEncryptedPassword", Effect: newNodes, Call: modify, Seen: apply.Never, Hidden: true},
+		{Path: "kmsEncryptionContext", Seen: apply.NotState},
+		{Path: "loginAsNonRoot", Effect: replaces},
+
+		{Path: "labels", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: apply.AnyOrder(), Note: pushed},
+		{Path: "taints", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: apply.AnyOrderBy(Taint.withDefaults), Note: pushed},
+		{Path: "updateNodes", Seen: apply.NotState},
+		{Path: "unschedulable", Effect: newNodes, Call: modify},
+		{Path: "runtimeName", Effect: newNodes, Call: modify, Note: running},
+		{Path: "runtimeVersion", Effect: newNodes, Call: modify, Note: running},
+		{Path: "cpuPolicy", Effect: newNodes, Call: modify},
+		{Path: "installCloudMonitor", Effect: newNodes, Call: modify},
+		{Path: "nodeNameMode", Effect: replaces},
+		{Path: "userData", Effect: newNodes, Call: modify, Hidden: true},
+		{Path: "preUserData", Effect: newNodes, Call: modify, Hidden: true},
+
+		{Path: "management.enable", Effect: inPlace, Call: modify, Note: "while it is false, the rest of the block is not compared"},
+		{Path: "management.autoRepair", Effect: inPlace, Call: modify},
+		{Path: "management.autoRepairPolicy", Effect: inPlace, Call: modify},
+		{Path: "management.autoUpgrade", Effect: inPlace, Call: modify},
+		{Path: "management.autoUpgradePolicy", Effect: inPlace, Call: modify},
+		{Path: "management.autoVulFix", Effect: inPlace, Call: modify},
+		{Path: "management.autoVulFixPolicy.restartNode", Effect: inPlace, Call: modify},
+		{Path: "management.autoVulFixPolicy.vulLevel", Effect: inPlace, Call: modify, Same: apply.With(sameCommaList)},
+		{Path: "management.autoVulFixPolicy.excludePackages", Effect: inPlace, Call: modify},
+		{Path: "management.maxUnavailable", Effect: inPlace, Call: modify},
+		{Path: "management.surge", Effect: inPlace, Call: modify},
+		{Path: "management.surgePercentage", Effect: inPlace, Call: modify},
+		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameKubelet)},
+		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Seen: apply.NeverAndLate},
+		{Path: "upgradePolicy", Effect: disrupts, Call: upgrade, Seen: apply.Never, Note: "only Update sends it"},
+		{Path: "rollingPolicy", Seen: apply.NotState},
+		{Path: "forceDelete", Seen: apply.NotState, Note: "ignored"},
+	}
+}
+
+// canonical returns a copy without the older spellings, and with what a block implies.
+func (p *NodePool) canonical() *NodePool {
+	p = shape.Clone(p)
+	p.NodePoolName, p.Name = cmp.Or(p.NodePoolName, p.Name), ""
+	p.DesiredSize, p.NodeCount = cmp.Or(p.DesiredSize, p.NodeCount), nil
+	p.Taints = shape.Map(p.Taints, Taint.withDefaults)
+	// An empty block must not restart or upgrade every node.
+	p.UpgradePolicy = shape.NonZero(shape.Value(p.UpgradePolicy))
+	if reflect.ValueOf(shape.Value(p.ContainerdConfig)).IsZero() {
+		p.ContainerdConfig = nil
+	}
+	if s := p.ScalingConfig; s != nil {
+		s.Enable = new(enabled(s.Enable))
+	}
+	if m := p.Management; m != nil && enabled(m.Enable) {
+		m.Enable, m.MaxUnavailable = new(true), shape.NonZero(shape.Value(m.MaxUnavailable))
+	} else if m != nil {
+		p.Management = &Management{Enable: new(false)}
+	}
+	return p
+}
+
+// mergePools drops what the change displaces, so that it is no conflict.
+func mergePools(have, want *NodePool) *NodePool {
+	merged := shape.Overlay(have, want.canonical())
+	merged.DesiredSize = nil
+	if !want.Password.IsZero() || want.KMSEncryptedPassword != "" {
+		merged.KeyName = want.KeyName
+	}
+	return merged
+}
+
+func (t Taint) withDefaults() Taint {
+	t.Effect = cmp.Or(t.Effect, "NoSchedule")
+	return t
+}
+
+func autoscaled(want, have *NodePool) bool {
+	return shape.Value(shape.Value(cmp.Or(want.ScalingConfig, have.ScalingConfig)).Enable)
+}
+
+func postPaid(want, have *NodePool) bool {
+	return cmp.Or(want.InstanceChargeType, have.InstanceChargeType) != prePaid
+}
+
+func noESSD(want, have *NodePool) bool {
+	disks := have
+	if want.SystemDiskCategory != "" || len(want.SystemDiskCategories) > 0 {
+		disks = want
+	}
+	return disks.SystemDiskCategory != DiskESSD && !slices.Contains(disks.SystemDiskCategories, DiskESSD)
+}
+
+// pushEffect counts a NoExecute taint that the pool had before too, since the
+// running nodes may not have it yet.
+func pushEffect(want, have *NodePool) clusterkit.Effect {
+	taints := want.Taints
+	if taints == nil {
+		taints = have.Taints
+	}
+	switch {
+	case !shape.Value(want.UpdateNodes):
+		return newNodes
+	case slices.ContainsFunc(taints, func(t Taint) bool { return t.Effect == "NoExecute" }):
+		return disrupts
+	}
+	return inPlace
+}
+
+func sameDisks(want, have []DataDisk) bool {
+	return slices.EqualFunc(want, have, func(want, have DataDisk) bool {
+		if want.SnapshotID != "" {
+			want.Size = nil
+		}
+		if have.Category != DiskESSD {
+			want.PerformanceLevel = ""
+		}
+		return apply.Matches(want, have)
+	})
+}
+
+// sameKubelet takes an absent setting for the kubelet's default, which is
+// often not zero: serializeImagePulls is on until it is set to false.
+func sameKubelet(want, have KubeletConfiguration) bool {
+	had := reflect.ValueOf(have)
+	for f, wanted := range reflect.ValueOf(want).Fields() {
+		if wanted.Kind() == reflect.Pointer && !shape.IsBlock(f.Type) && !wanted.IsNil() && had.FieldByIndex(f.Index).IsNil() {
+			return false
+		}
+	}
+	return apply.Matches(want, have)
+}

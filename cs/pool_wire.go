@@ -1,0 +1,224 @@
+package cs
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// wirePool is a pool as read. Its NodePool holds all that ACK said, some of
+// which a spec may not combine.
+type wirePool struct {
+	NodePool
+	ID             string `ack:"nodepool_info.nodepool_id"`
+	Default        bool   `ack:"nodepool_info.is_default"`
+	Created        string `ack:"nodepool_info.created"`
+	Updated        string `ack:"nodepool_info.updated"`
+	ScalingGroupID string `ack:"scaling_group.scaling_group_id"`
+	Status         struct {
+		NodeCounts
+		State string `ack:"state"`
+	} `ack:"status"`
+}
+
+func (w *wirePool) Whole() error {
+	if check.IDs("", w.ID) != nil || w.Status.State == "" {
+		return transport.Lacks("the pool's ID or state")
+	}
+	return nil
+}
+
+func (w *wirePool) autoscaled() bool { return shape.Value(shape.Value(w.ScalingConfig).Enable) }
+
+func (w *wirePool) managed() bool { return shape.Value(shape.Value(w.Management).Enable) }
+
+// size is the desired count, or the present one where there is none.
+func (w *wirePool) size() int {
+	if w.DesiredSize == nil || w.autoscaled() || !w.ecs() {
+		return w.Status.Total
+	}
+	return *w.DesiredSize
+}
+
+// spec leaves out what ACK reports but does not use. It shares memory with w.
+func (w *wirePool) spec() NodePool {
+	p := w.NodePool
+	if w.autoscaled() {
+		p.DesiredSize = nil
+	}
+	if p.ScalingConfig != nil {
+		s := *p.ScalingConfig
+		s.Enable = new(w.autoscaled())
+		if shape.Value(s.IsBondEIP) {
+			p.InternetChargeType = ""
+		} else {
+			s.EIPBandwidth, s.EIPInternetChargeType = nil, ""
+		}
+		p.ScalingConfig = &s
+	}
+	if p.Management != nil && !w.managed() {
+		p.Management = &Management{Enable: new(false)}
+	}
+	if p.InstanceChargeType != prePaid {
+		p.Period, p.PeriodUnit, p.AutoRenew, p.AutoRenewPeriod = nil, "", nil, nil
+	}
+	if len(p.InstancePatterns) > 0 {
+		p.InstanceTypes = nil
+	}
+	return p
+}
+
+func poolPath(clusterID, poolID string, below ...string) string {
+	return transport.Path("clusters", clusterID, "nodepools", poolID) + transport.Path(below...)
+}
+
+func (c *Client) readPool(ctx context.Context, clusterID, poolID string) (*wirePool, error) {
+	w := &wirePool{}
+	if err := c.get(ctx, "DescribeClusterNodePoolDetail", poolPath(clusterID, poolID), nil, w); err != nil {
+		return nil, err
+	}
+	w.ClusterID = clusterID
+	return w, nil
+}
+
+type wirePools struct {
+	Pools poolList `json:"nodepools"`
+}
+
+// poolList tells a list that is null, and so empty, from one that is missing:
+// no total is there to tell, and "no such pool" leads to a create.
+type poolList struct {
+	items   []wirePool
+	present bool
+}
+
+func (l *poolList) UnmarshalJSON(text []byte) error {
+	l.present = true
+	return alibaba.Unmarshal(text, &l.items)
+}
+
+func (w *wirePools) Whole() error {
+	if !w.Pools.present {
+		return transport.Lacks("nodepools")
+	}
+	return wholeItems(w.Pools.items, (*wirePool).Whole)
+}
+
+// readPools may return more pools than have the name.
+func (c *Client) readPools(ctx context.Context, clusterID, name string) ([]*wirePool, error) {
+	var reply wirePools
+	if err := c.get(ctx, "DescribeClusterNodePools", transport.Path("clusters", clusterID, "nodepools"), alibaba.Params{"NodepoolName": name}, &reply); err != nil {
+		return nil, err
+	}
+	return shape.Map(reply.Pools.items, func(w wirePool) *wirePool {
+		w.ClusterID = clusterID
+		return &w
+	}), nil
+}
+
+func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
+	all, err := c.readPools(ctx, clusterID, name)
+	if err != nil {
+		return nil, err
+	}
+	return apply.Named(poolKind, name, all, func(w *wirePool) (string, string) { return w.ID, w.NodePoolName })
+}
+
+// poolBody is the body of a create or a modify.
+type poolBody struct {
+	NodePool
+	LoginPassword string `ack:"scaling_group.login_password"`
+	PushToNodes   bool   `ack:"update_nodes"`
+}
+
+func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (apply.Receipt, error) {
+	password, err := c.loginPassword(ctx, spec)
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	body := poolBody{NodePool: *spec.canonical(), LoginPassword: password}
+	if body.ecs() {
+		body.InstanceChargeType = cmp.Or(body.InstanceChargeType, "PostPaid")
+	}
+	if body.InstanceChargeType == prePaid {
+		body.PeriodUnit = cmp.Or(body.PeriodUnit, "Month")
+	}
+	if m := body.Management; m != nil && m.AutoRepairPolicy != nil {
+		m.AutoRepairPolicy.AutoRepairPolicyID = "" // only a modify has the key
+	}
+	reply, err := c.write(ctx, alibaba.ROA{
+		Action: "CreateClusterNodePool", Method: http.MethodPost, Path: transport.Path("clusters", run.Target().Cluster, "nodepools"),
+		Body: body, Secrets: []string{password},
+	})
+	return apply.Receipt{ID: reply.PoolID, Task: reply.TaskID, State: apply.State{Desired: shape.Value(body.DesiredSize)}}, err
+}
+
+func (c *Client) putPool(ctx context.Context, w *wirePool, body poolBody) (apply.Receipt, error) {
+	receipt, err := c.start(ctx, alibaba.ROA{
+		Action: "ModifyClusterNodePool", Method: http.MethodPut, Path: poolPath(w.ClusterID, w.ID), Kind: transport.Repeatable,
+		Body: body, Secrets: []string{body.LoginPassword},
+	})
+	receipt.State.Desired = shape.Value(body.DesiredSize)
+	return receipt, err
+}
+
+func (c *Client) putSize(ctx context.Context, w *wirePool, size int) (apply.Receipt, error) {
+	return c.putPool(ctx, w, poolBody{NodePool: NodePool{DesiredSize: &size}})
+}
+
+// putSettings sends the fields of patch. Whether ACK merges within a block is
+// unconfirmed, so a block goes whole.
+func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *NodePool) (apply.Receipt, error) {
+	body, have := poolBody{NodePool: *patch}, w.spec()
+	if patch.ScalingConfig != nil {
+		body.ScalingConfig = shape.Overlay(w.ScalingConfig, want.ScalingConfig)
+	}
+	if patch.Management != nil {
+		body.Management = shape.Overlay(have.Management, want.Management)
+	}
+	if patch.PrivatePoolOptions != nil {
+		body.PrivatePoolOptions = shape.Overlay(have.PrivatePoolOptions, want.PrivatePoolOptions)
+	}
+	if patch.InstanceChargeType == prePaid {
+		body.Period, body.PeriodUnit = want.Period, cmp.Or(want.PeriodUnit, "Month")
+	}
+	body.PushToNodes = shape.Value(want.UpdateNodes) && (patch.Labels != nil || patch.Taints != nil)
+	body.KMSEncryptionContext = want.KMSEncryptionContext
+	var err error
+	if body.LoginPassword, err = c.loginPassword(ctx, &body.NodePool); err != nil {
+		return apply.Receipt{}, err
+	}
+	return c.putPool(ctx, w, body)
+}
+
+// putNodeConfig sends the kubelet's whole configuration, which may replace the old.
+func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, want, patch *NodePool) (apply.Receipt, error) {
+	body := struct {
+		Kubelet        *KubeletConfiguration `ack:"kubelet_config"`
+		Containerd     *ContainerdConfig     `ack:"containerd_config"`
+		MaxParallelism *int                  `ack:"rolling_policy.max_parallelism"`
+	}{Containerd: patch.ContainerdConfig, MaxParallelism: shape.Value(want.RollingPolicy).MaxParallelism}
+	if patch.KubeletConfiguration != nil {
+		body.Kubelet = shape.Overlay(w.KubeletConfiguration, patch.KubeletConfiguration)
+	}
+	return c.start(ctx, alibaba.ROA{
+		Action: "ModifyNodePoolNodeConfig", Method: http.MethodPut, Path: poolPath(w.ClusterID, w.ID, "node_config"), Kind: transport.Repeatable, Body: body,
+	})
+}
+
+func upgradeRequest(w *wirePool, policy UpgradePolicy, rolling RollingPolicy, nodeNames []string) alibaba.ROA {
+	return alibaba.ROA{
+		Action: "UpgradeClusterNodepool", Method: http.MethodPost, Path: poolPath(w.ClusterID, w.ID, "upgrade"),
+		Body: struct {
+			UpgradePolicy
+			Rolling RollingPolicy `ack:"rolling_policy"`
+			Nodes   []string      `ack:"node_names"`
+		}{policy, rolling, nodeNames},
+	}
+}

@@ -1,0 +1,129 @@
+package cs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const taskPaused = "paused"
+
+// wireTask leaves out "parameters", which may hold a password.
+type wireTask struct {
+	ID        string       `json:"task_id"`
+	ClusterID string       `json:"cluster_id"`
+	Type      string       `json:"task_type"`
+	State     string       `json:"state"`
+	Stage     string       `json:"current_stage"`
+	Created   string       `json:"created"`
+	Updated   string       `json:"updated"`
+	Results   []taskResult `json:"task_result"`
+	Target    struct{ ID string }
+	Error     struct{ Code, Message string }
+}
+
+type taskResult struct{ Data, Status string }
+
+func (w *wireTask) Whole() error {
+	if check.IDs("", w.ID) != nil || w.State == "" {
+		return transport.Lacks("the task's ID or state")
+	}
+	return nil
+}
+
+func (w *wireTask) progress() string {
+	return strings.TrimSuffix(fmt.Sprintf("task %s is %s: %s", w.ID, w.State, w.Stage), ": ")
+}
+
+func failedWord(state string) bool {
+	return slices.Contains([]string{"failed", "fail", "error", "canceled", "cancelled"}, state)
+}
+
+func (w *wireTask) ended() bool {
+	return w.State == "success" || w.State == "succeeded" || failedWord(w.State)
+}
+
+// outcome is what apply.Job.Task returns. Nodes can fail under a success.
+func (w *wireTask) outcome() (apply.State, error) {
+	state := apply.State{Word: w.State, Message: w.progress(), Paused: w.State == taskPaused, Settled: w.ended()}
+	var nodes []clusterkit.NodeFailure
+	for _, r := range w.Results {
+		if failedWord(r.Status) {
+			nodes = append(nodes, clusterkit.NodeFailure{ID: r.Data, Message: r.Status})
+		}
+	}
+	switch {
+	case failedWord(w.State):
+		return state, &clusterkit.OperationError{
+			Code:    cmp.Or(w.Error.Code, w.State),
+			Message: fmt.Sprintf("task %s: %s", w.ID, cmp.Or(w.Error.Message, w.State)),
+			Nodes:   nodes,
+			Class:   shortage(w.Error.Code + " " + w.Error.Message),
+		}
+	case state.Settled && len(nodes) > 0:
+		return state, &clusterkit.OperationError{Message: fmt.Sprintf("task %s reports success, but some of its nodes failed", w.ID), Nodes: nodes}
+	}
+	return state, nil
+}
+
+// readTask takes "" for any cluster.
+func (c *Client) readTask(ctx context.Context, clusterID, taskID string) (*wireTask, error) {
+	w := &wireTask{}
+	err := c.get(ctx, "DescribeTaskInfo", transport.Path("tasks", taskID), nil, w)
+	// The code for a missing task is not known. A wait that takes one for
+	// missing goes on to look at the resource, so a mistake here is safe.
+	if e, ok := errors.AsType[*clusterkit.APIError](err); ok && e.Class == nil && e.StatusCode == http.StatusNotFound && e.Code != "" && e.Code != "InvalidAction.NotFound" {
+		e.Class = clusterkit.ErrNotFound
+	}
+	if err == nil && clusterID != "" && w.ClusterID != "" && w.ClusterID != clusterID {
+		err = fmt.Errorf("%w here; it is of cluster %s", apply.NotFound(taskKind, taskID), w.ClusterID)
+	}
+	return w, err
+}
+
+type wireTasks struct {
+	Tasks []wireTask `json:"tasks"`
+	Page  *paging    `json:"page_info"`
+}
+
+func (w *wireTasks) Whole() error { return wholePage(w.Tasks, w.Page, (*wireTask).Whole) }
+
+// readTasks sorts them newest first, as ACK promises no order.
+func (c *Client) readTasks(ctx context.Context, clusterID string) ([]wireTask, error) {
+	all, err := transport.ByNumber(func(w wireTask) string { return w.ID }, func(page int) ([]wireTask, int, error) {
+		var reply wireTasks
+		err := c.get(ctx, "DescribeClusterTasks", transport.Path("clusters", clusterID, "tasks"), alibaba.Params{"page_number": page, "page_size": pageSize}, &reply)
+		return reply.Tasks, shape.Value(reply.Page).Total, err
+	})
+	slices.SortStableFunc(all, func(a, b wireTask) int { return alibaba.Time(b.Created).Compare(alibaba.Time(a.Created)) })
+	return all, err
+}
+
+// latestTask returns the pool's newest task among those that keep accepts, or
+// nil. The list does not name a task's pool, so it reads a few of them.
+func (c *Client) latestTask(ctx context.Context, pool apply.Target, keep func(*wireTask) bool) (*wireTask, error) {
+	const most = 10
+	all, err := c.readTasks(ctx, pool.Cluster)
+	all = slices.DeleteFunc(all, func(w wireTask) bool { return !keep(&w) })
+	for _, listed := range all[:min(len(all), most)] {
+		switch w, err := c.readTask(ctx, "", listed.ID); {
+		case errors.Is(err, clusterkit.ErrNotFound):
+		case err != nil:
+			return nil, err
+		case w.Target.ID == pool.ID:
+			return w, nil
+		}
+	}
+	return nil, err
+}
