@@ -1,0 +1,49 @@
+package emr_test
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/emr"
+	"github.com/clusterkit/clusterkit/emr/emrtest"
+	"github.com/clusterkit/clusterkit/internal/conformance"
+)
+
+type (
+	fake      = *emrtest.Server
+	client    = *emr.Client
+	operation = *clusterkit.Operation
+	env       = conformance.Env[fake, client]
+	verb      = conformance.Verb[fake, client]
+	scene     = conformance.Case[client]
+)
+
+func TestConformance(t *testing.T) { service().Run(t) }
+func FuzzTokens(f *testing.F)      { service().FuzzTokens(f) }
+func FuzzReplies(f *testing.F)     { service().FuzzReplies(f) }
+func BenchmarkGrowth(b *testing.B) { service().BenchmarkGrowth(b) }
+
+func service() conformance.Service[fake, client] {
+	return conformance.Service[fake, client]{
+		Name:      "emr",
+		NewServer: emrtest.NewServer,
+		New:       emr.New,
+		Watch:     published.Watch,
+		Kinds:     []conformance.Kind[fake, client]{groupKind(), clusterKind()},
+		Verbs:     slices.Concat(groupVerbs(), clusterVerbs()),
+		// RunCluster may be repeated under its token; a second cluster would make its name ambiguous.
+		Once: []string{
+			"CreateNodeGroup", "IncreaseNodes", "DecreaseNodes", "CreateScript", "DeleteScript",
+			"UpdateApplicationConfigs", "UpdateClusterPaymentType", "UpdateNodeGroupPaymentType",
+		},
+		DeletePool: func(ctx context.Context, c client, clusterID, groupID string) (operation, error) {
+			return c.DeleteNodeGroup(ctx, clusterID, groupID, emr.DeleteNodeGroupOptions{})
+		},
+		Read: func(clusterID string) clusterkit.Request {
+			return clusterkit.Request{Action: "GetCluster", Query: url.Values{"ClusterId": {clusterID}}}
+		},
+	}
+}

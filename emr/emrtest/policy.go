@@ -1,0 +1,136 @@
+package emrtest
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+type policy struct {
+	Constraints  *constraints
+	ScalingRules []rule `json:",omitempty"`
+}
+
+type constraints struct{ MinCapacity, MaxCapacity *int }
+
+type rule struct {
+	RuleName, TriggerType, ActivityType, AdjustmentType string
+
+	AdjustmentValue    int
+	MinAdjustmentValue *int            `json:",omitempty"`
+	TimeTrigger        *timeTrigger    `json:",omitempty"`
+	MetricsTrigger     *metricsTrigger `json:",omitempty"`
+}
+
+type timeTrigger struct {
+	LaunchTime                      string
+	RecurrenceType, RecurrenceValue string `json:",omitempty"`
+	StartTime, EndTime              int64  `json:",omitempty"`
+	LaunchExpirationTime            int
+}
+
+type metricsTrigger struct {
+	TimeWindow, EvaluationCount, CoolDownInterval int
+
+	ConditionLogicOperator string
+	TimeConstraints        []struct{ StartTime, EndTime string } `json:",omitempty"`
+	Conditions             []condition                           `json:",omitempty"`
+}
+
+type condition struct {
+	MetricName, Statistics, ComparisonOperator string
+
+	Threshold *float64
+	Tags      []tag `json:",omitempty"`
+}
+
+func (r rule) broken() bool {
+	if r.TriggerType == "TIME_TRIGGER" {
+		return r.TimeTrigger == nil
+	}
+	return r.MetricsTrigger == nil || slices.ContainsFunc(r.MetricsTrigger.Conditions, func(c condition) bool { return c.Threshold == nil })
+}
+
+type putPolicyParams struct {
+	inGroup
+	policy
+}
+
+// putPolicy replaces the whole policy, and fills in its defaults.
+func (s *Server) putPolicy(_ *fake.Request, _ *cluster, g *group, p putPolicyParams) fake.Reply {
+	given := shape.Value(p.Constraints)
+	p.Constraints = &constraints{cmp.Or(given.MinCapacity, new(0)), cmp.Or(given.MaxCapacity, new(2000))}
+	if *p.Constraints.MinCapacity > *p.Constraints.MaxCapacity || len(p.ScalingRules) > 100 || slices.ContainsFunc(p.ScalingRules, rule.broken) {
+		return s.invalid("The constraints must be in order, and each of at most 100 rules needs its trigger and thresholds.")
+	}
+	for i := range p.ScalingRules {
+		r := &p.ScalingRules[i]
+		r.AdjustmentType, r.MinAdjustmentValue = cmp.Or(r.AdjustmentType, "CHANGE_IN_CAPACITY"), nil
+		if t := r.MetricsTrigger; t != nil {
+			t.ConditionLogicOperator = cmp.Or(t.ConditionLogicOperator, "Or")
+		}
+	}
+	g.Policy = &p.policy
+	return s.ok(nil)
+}
+
+func (s *Server) getPolicy(_ *fake.Request, _ *cluster, g *group, p inGroup) fake.Reply {
+	if g.Policy == nil {
+		return s.ok(nil)
+	}
+	return s.ok(fields{"ScalingPolicy": struct {
+		inGroup
+		*policy
+		ScalingPolicyID string `json:"ScalingPolicyId"`
+	}{p, g.Policy, "asp-" + g.Wire.NodeGroupID[3:]}})
+}
+
+func (s *Server) removePolicy(_ *fake.Request, _ *cluster, g *group, _ inGroup) fake.Reply {
+	g.Policy = nil
+	return s.ok(nil)
+}
+
+type activity struct {
+	inGroup
+	ActivityID                            string `json:"ActivityId"`
+	ActivityState, ActivityType, RuleName string
+	ExpectNum                             int
+	StartTime, EndTime                    int64
+}
+
+// recordActivity credits the group's first rule that goes the same way, if it has one.
+func (s *Server) recordActivity(c *cluster, g *group, delta int) {
+	if delta == 0 {
+		return
+	}
+	a := activity{
+		inGroup: inGroup{c.Wire.inCluster, g.Wire.NodeGroupID}, ActivityID: "asa-" + s.world.Hex(16),
+		ActivityState: "SUCCESSFUL", ActivityType: "SCALE_OUT", ExpectNum: delta, StartTime: now(), EndTime: now(),
+	}
+	if delta < 0 {
+		a.ActivityType, a.ExpectNum = "SCALE_IN", -delta
+	}
+	for _, r := range shape.Value(g.Policy).ScalingRules {
+		if r.ActivityType == a.ActivityType {
+			a.RuleName = cmp.Or(a.RuleName, r.RuleName)
+		}
+	}
+	c.Activities = append(c.Activities, a)
+}
+
+type listActivitiesParams struct {
+	inGroup
+	paging
+	StartTime, EndTime                   int64
+	ScalingActivityStates                []string
+	ScalingActivityType, ScalingRuleName string
+}
+
+func (s *Server) listActivities(_ *fake.Request, c *cluster, p listActivitiesParams) fake.Reply {
+	return paged(s, "ScalingActivities", p.paging, fake.Where(c.Activities, func(a activity) bool {
+		return is(p.NodeGroupID, a.NodeGroupID) && is(p.ScalingActivityType, a.ActivityType) && is(p.ScalingRuleName, a.RuleName) &&
+			among(p.ScalingActivityStates, a.ActivityState) && a.StartTime >= p.StartTime && (p.EndTime == 0 || a.EndTime <= p.EndTime)
+	}))
+}

@@ -1,0 +1,61 @@
+package emr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+)
+
+const codeClusterStatus = "OperationDenied.ClusterStatus"
+
+// classOf serves refusals and the reasons of failed work, which share codes.
+// Nearly all come under status 400. A bare OperationDenied may never pass, so
+// it has no class.
+func classOf(code, _ string) error {
+	switch code {
+	case "ClusterNotFound", "ClusterId.NotFound", "NodeGroupNotFound":
+		return clusterkit.ErrNotFound
+	case "ConcurrentModification", codeClusterStatus:
+		return clusterkit.ErrBusy
+	case "OutOfStock", "ResourceNotEnough":
+		return clusterkit.ErrNoCapacity
+	case "QuotaExceeded", "AccountException", "Balance.Not.Enough", "OperationDenied.InsufficientBalance":
+		return clusterkit.ErrQuota
+	case "InvalidParameter", "InvalidParameterValue", "MissingParameter", "ConflictParameters", "4000",
+		"InvalidResourceType.NotSupported", "ValidationFail":
+		return clusterkit.ErrInvalid
+	case "NotAuthorized", "AccessDenied", "AuthRealNameNotPass":
+		return clusterkit.ErrForbidden
+	}
+	return nil
+}
+
+// doubtful reports whether err is a refusal that could be the service's way
+// of saying that something does not exist.
+func doubtful(err error) bool {
+	refusal, ok := errors.AsType[*clusterkit.APIError](err)
+	return ok && refusal.Code != "" && refusal.Code != "InvalidAction.NotFound" &&
+		(refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusNotFound) &&
+		(refusal.Class == nil || errors.Is(err, clusterkit.ErrInvalid))
+}
+
+// reason is why a cluster, group or operation is in its state.
+type reason struct{ Code, Message string }
+
+func (r reason) failure(what, state string) *clusterkit.OperationError {
+	failure := apply.Failed(cmp.Or(r.Code, state), "%s is %s", what, state)
+	if r.Message != "" {
+		failure.Message += ": " + r.Message
+	}
+	failure.Class = classOf(r.Code, "")
+	return failure
+}
+
+// impossible refuses what the service has no call for.
+func impossible(format string, args ...any) error {
+	return fmt.Errorf("%w (%w)", apply.NotAllowed(format, args...), errors.ErrUnsupported)
+}

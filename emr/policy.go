@@ -1,0 +1,177 @@
+package emr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	putPolicy    = "PutAutoScalingPolicy"
+	removePolicy = "RemoveAutoScalingPolicy"
+)
+
+func (p *AutoScalingPolicy) on() bool { return p != nil && len(p.ScalingRules) > 0 }
+
+func (p *AutoScalingPolicy) removes() bool {
+	return p != nil && p.Constraints == nil && p.ScalingRules == nil
+}
+
+// after returns what the policy p becomes by want, or nil if there is then none.
+func (p *AutoScalingPolicy) after(want *AutoScalingPolicy) *AutoScalingPolicy {
+	merged := shape.Overlay(p, want)
+	if want.removes() || !merged.on() && shape.Value(merged.Constraints) == (ScalingConstraints{}) {
+		return nil
+	}
+	return merged
+}
+
+func (p *AutoScalingPolicy) bounds() (least, most int) {
+	if p == nil {
+		return 0, 0
+	}
+	c := shape.Value(p.Constraints)
+	return shape.Value(c.MinCapacity), *cmp.Or(c.MaxCapacity, new(mostCapacity))
+}
+
+type policyReply struct {
+	acknowledgement
+	ScalingPolicy struct {
+		ScalingPolicyID string
+		AutoScalingPolicy
+	}
+}
+
+// readPolicy returns nil for a group without one. How the service says that
+// is unconfirmed, as is whether it answers for a group that is not TASK.
+func (c *Client) readPolicy(ctx context.Context, g *liveGroup) (*AutoScalingPolicy, error) {
+	if !g.spec.NodeGroupType.grows() {
+		return nil, nil
+	}
+	var reply policyReply
+	err := c.read(ctx, "GetAutoScalingPolicy", g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id}, &reply)
+	if errors.Is(err, clusterkit.ErrNotFound) { // the group is too new, or has just gone
+		return nil, nil
+	}
+	if refusal, ok := errors.AsType[*clusterkit.APIError](err); ok && doubtful(err) &&
+		(g.spec.NodeGroupType != GroupTask || refusal.StatusCode == http.StatusNotFound || strings.HasSuffix(refusal.Code, "NotFound")) {
+		return nil, nil
+	}
+	policy := reply.ScalingPolicy.AutoScalingPolicy
+	if err != nil || reply.ScalingPolicy.ScalingPolicyID == "" && !policy.on() && policy.Constraints == nil {
+		return nil, err
+	}
+	for i := range policy.ScalingRules {
+		// The trigger that a rule does not use may come back as an empty object.
+		if r := &policy.ScalingRules[i]; r.TriggerType == "TIME_TRIGGER" {
+			r.MetricsTrigger = nil
+		} else {
+			r.TimeTrigger = nil
+		}
+	}
+	return policy.after(nil), nil
+}
+
+func (c *Client) policyRemoval(g *liveGroup) apply.Step {
+	return apply.Step{Name: removePolicy, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.set(ctx, removePolicy, g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id})
+	}}
+}
+
+func policyFields() apply.Table[NodeGroup] {
+	const note = "in place unless the maximum is below the size"
+	effect := func(want, have *NodeGroup) clusterkit.Effect {
+		policy := have.AutoScalingPolicy.after(want.AutoScalingPolicy)
+		if _, most := policy.bounds(); policy != nil {
+			return apply.ShrinksIfLower(&most, have.NodeCount)
+		}
+		return inPlace
+	}
+	return apply.Table[NodeGroup]{
+		{Path: "autoScalingPolicy.constraints", Effect: clusterkit.Shrinks, EffectOf: effect, Call: putPolicy, Note: note},
+		{Path: "autoScalingPolicy.scalingRules", Effect: clusterkit.Shrinks, EffectOf: effect, Call: putPolicy, Same: apply.With(sameRules), Note: note + "; minAdjustmentValue is unchecked"},
+	}
+}
+
+// diffPolicy sends the whole policy, since the service replaces it.
+func (c *Client) diffPolicy(want *NodeGroup, live *liveGroup) apply.Diff {
+	have := live.spec.AutoScalingPolicy
+	policy := have.after(want.AutoScalingPolicy)
+	switch {
+	case want.AutoScalingPolicy == nil, policy == nil && have == nil:
+		return nil
+	case policy == nil:
+		return apply.Changed(clusterkit.Change{Field: "autoScalingPolicy", From: apply.Text(have), Effect: inPlace}, c.policyRemoval(live))
+	}
+	put := apply.Call[NodeGroup]{Name: putPolicy, Send: func(ctx context.Context, _ *NodeGroup) (apply.Receipt, error) {
+		query := params(policy)
+		query["NodeGroupId"] = live.id
+		return c.set(ctx, putPolicy, live.spec.ClusterID, query)
+	}}
+	diff := policyFields().Diff(want, live.spec, put)
+
+	var minimums []string
+	for _, r := range want.AutoScalingPolicy.ScalingRules {
+		if r.MinAdjustmentValue != nil {
+			minimums = append(minimums, r.RuleName+": "+apply.Text(r.MinAdjustmentValue))
+		}
+	}
+	if len(minimums) > 0 {
+		unseen := apply.Table[NodeGroup]{{Path: "autoScalingPolicy.scalingRules", Effect: inPlace, Call: putPolicy, Seen: apply.Never}}.Diff(want, live.spec, put)
+		unseen[0].Field, unseen[0].To = unseen[0].Field+".minAdjustmentValue", strings.Join(minimums, ", ")
+		diff = append(diff, unseen...)
+	}
+	return diff
+}
+
+func sameRules(want, have []ScalingRule) bool {
+	return slices.EqualFunc(normalRules(want), normalRules(have), func(want, have ScalingRule) bool {
+		have.AdjustmentType = cmp.Or(have.AdjustmentType, want.AdjustmentType)
+		recurs := func(r ScalingRule) bool { return shape.Value(r.TimeTrigger).RecurrenceType != "" }
+		return apply.Matches(want, have) && recurs(want) == recurs(have)
+	})
+}
+
+// normalRules makes lists that are unset empty, so that dropping one is a difference.
+func normalRules(rules []ScalingRule) []ScalingRule {
+	rules = shape.Clone(rules)
+	slices.SortStableFunc(rules, func(a, b ScalingRule) int { return cmp.Compare(a.RuleName, b.RuleName) })
+	for i := range rules {
+		r := &rules[i]
+		r.MinAdjustmentValue = nil
+		if t := r.TimeTrigger; t != nil && r.TriggerType == "TIME_TRIGGER" {
+			t.LaunchTime, r.MetricsTrigger = normalTime(t.LaunchTime), nil
+		} else if t := r.MetricsTrigger; t != nil {
+			t.ConditionLogicOperator, r.TimeTrigger = cmp.Or(t.ConditionLogicOperator, "Or"), nil
+			t.TimeConstraints = shape.Map(orEmpty(t.TimeConstraints), func(c TimeConstraint) TimeConstraint {
+				return TimeConstraint{normalTime(c.StartTime), normalTime(c.EndTime)}
+			})
+			t.Conditions = shape.Map(orEmpty(t.Conditions), func(c TriggerCondition) TriggerCondition {
+				c.Tags = orEmpty(c.Tags)
+				return c
+			})
+		}
+	}
+	return rules
+}
+
+// normalTime is the same for "6:00", "06:00" and "06:00:00".
+func normalTime(text string) string {
+	if strings.Index(text, ":") == 1 {
+		text = "0" + text
+	}
+	if strings.Count(text, ":") == 1 {
+		text += ":00"
+	}
+	return text
+}
+
+func orEmpty[T any](items []T) []T { return append([]T{}, items...) }
