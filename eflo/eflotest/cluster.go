@@ -145,7 +145,9 @@ func (s *Server) coreOf(c *cluster, layout string) clusterCore {
 	return core
 }
 
-func (s *Server) describeCluster(_ *fake.Request, p clusterRef) fake.Reply {
+// describeCluster gives Networks as an object, but as a list to the older SDK,
+// which reads no other form. Only that SDK sends the header.
+func (s *Server) describeCluster(r *fake.Request, p clusterRef) fake.Reply {
 	c := s.state.Clusters[p.ClusterID]
 	if c == nil {
 		return s.nothing()
@@ -153,14 +155,18 @@ func (s *Server) describeCluster(_ *fake.Request, p clusterRef) fake.Reply {
 	type network struct {
 		VPDID string `json:"VpdId,omitempty"`
 	}
+	var networks any = network{c.VPDID}
+	if r.Header.Get("X-Sdk-Core-Version") != "" {
+		networks = []network{{c.VPDID}}
+	}
 	return s.ok(struct {
 		clusterCore
 		VSwitchID         string      `json:"VSwitchId,omitempty"`
 		SecurityGroupID   string      `json:"SecurityGroupId,omitempty"`
 		Components        []component `json:",omitempty"`
-		Networks          network     `json:",omitzero"`
+		Networks          any
 		OpenEniJumboFrame string
-	}{s.coreOf(c, plainUTC), c.VSwitchID, c.SecurityGroupID, c.Components, network{c.VPDID}, "unsupported"})
+	}{s.coreOf(c, plainUTC), c.VSwitchID, c.SecurityGroupID, c.Components, networks, "unsupported"})
 }
 
 type listClustersParams struct {

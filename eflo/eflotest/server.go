@@ -9,6 +9,7 @@
 //
 // Lingjun documents no code for a refused change, so those are all
 // "InvalidParameter" here, and a Busy fault is answered as a rate limit.
+// Alibaba's two SDKs disagree on DescribeCluster's Networks, and each gets its own form.
 // Networks, images and machine types are taken on trust, and so is a node to
 // attach that the fake does not know.
 package eflotest

@@ -11,9 +11,9 @@ import (
 const (
 	queueTime    = 20 * time.Second // before anything of a task shows
 	checkTime    = 30 * time.Second // from its nodes being done to its end
-	installTime  = 10 * time.Minute
-	removeTime   = 3 * time.Minute
-	restartTime  = 3 * time.Minute
+	installTime  = 5 * time.Minute
+	removeTime   = time.Minute
+	restartTime  = time.Minute
 	settingsTime = 2 * time.Second
 	deleteTime   = 30 * time.Second
 )

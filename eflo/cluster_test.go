@@ -1,0 +1,102 @@
+package eflo_test
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/eflo"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestCluster(t *testing.T) {
+	inWorld(t, "a 200 without ClusterId is not found", func(t *testing.T, w *world) {
+		var reply string
+		w.rewrite = func(_, text string) string { reply = text; return text }
+		_, err := w.GetCluster(t.Context(), "i404")
+		testkit.Is(t, err, clusterkit.ErrNotFound)
+		if !regexp.MustCompile(`^\{"RequestId":"[^"]+"\}$`).MatchString(reply) {
+			t.Errorf("the fake answered %s; want only a RequestId", reply)
+		}
+		spec := group("a")
+		spec.ClusterID = "i404"
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t), clusterkit.ErrNotFound)
+		testkit.Done(w.DeleteCluster(t.Context(), "i404", eflo.DeleteClusterOptions{}))(t)
+		w.wrote(t)
+	})
+	inWorld(t, "a create gives the groups' IDs by name", func(t *testing.T, w *world) {
+		late := group("late", "e01-b")
+		late.VPDSubnets = []string{"subnet-a"} // which CreateCluster cannot carry
+		id := testkit.Done(w.CreateCluster(t.Context(), eflo.Cluster{ClusterName: "train", NodeGroups: []eflo.NodeGroup{group("early", "e01-a"), late}}))(t)
+		w.wrote(t, "CreateCluster", "ExtendCluster")
+		ids := testkit.Must(w.GetCluster(t.Context(), id))(t).NodeGroupIDs
+		for name, node := range map[string]string{"early": "e01-a", "late": "e01-b"} {
+			if g := testkit.Must(w.GetNodeGroup(t.Context(), id, ids[name]))(t); len(g.Spec.Nodes) != 1 || g.Spec.Nodes[0].NodeID != node || g.State != "Using" {
+				t.Errorf("%s is %+v; want just %s, in use", name, g, node)
+			}
+		}
+	})
+	inWorld(t, "write-only settings are unchecked", func(t *testing.T, w *world) {
+		spec := clusterKind().Full[0]
+		spec.NodeGroups, spec.Networks.IpAllocationPolicies = nil, spec.Networks.IpAllocationPolicies[:1]
+		testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		plan := testkit.Must(w.PlanCluster(t.Context(), spec))(t)
+		want := []string{
+			"openEniJumboFrame", "nimizVswitches", "networks.vswitchZoneId", "networks.vpdInfo.vpdSubnets",
+			"networks.newVpdInfo", "networks.ipAllocationPolicies", "components[0].componentConfig",
+		}
+		if got := shape.Map(plan.Unchecked, func(c clusterkit.Change) string { return c.Field }); !plan.Empty() || !slices.Equal(got, want) {
+			t.Errorf("the plan is %s; want only %v, unchecked", plan, want)
+		}
+		testkit.Says(t, w.sent["CreateCluster"].Get("Components"), `"BasicArgs":{"KeyPair":"ops"}`)
+	})
+	inWorld(t, "a later node gets the cluster's policies, and a group left out stays", func(t *testing.T, w *world) {
+		spec := eflo.Cluster{ClusterName: "train", NodeGroups: []eflo.NodeGroup{group("a", "e01-a"), group("b")}}
+		id := testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		own := func(subnet string) []eflo.Bond { return []eflo.Bond{{Name: "bond0", Subnet: subnet}} }
+		spec.NodeGroups, spec.Networks = []eflo.NodeGroup{group("a", "e01-a", "e01-b")}, &eflo.Networks{IpAllocationPolicies: []eflo.IpAllocationPolicy{{
+			NodePolicies: []eflo.NodePolicy{{NodeID: "e01-a", Bonds: own("subnet-a")}, {Hostname: "host-e01-b", Bonds: own("subnet-b")}},
+		}}}
+		testkit.Done(w.EnsureCluster(t.Context(), spec, shrinking))(t)
+		if sent := w.sent["ExtendCluster"].Get("IpAllocationPolicy"); strings.Contains(sent, "e01-a") {
+			t.Errorf("the policy of a node that was not being attached was sent: %s", sent)
+		}
+		n, info := testkit.Must(w.GetNode(t.Context(), id, "e01-b"))(t), testkit.Must(w.GetCluster(t.Context(), id))(t)
+		if n.Networks[0].SubnetID != "subnet-b" || len(info.NodeGroupIDs) != 2 {
+			t.Errorf("the node has %+v, and the groups are %v; want subnet-b, and both groups", n.Networks, info.NodeGroupIDs)
+		}
+	})
+	inWorld(t, "a new inline group needs its template", func(t *testing.T, w *world) {
+		_, err := w.UpdateCluster(t.Context(), w.cluster, eflo.Cluster{Tags: map[string]string{"a": "b"}, NodeGroups: []eflo.NodeGroup{{NodeGroupName: "new"}}}, safely)
+		testkit.Says(t, fmt.Sprint(testkit.Fields(err)), "[nodeGroups[0].az nodeGroups[0].machineType nodeGroups[0].imageId]")
+		w.wrote(t)
+	})
+	inWorld(t, "many tags, and the service's own", func(t *testing.T, w *world) {
+		many := map[string]string{}
+		for i := range 45 {
+			many[fmt.Sprint("key", i)] = "value"
+		}
+		for _, tags := range []map[string]string{many, {}} {
+			testkit.Done(w.UpdateCluster(t.Context(), w.cluster, eflo.Cluster{Tags: tags}, safely))(t)
+			found := testkit.Must(w.ListClusters(t.Context(), eflo.ListClustersOptions{State: "Running", Tags: map[string]string{"key44": "value"}}))(t)
+			if got := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec.Tags; !maps.Equal(got, tags) || len(found) != min(len(tags), 1) {
+				t.Errorf("the tags are %v, and %d clusters are found by one; want %v", got, len(found), tags)
+			}
+		}
+	})
+	inWorld(t, "a failed cluster fails Ensure with its task's words, and can be deleted", func(t *testing.T, w *world) {
+		spec := eflo.Cluster{ClusterName: "train", NodeGroups: []eflo.NodeGroup{group("a", "e01-a")}}
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity, Times: 1})
+		op := testkit.Must(w.CreateCluster(t.Context(), spec))(t)
+		failedNodes(t, op.Wait(t.Context()), "e01-a")
+		testkit.Says(t, fmt.Sprint(testkit.Outcome(w.EnsureCluster(t.Context(), spec, safely))(t)), "Failure to check order")
+		testkit.Done(w.DeleteCluster(t.Context(), op.Status().ResourceID, eflo.DeleteClusterOptions{}))(t)
+		w.wrote(t, "CreateCluster", "DeleteCluster")
+	})
+}

@@ -1,0 +1,118 @@
+package eflo_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/eflo"
+	"github.com/clusterkit/clusterkit/eflo/eflotest"
+	"github.com/clusterkit/clusterkit/internal/conformance"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestNodesAreASet(t *testing.T) {
+	inWorld(t, "nil leaves them alone, and a new image reimages none", func(t *testing.T, w *world) {
+		spec := w.spec()
+		spec.ImageID = newImage
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true}))(t)
+		w.wrote(t, "UpdateNodeGroup")
+		if n := testkit.Must(w.GetNode(t.Context(), w.cluster, w.members[1]))(t); n.ImageID != eflotest.ImageID {
+			t.Errorf("the node is %+v; want its old image", n)
+		}
+	})
+	inWorld(t, "a swap shrinks, and attaches first", func(t *testing.T, w *world) {
+		spec := w.spec("e01-new", w.members[0])
+		_, err := w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowDisruption: true})
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		w.wrote(t)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t)
+		w.wrote(t, "ExtendCluster", "ShrinkCluster")
+		if free := testkit.Must(w.ListFreeNodes(t.Context(), eflo.ListFreeNodesOptions{State: "Unused"}))(t); len(free) != 1 || free[0].ID != w.members[1] {
+			t.Errorf("the free nodes are %+v; want %s", free, w.members[1])
+		}
+	})
+	inWorld(t, "a newcomer that fails costs no member", func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
+		failedNodes(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.spec("e01-new"), shrinking))(t), "e01-new")
+		w.wrote(t, "ExtendCluster")
+	})
+	inWorld(t, "a hostname is freed first, if its new node can be had", func(t *testing.T, w *world) {
+		taken := w.nodeIDs(t, w.srv.AddPool(w.cluster, "other", 1))[0]
+		spec := w.spec(taken)
+		spec.Nodes[0].Hostname = testkit.Must(w.GetNode(t.Context(), w.cluster, w.members[0]))(t).Hostname
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t), clusterkit.ErrInvalid)
+		w.wrote(t)
+		spec.Nodes[0].NodeID = "e01-new"
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t)
+		w.wrote(t, "ShrinkCluster", "ExtendCluster")
+	})
+	inWorld(t, "a member's hostname is never changed", func(t *testing.T, w *world) {
+		spec := w.spec(w.members...)
+		spec.Nodes[0].Hostname = "other"
+		_, err := w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true})
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		testkit.Says(t, err.Error(), "nodes["+w.members[0]+"].hostname")
+		w.wrote(t)
+	})
+	inWorld(t, "a stuck node is waited for, unless it is to go", func(t *testing.T, w *world) {
+		w.srv.SetState(w.members[1], "SomethingNew")
+		if st := testkit.Must(w.EnsureNodeGroup(t.Context(), w.spec(w.members...), safely))(t).Status(); st.Done || st.Ready != 1 || st.Desired != 2 {
+			t.Errorf("the status is %+v; want 1 of 2, and not done", st)
+		}
+		testkit.Done(w.EnsureNodeGroup(t.Context(), w.spec(w.members[0]), shrinking))(t)
+	})
+	inWorld(t, "250 list whole", func(t *testing.T, w *world) {
+		w.srv.SetSize(w.cluster, w.web, 250)
+		spec := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, w.web))(t).Spec
+		if err := conformance.InLine(w.PlanNodeGroup(t.Context(), spec)); err != nil || len(spec.Nodes) != 250 {
+			t.Errorf("%d nodes, and %v; want 250, in line", len(spec.Nodes), err)
+		}
+	})
+}
+
+func TestNodeGroup(t *testing.T) {
+	inWorld(t, "only Update sends a password again", func(t *testing.T, w *world) {
+		spec := w.spec()
+		spec.LoginPassword = password
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		w.wrote(t)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{LoginPassword: password}, safely))(t)
+		if sent := w.sent["UpdateNodeGroup"]; sent.Get("LoginPassword") != password.Reveal() || len(sent) != 2 {
+			t.Errorf("sent %v; want the ID and the password", sent)
+		}
+	})
+	inWorld(t, "a rename takes no name that is in use", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "other", 0)
+		_, err := w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{NodeGroupName: "other"}, safely)
+		testkit.Is(t, err, clusterkit.ErrExists)
+		w.srv.AddPool(w.cluster, "web", 0)
+		_, err = w.EnsureNodeGroup(t.Context(), w.spec(), safely)
+		testkit.Is(t, err, clusterkit.ErrAmbiguous)
+		w.wrote(t)
+	})
+	inWorld(t, "one of another cluster is not found, and not deleted", func(t *testing.T, w *world) {
+		other := w.srv.AddCluster()
+		_, err := w.GetNodeGroup(t.Context(), other, w.web)
+		testkit.Is(t, err, clusterkit.ErrNotFound)
+		_, err = w.DeleteNodeGroup(t.Context(), other, w.web, eflo.DeleteNodeGroupOptions{})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+		w.wrote(t)
+	})
+	inWorld(t, "the most detailed spec takes 4 reads", func(t *testing.T, w *world) {
+		spec := fullGroup("full")
+		spec.ClusterID = w.cluster
+		testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		before := len(w.srv.Requests())
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		if reads := w.srv.Requests()[before:]; len(reads) > 4 {
+			t.Errorf("read %v", reads)
+		}
+	})
+	inWorld(t, "Scale points to attach and detach", func(t *testing.T, w *world) {
+		_, err := w.Scaler().Scale(t.Context(), w.cluster, w.web, 3, clusterkit.ScaleOptions{})
+		testkit.Is(t, err, errors.ErrUnsupported)
+		testkit.Says(t, err.Error(), "AttachNodes", "detach")
+	})
+}
