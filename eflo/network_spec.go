@@ -26,7 +26,7 @@ type Networks struct {
 	NewVPDInfo *NewVPDInfo `json:"newVpdInfo,omitzero"`
 	// IpAllocationPolicies give addresses to the nodes of the cluster's inline
 	// groups, unless a group has its own. They are never reported.
-	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"`
+	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"` //nolint:revive // Spelt as its type is.
 }
 
 // VPDInfo is a Lingjun network that exists.

@@ -25,7 +25,9 @@ type NodeInfo struct {
 	NodeGroupID   string // likewise
 	NodeGroupName string // likewise
 	MachineType   string
+	NodeType      string // such as "standard"; it is not the machine type
 	ImageID       string // the node's own, which may not be its group's
+	ImageName     string
 	ZoneID        string
 	HPNZone       string // the zone of the high-performance network
 	HyperNodeID   string // the hyper node that it is part of, if any
@@ -35,8 +37,10 @@ type NodeInfo struct {
 	Networks      []NodeNetwork     // an address for each bond
 	Disks         []NodeDisk        // cloud disks; only from GetNode
 	Tags          map[string]string // only from the lists; less those that Alibaba adds
-	CreatedAt     time.Time         // zero if it cannot be read
-	ExpiresAt     time.Time         // of a subscription
+
+	FileSystemMountEnabled bool
+	CreatedAt              time.Time // zero if it cannot be read
+	ExpiresAt              time.Time // of a subscription
 }
 
 // NodeNetwork is the address of one of a node's bonds.
@@ -58,11 +62,23 @@ const (
 	nodeLeaving = "Cutting"
 )
 
+// wireNode spells each key exactly: any other case costs the decoder a second look.
 type wireNode struct {
-	RequestID, NodeID, Hostname, OperatingState, TaskID    string
-	ClusterID, NodeGroupID, NodeGroupName                  string
-	MachineType, ImageID, ZoneID, HPNZone, HyperNodeID, SN string
-	VPCID, VSwitchID, CreateTime, ExpiredTime              string
+	RequestID   string `json:"RequestId"`
+	NodeID      string `json:"NodeId"`
+	TaskID      string `json:"TaskId"`
+	ClusterID   string `json:"ClusterId"`
+	NodeGroupID string `json:"NodeGroupId"`
+	ImageID     string `json:"ImageId"`
+	ZoneID      string `json:"ZoneId"`
+	HPNZone     string `json:"HpnZone"`
+	HyperNodeID string `json:"HyperNodeId"`
+	VPCID       string `json:"VpcId"`
+	VSwitchID   string `json:"VSwitchId"`
+
+	Hostname, OperatingState, NodeGroupName, MachineType, NodeType string
+	ImageName, Sn, CreateTime, ExpiredTime                         string
+	FileSystemMountEnabled                                         bool
 
 	Networks []NodeNetwork
 	Disks    []NodeDisk
@@ -82,7 +98,8 @@ func (w wireNode) info() NodeInfo {
 		ID: w.NodeID, Hostname: w.Hostname, State: w.OperatingState,
 		ClusterID: w.ClusterID, NodeGroupID: w.NodeGroupID, NodeGroupName: w.NodeGroupName,
 		MachineType: w.MachineType, ImageID: w.ImageID, ZoneID: w.ZoneID, HPNZone: w.HPNZone,
-		HyperNodeID: w.HyperNodeID, SerialNumber: w.SN, VPCID: w.VPCID, VSwitchID: w.VSwitchID,
+		HyperNodeID: w.HyperNodeID, SerialNumber: w.Sn, VPCID: w.VPCID, VSwitchID: w.VSwitchID,
+		NodeType: w.NodeType, ImageName: w.ImageName, FileSystemMountEnabled: w.FileSystemMountEnabled,
 		Networks: w.Networks, Disks: w.Disks,
 		CreatedAt: alibaba.Time(w.CreateTime), ExpiresAt: alibaba.Time(w.ExpiredTime),
 	}

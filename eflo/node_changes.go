@@ -13,7 +13,7 @@ type AttachNodesOptions struct {
 	// UserData is a script for the first boot, passed on as it is.
 	UserData string `json:"userData,omitzero"`
 	// IpAllocationPolicies give the nodes' bonds their subnets.
-	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"`
+	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"` //nolint:revive // Spelt as its type is.
 	// VPDSubnets are IDs of Lingjun subnets.
 	VPDSubnets []string `json:"vpdSubnets,omitzero"`
 	// VSwitchZoneID is the zone of the nodes' vSwitch.

@@ -47,7 +47,7 @@ type NodeGroup struct {
 	// group even at an equal count. An empty list detaches them all.
 	Nodes []Node `json:"nodes,omitzero"`
 	// IpAllocationPolicies are sent with each attach, and never reported.
-	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"`
+	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"` //nolint:revive // Spelt as its type is.
 	// VPDSubnets are IDs of Lingjun subnets, sent with each attach and never reported.
 	VPDSubnets []string `json:"vpdSubnets,omitzero"`
 	// VSwitchZoneID is the zone of the nodes' vSwitch, sent with each attach and never reported.
