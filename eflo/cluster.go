@@ -49,7 +49,7 @@ func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo
 	info, named := w.info(), shape.Group(groups, wireGroup.name)
 	info.NodeGroupIDs = make(map[string]string, len(groups))
 	for _, g := range groups {
-		if len(named[g.name()]) == 1 {
+		if g.name() != "" && len(named[g.name()]) == 1 {
 			spec := newLiveGroup(g, nodes[g.key()], nil).spec()
 			spec.ClusterID = ""
 			info.NodeGroupIDs[g.name()], info.Spec.NodeGroups = g.key(), append(info.Spec.NodeGroups, *spec)

@@ -42,14 +42,18 @@ func groupVerbs() []verb {
 		{Name: "EnsureNodeGroup", Prepare: func(_ *testing.T, e env) scene {
 			e.Server.AddPool(e.ClusterID, "web", 1)
 			spec := group("web", e.Server.AddFreeNodes(1)...)
-			spec.ImageID, spec.KeyPairName = newImage, "ops"
 			return ensuringGroup(e, spec)
 		}},
 		{Name: "UpdateNodeGroup", Prepare: func(_ *testing.T, e env) scene {
 			id := e.Server.AddPool(e.ClusterID, "web", 1)
-			return scene{Check: e.Pool("renamed", 1), Again: func(ctx context.Context, c client, token string) (operation, error) {
-				return c.UpdateNodeGroup(ctx, e.ClusterID, id, eflo.NodeGroup{NodeGroupName: "renamed"}, resuming(token))
-			}}
+			spec := group("renamed")
+			spec.ClusterID, spec.ImageID, spec.KeyPairName = e.ClusterID, newImage, "ops"
+			return scene{
+				Again: func(ctx context.Context, c client, token string) (operation, error) {
+					return c.UpdateNodeGroup(ctx, e.ClusterID, id, spec, resuming(token))
+				},
+				Check: func(ctx context.Context) error { return conformance.InLine(e.Client.PlanNodeGroup(ctx, spec)) },
+			}
 		}},
 		{Name: "DeleteNodeGroup", Prepare: func(_ *testing.T, e env) scene {
 			id := e.Server.AddPool(e.ClusterID, "web", 2)

@@ -155,17 +155,17 @@ func TestTasks(t *testing.T) {
 	})
 }
 
-// A 5 s loop for each would read until that group's own attach has ended.
+// A 5 s loop for each would read until that group's own detach has ended.
 func TestFiftyGroupsTakeTurnsOnFewReads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const groups, oneTask = 50, 350 * time.Second
+		const groups, oneTask = 50, 110 * time.Second
 		srv := eflotest.NewServer(testkit.Virtual())
 		defer srv.Close()
 		c, clusterID, began := testkit.Must(eflo.New(srv.Config()))(t), srv.AddCluster(), time.Now()
 		var ops []operation
 		for i := range groups {
-			groupID := srv.AddPool(clusterID, fmt.Sprint("g", i), 0)
-			ops = append(ops, testkit.Must(c.AttachNodes(t.Context(), clusterID, groupID, nodes(srv.AddFreeNodes(1)...), eflo.AttachNodesOptions{}))(t))
+			groupID := srv.AddPool(clusterID, fmt.Sprint("g", i), 1)
+			ops = append(ops, testkit.Must(c.UpdateNodeGroup(t.Context(), clusterID, groupID, eflo.NodeGroup{Nodes: nodes()}, shrinking))(t))
 		}
 		testkit.Is(t, clusterkit.WaitAll(t.Context(), ops...), nil)
 		took, writes := time.Since(began), len(testkit.Writes(srv))
