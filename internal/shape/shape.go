@@ -8,29 +8,47 @@ import (
 	"iter"
 	"reflect"
 	"strings"
+	"sync"
 )
+
+type namedField struct {
+	name  string
+	field reflect.StructField
+}
+
+// layouts remembers fieldsOf for each type, as encoding/json does: reading the
+// tags again at every row of a table would cost the square of its length.
+var layouts sync.Map
+
+func fieldsOf(t reflect.Type) (fields []namedField) {
+	if known, ok := layouts.Load(t); ok {
+		fields, _ = known.([]namedField)
+		return fields
+	}
+	for f := range t.Fields() {
+		switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
+		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
+			for _, inner := range fieldsOf(f.Type) {
+				inner.field.Index = append([]int{f.Index[0]}, inner.field.Index...)
+				fields = append(fields, inner)
+			}
+		case !f.IsExported():
+		case name == "" || name == "-":
+			fields = append(fields, namedField{f.Name, f})
+		default:
+			fields = append(fields, namedField{name, f})
+		}
+	}
+	layouts.Store(t, fields)
+	return fields
+}
 
 // Fields yields the fields of a struct type by JSON name, with those of an
 // embedded struct in its place.
 func Fields(t reflect.Type) iter.Seq2[string, reflect.StructField] {
 	return func(yield func(string, reflect.StructField) bool) {
-		for f := range t.Fields() {
-			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			switch {
-			case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
-				for name, inner := range Fields(f.Type) {
-					inner.Index = append([]int{f.Index[0]}, inner.Index...)
-					if !yield(name, inner) {
-						return
-					}
-				}
-				continue
-			case !f.IsExported():
-				continue
-			case name == "" || name == "-":
-				name = f.Name
-			}
-			if !yield(name, f) {
+		for _, f := range fieldsOf(t) {
+			if !yield(f.name, f.field) {
 				return
 			}
 		}
