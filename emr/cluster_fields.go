@@ -1,6 +1,7 @@
 package emr
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -74,8 +75,12 @@ func (c *Client) diffCluster(_ context.Context, run *apply.Run, want *Cluster, l
 			diff, err = c.diffNewGroup(live.wire.ClusterID, i, prefix, g)
 			additions = append(additions, diff...)
 		} else {
+			// It is converted with the cluster, and a list that lags must not buy it a second term.
+			if have.spec.NodeGroupType.paysAsCluster() && g.PaymentType == Subscription && cmp.Or(want.PaymentType, live.spec.PaymentType) == Subscription {
+				g.PaymentType = ""
+			}
 			diff, err = c.diffGroup(run, prefix, &g, have)
-			changes = append(changes, diff...)
+			changes = append(changes, diff.Nest(prefix)...)
 		}
 		if err != nil {
 			return nil, err

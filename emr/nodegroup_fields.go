@@ -21,7 +21,7 @@ const (
 
 // groupFields are all but those of the policy, which is diffed by itself.
 func groupFields() apply.Table[NodeGroup] {
-	const cannotEmpty = "in new nodes only, unless it empties the list"
+	const cannotEmpty = "new nodes only, unless it empties the list"
 	podsOnly := func(want, have *NodeGroup) bool { return want.AckConfig != nil || have.AckConfig != nil }
 	// A flattened list has no way to say "empty".
 	unlessEmptied := func(size func(*NodeGroup) int) func(want, have *NodeGroup) clusterkit.Effect {
@@ -117,8 +117,9 @@ func (b SpotBidPrice) rounded() roundedBid {
 }
 
 // diffGroup changes the settings before the size, so that new nodes have them.
-// A policy comes after the size that a new group starts with, but goes before
-// a size that it would fight.
+// Scaling rules come after the size that a new group starts with, but are
+// removed before a size that they would fight. prefix is what the caller will
+// nest the diff under, if anything.
 func (c *Client) diffGroup(run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
 	settings := groupFields().Diff(want, live.spec, apply.Call[NodeGroup]{
 		Name: updateGroup,
@@ -135,12 +136,13 @@ func (c *Client) diffGroup(run *apply.Run, prefix string, want *NodeGroup, live 
 	}
 	settings = slices.Concat(settings, c.diffDisks(want.DataDisks, live))
 	size, err := c.diffSize(run, prefix, want, live)
-	payment, policy := c.diffGroupPayment(want, live), c.diffPolicy(want, live)
-	if live.spec.AutoScalingPolicy != nil {
-		return slices.Concat(settings, policy, size, payment).Nest(prefix), err
-	}
 	// Payment follows the size, so as not to buy a term for nodes that are to go.
-	return slices.Concat(settings, size, payment, policy).Nest(prefix), err
+	size = append(size, c.diffGroupPayment(want, live)...)
+	policy := c.diffPolicy(run, want, live)
+	if want.AutoScalingPolicy.on() {
+		return slices.Concat(settings, size, policy), err
+	}
+	return slices.Concat(settings, policy, size), err
 }
 
 func (c *Client) diffDisks(want []Disk, live *liveGroup) apply.Diff {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
-	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -149,11 +148,8 @@ func (c *Client) sendGroup(ctx context.Context, clusterID string, g NodeGroup) (
 		return "", impossible("%s %q: a %s group is made only with its cluster", groupKind, g.NodeGroupName, g.NodeGroupType)
 	}
 	if g.PaymentType == Subscription {
-		if g.SubscriptionConfig, err = c.orderFor(ctx, clusterID, g.SubscriptionConfig); err != nil {
+		if g.SubscriptionConfig, err = c.termFor(ctx, clusterID, g.SubscriptionConfig); err != nil {
 			return "", err
-		}
-		if g.SubscriptionConfig.PaymentDuration == nil {
-			return "", check.Invalid("subscriptionConfig", "is required with %s, as the cluster has none", Subscription)
 		}
 	}
 	g.NodeCount = new(0)

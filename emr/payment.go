@@ -91,6 +91,15 @@ func (c *Client) orderFor(ctx context.Context, clusterID string, own *Subscripti
 	return &order, nil
 }
 
+// termFor is orderFor where the service has no term to fall back on.
+func (c *Client) termFor(ctx context.Context, clusterID string, own *SubscriptionConfig) (*SubscriptionConfig, error) {
+	order, err := c.orderFor(ctx, clusterID, own)
+	if err == nil && order.PaymentDuration == nil {
+		err = check.Invalid("subscriptionConfig", "is required with %s, as the cluster has none", Subscription)
+	}
+	return order, err
+}
+
 // conversion is the change of a payment type, by a purchase that shows only
 // some minutes after it is accepted.
 func conversion(want, have PaymentType, action string, send func(context.Context) (apply.Receipt, error)) apply.Diff {
@@ -114,7 +123,7 @@ func subscribing(groupID string, order *SubscriptionConfig) alibaba.Params {
 func (c *Client) diffGroupPayment(want *NodeGroup, live *liveGroup) apply.Diff {
 	const action = "UpdateNodeGroupPaymentType"
 	return conversion(want.PaymentType, live.spec.PaymentType, action, func(ctx context.Context) (apply.Receipt, error) {
-		order, err := c.orderFor(ctx, live.spec.ClusterID, want.SubscriptionConfig)
+		order, err := c.termFor(ctx, live.spec.ClusterID, want.SubscriptionConfig)
 		if err != nil {
 			return apply.Receipt{}, err
 		}

@@ -102,7 +102,7 @@ func policyFields() apply.Table[NodeGroup] {
 }
 
 // diffPolicy sends the whole policy, since the service replaces it.
-func (c *Client) diffPolicy(want *NodeGroup, live *liveGroup) apply.Diff {
+func (c *Client) diffPolicy(run *apply.Run, want *NodeGroup, live *liveGroup) apply.Diff {
 	have := live.spec.AutoScalingPolicy
 	policy := have.after(want.AutoScalingPolicy)
 	switch {
@@ -117,18 +117,27 @@ func (c *Client) diffPolicy(want *NodeGroup, live *liveGroup) apply.Diff {
 		return c.set(ctx, putPolicy, live.spec.ClusterID, query)
 	}}
 	diff := policyFields().Diff(want, live.spec, put)
+	if run.Tried(apply.CreateStep) { // the spec asked for both the nodes and the maximum
+		for i := range diff {
+			diff[i].Effect = inPlace
+		}
+	}
+	return append(diff, unseenMinimums(want, put)...)
+}
 
+func unseenMinimums(want *NodeGroup, put apply.Call[NodeGroup]) apply.Diff {
 	var minimums []string
 	for _, r := range want.AutoScalingPolicy.ScalingRules {
 		if r.MinAdjustmentValue != nil {
 			minimums = append(minimums, r.RuleName+": "+apply.Text(r.MinAdjustmentValue))
 		}
 	}
-	if len(minimums) > 0 {
-		unseen := apply.Table[NodeGroup]{{Path: "autoScalingPolicy.scalingRules", Effect: inPlace, Call: putPolicy, Seen: apply.Never}}.Diff(want, live.spec, put)
-		unseen[0].Field, unseen[0].To = unseen[0].Field+".minAdjustmentValue", strings.Join(minimums, ", ")
-		diff = append(diff, unseen...)
+	if len(minimums) == 0 {
+		return nil
 	}
+	// A row cannot reach into a list, so the list's is renamed.
+	diff := apply.Table[NodeGroup]{{Path: "autoScalingPolicy.scalingRules", Effect: inPlace, Call: putPolicy, Seen: apply.Never}}.Diff(want, &NodeGroup{}, put)
+	diff[0].Field, diff[0].To = diff[0].Field+".minAdjustmentValue", strings.Join(minimums, ", ")
 	return diff
 }
 

@@ -132,14 +132,21 @@ func (c *Client) sendRemoval(ctx context.Context, g *liveGroup, nodeIDs []string
 }
 
 // diffSize leaves the size to a policy that is on. One that is only about to
-// be may belong to a creation that was cut short, so the group still grows.
+// be may belong to a creation that was cut short, so the group still grows,
+// as far as that policy will allow.
 func (c *Client) diffSize(run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
 	if want.NodeCount == nil {
 		return nil, nil
 	}
 	r := resize{group: live, size: *want.NodeCount, order: want.SubscriptionConfig, prefix: prefix}
-	policy := live.spec.AutoScalingPolicy
-	if r.from() == r.size || policy.after(want.AutoScalingPolicy).on() && (policy.on() || r.size < r.from()) {
+	have := live.spec.AutoScalingPolicy
+	if policy := have.after(want.AutoScalingPolicy); policy.on() {
+		_, most := policy.bounds()
+		if r.size = min(r.size, most); have.on() || r.size < r.from() {
+			return nil, nil
+		}
+	}
+	if r.from() == r.size {
 		return nil, nil
 	}
 	if err := r.overshot(run); err != nil {

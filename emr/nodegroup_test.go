@@ -1,0 +1,246 @@
+package emr_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/emr"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func changes(changes []clusterkit.Change) (lines []string) {
+	for _, c := range changes {
+		lines = append(lines, c.Field+": "+string(c.Effect))
+	}
+	return lines
+}
+
+func TestZerosAreSent(t *testing.T) {
+	run(t, "flattened", func(t *testing.T, w *world) {
+		spec := w.group("web", 0)
+		spec.CostOptimizedConfig, spec.AutoScalingPolicy = cost(0), fullPolicy()
+		testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		for _, param := range [][2]string{
+			{"CreateNodeGroup", "NodeGroup.NodeCount"},
+			{"CreateNodeGroup", "NodeGroup.CostOptimizedConfig.OnDemandBaseCapacity"},
+			{"PutAutoScalingPolicy", "Constraints.MinCapacity"},
+			{"PutAutoScalingPolicy", "ScalingRules.2.MetricsTrigger.Conditions.1.Threshold"},
+		} {
+			equal(t, param[1], w.values(param[0], param[1]), "0")
+		}
+		equal(t, "the times", w.values("PutAutoScalingPolicy", "ScalingRules.1.TimeTrigger.StartTime"), "1893456000000")
+	})
+	run(t, "as JSON", func(t *testing.T, w *world) {
+		g := smallGroup("web", emr.GroupTask, 0)
+		g.CostOptimizedConfig = cost(0)
+		testkit.Done(w.CreateCluster(t.Context(), smallCluster("lake", g)))(t)
+		testkit.Says(t, w.values("RunCluster", "NodeGroups")[0], `"OnDemandBaseCapacity":0`, `"NodeCount":0`)
+	})
+}
+
+func TestAckConfig(t *testing.T) {
+	run(t, "is sent whole, and what is unset is kept", func(t *testing.T, w *world) {
+		spec := w.group("pods", 1)
+		spec.AckConfig = ackWith("a: b\n")
+		id := testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		equal(t, "the IaaS types", w.values("CreateNodeGroup", "NodeGroup.IaaSType"), "K8S")
+		equal(t, "the instance types", w.values("CreateNodeGroup", "NodeGroup.InstanceTypes.1"), "")
+
+		want := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t).Spec.AckConfig
+		want.LimitCPU, want.Tolerations = new(8.0), nil
+		patch := emr.NodeGroup{AckConfig: &emr.AckConfig{LimitCPU: new(8.0), Tolerations: []emr.Toleration{}}}
+		testkit.Is(t, testkit.Outcome(w.UpdateNodeGroup(t.Context(), w.cluster, id, patch, safely))(t), clusterkit.ErrNotAllowed)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, id, patch, anyway))(t)
+		equal(t, "the commands", w.values("UpdateNodeGroupAttributes", "AckConfig.PreStartCommand.2"), "a: b\n")
+		if got := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t).Spec.AckConfig; !reflect.DeepEqual(got, want) {
+			t.Errorf("ackConfig = %+v; want %+v", got, want)
+		}
+
+		patch.AckConfig = &emr.AckConfig{RequestCPU: new(9.0)}
+		equal(t, "the faults", testkit.Fields(testkit.Outcome(w.UpdateNodeGroup(t.Context(), w.cluster, id, patch, anyway))(t)), "ackConfig.requestCpu")
+	})
+	run(t, "a list that the service will not empty is an error", func(t *testing.T, w *world) {
+		spec := w.group("pods", 0)
+		spec.AckConfig = smallAck()
+		testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"Namespace"`), []byte(`"CustomLabels":[{"Key":"kept"}],"Namespace"`))
+		}
+		spec.AckConfig.CustomLabels = []emr.KeyValue{}
+		testkit.Says(t, failure(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t)).Message, "ackConfig.customLabels")
+		w.wrote(t, "CreateNodeGroup", "UpdateNodeGroupAttributes")
+	})
+}
+
+func TestPlanNodeGroup(t *testing.T) {
+	for name, tt := range map[string]struct {
+		change func(*emr.NodeGroup)
+		want   []string
+	}{
+		"a larger data disk":  {func(g *emr.NodeGroup) { g.DataDisks[0].Size = new(100) }, []string{"dataDisks[0].size: in place"}},
+		"a smaller data disk": {func(g *emr.NodeGroup) { g.DataDisks[0].Size = new(40) }, []string{"dataDisks[0].size: needs replacement"}},
+		"more data disks":     {func(g *emr.NodeGroup) { g.DataDisks[0].Count = new(2) }, []string{"dataDisks[0].count: needs replacement"}},
+		"an ackConfig":        {func(g *emr.NodeGroup) { g.AckConfig = smallAck() }, []string{"ackConfig: needs replacement"}},
+		"other types":         {func(g *emr.NodeGroup) { g.InstanceTypes = []string{"x"} }, []string{"instanceTypes: new nodes only"}},
+		"no security groups":  {func(g *emr.NodeGroup) { g.AdditionalSecurityGroupIDs = []string{} }, nil},
+		"an unreported level": {func(g *emr.NodeGroup) { g.SystemDisk.PerformanceLevel = "PL3" }, nil},
+		"rules, and fewer nodes": {
+			func(g *emr.NodeGroup) { g.NodeCount, g.AutoScalingPolicy = new(1), policy(idle()) },
+			[]string{"autoScalingPolicy.scalingRules: in place"},
+		},
+		"a maximum below the size": {
+			func(g *emr.NodeGroup) {
+				g.AutoScalingPolicy = &emr.AutoScalingPolicy{Constraints: &emr.ScalingConstraints{MaxCapacity: new(2)}}
+			},
+			[]string{"autoScalingPolicy.constraints: shrinks"},
+		},
+	} {
+		run(t, name, func(t *testing.T, w *world) {
+			w.srv.AddPool(w.cluster, "web", 3)
+			spec := w.group("web", 3)
+			tt.change(&spec)
+			equal(t, "the changes", changes(testkit.Must(w.PlanNodeGroup(t.Context(), spec))(t).Changes), tt.want...)
+		})
+	}
+}
+
+func TestPolicy(t *testing.T) {
+	scaled := func(t *testing.T, w *world) (emr.NodeGroup, string) {
+		spec := w.group("web", 0)
+		spec.AutoScalingPolicy = fullPolicy()
+		return spec, testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+	}
+	run(t, "what differs", func(t *testing.T, w *world) {
+		spec, _ := scaled(t, w)
+		for name, tt := range map[string]struct {
+			change  func(rules []emr.ScalingRule)
+			differs bool
+		}{
+			"another order":      {func(r []emr.ScalingRule) { r[0], r[1] = r[1], r[0] }, false},
+			"no seconds":         {func(r []emr.ScalingRule) { r[0].TimeTrigger.LaunchTime = "22:00" }, false},
+			"another minimum":    {func(r []emr.ScalingRule) { r[0].MinAdjustmentValue = new(3) }, false},
+			"no recurrence":      {func(r []emr.ScalingRule) { r[0].TimeTrigger.RecurrenceType, r[0].TimeTrigger.RecurrenceValue = "", "" }, true},
+			"no time constraint": {func(r []emr.ScalingRule) { r[1].MetricsTrigger.TimeConstraints = nil }, true},
+			"no tags":            {func(r []emr.ScalingRule) { r[1].MetricsTrigger.Conditions[0].Tags = nil }, true},
+			"another threshold":  {func(r []emr.ScalingRule) { r[1].MetricsTrigger.Conditions[0].Threshold = new(0.5) }, true},
+		} {
+			spec.AutoScalingPolicy = fullPolicy()
+			tt.change(spec.AutoScalingPolicy.ScalingRules)
+			plan := testkit.Must(w.PlanNodeGroup(t.Context(), spec))(t)
+			if equal(t, "the unchecked", changes(plan.Unchecked), "autoScalingPolicy.scalingRules.minAdjustmentValue: in place"); plan.Empty() == tt.differs {
+				t.Errorf("%s: %s; want a difference: %t", name, plan, tt.differs)
+			}
+		}
+	})
+	run(t, "new constraints keep the rules", func(t *testing.T, w *world) {
+		_, id := scaled(t, w)
+		patch := emr.NodeGroup{AutoScalingPolicy: &emr.AutoScalingPolicy{Constraints: &emr.ScalingConstraints{MinCapacity: new(1)}}}
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, id, patch, safely))(t)
+		got := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t).Spec.AutoScalingPolicy
+		if len(got.ScalingRules) != 2 || *got.Constraints.MinCapacity != 1 || *got.Constraints.MaxCapacity != 20 {
+			t.Errorf("policy = %+v, %+v; want both rules, within 1 and 20", got, got.Constraints)
+		}
+	})
+	run(t, "an empty one is removed before the size is set", func(t *testing.T, w *world) {
+		spec, _ := scaled(t, w)
+		spec.NodeCount, spec.AutoScalingPolicy = new(2), &emr.AutoScalingPolicy{}
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateNodeGroup", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy", "IncreaseNodes")
+	})
+	run(t, "a count above the maximum does not fail a create", func(t *testing.T, w *world) {
+		spec := w.group("web", 25)
+		spec.AutoScalingPolicy = fullPolicy()
+		testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "20")
+		spec.ClusterID = ""
+		testkit.Done(w.CreateCluster(t.Context(), smallCluster("lake", spec)))(t)
+	})
+	run(t, "a refusal is no policy only if it says so", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		for code, none := range map[string]bool{"Some.NotFound": true, "OperationDenied": false, "NotAuthorized": false} {
+			w.meddle = refusing("GetAutoScalingPolicy", code)
+			if _, err := w.GetNodeGroup(t.Context(), w.cluster, id); (err == nil) != none {
+				t.Errorf("%s: %v; want it taken as no policy: %t", code, err, none)
+			}
+		}
+	})
+	run(t, "activities", func(t *testing.T, w *world) {
+		_, id := scaled(t, w)
+		w.srv.SetSize(w.cluster, id, 4)
+		time.Sleep(time.Hour)
+		w.srv.SetSize(w.cluster, id, 3)
+		list := func(o emr.ListScalingActivitiesOptions) (got []string) {
+			for _, a := range testkit.Must(w.ListScalingActivities(t.Context(), w.cluster, o))(t) {
+				got = append(got, fmt.Sprint(a.RuleName, " ", a.Type, " ", a.Nodes, time.Since(a.StartedAt).Round(time.Hour)))
+			}
+			return got
+		}
+		equal(t, "all", list(emr.ListScalingActivitiesOptions{NodeGroupID: id, State: "SUCCESSFUL"}), "nightly SCALE_OUT 4 1h0m0s", "idle SCALE_IN 1 0s")
+		equal(t, "the latest", list(emr.ListScalingActivitiesOptions{Since: time.Now().Add(-time.Minute), Until: time.Now()}), "idle SCALE_IN 1 0s")
+	})
+}
+
+func refusing(action, code string) func(string, *testkit.Exchange) {
+	return func(sent string, x *testkit.Exchange) {
+		if sent == action {
+			x.Status, x.Reply = http.StatusBadRequest, []byte(`{"Code": "`+code+`", "Message": "No.", "RequestId": "1"}`)
+		}
+	}
+}
+
+func TestDeleteNodeGroup(t *testing.T) {
+	run(t, "Success: false is a failure", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 0)
+		w.meddle = func(action string, _ *testkit.Exchange) {
+			if action == "ListNodes" { // a node comes just after the group was seen empty
+				w.srv.SetSize(w.cluster, id, 1)
+			}
+		}
+		testkit.Says(t, failure(t, testkit.Outcome(w.DeleteNodeGroup(t.Context(), w.cluster, id, emr.DeleteNodeGroupOptions{}))(t)).Message, "Success: false")
+	})
+	run(t, "a terminated group that stays listed is gone", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 0)
+		w.srv.SetState(w.cluster, id, "TERMINATED")
+		testkit.Done(w.DeleteNodeGroup(t.Context(), w.cluster, id, emr.DeleteNodeGroupOptions{}))(t)
+		w.wrote(t)
+	})
+}
+
+func TestGroupSettings(t *testing.T) {
+	run(t, "a strategy takes along what the service does not report", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			x.Reply = regexp.MustCompile(`"SpotBidPrices":\[.*?\],`).ReplaceAll(x.Reply, nil)
+		}
+		spec := w.group("web", 1)
+		spec.SpotStrategy, spec.SpotBidPrices = emr.SpotWithPriceLimit, []emr.SpotBidPrice{{InstanceType: "a", BidPrice: new(0.125)}}
+		spec.NodeResizeStrategy, spec.CostOptimizedConfig = "COST_OPTIMIZED", cost(1)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		equal(t, "the bids", w.values("UpdateNodeGroupAttributes", "SpotBidPrices.1.BidPrice"), "0.125")
+		equal(t, "the bases", w.values("UpdateNodeGroupAttributes", "CostOptimizedConfig.OnDemandBaseCapacity"), "1")
+	})
+	run(t, "a rename", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, id, emr.NodeGroup{NodeGroupName: "batch"}, safely))(t)
+		listed := testkit.Must(w.ListNodeGroups(t.Context(), w.cluster, emr.ListNodeGroupsOptions{Type: emr.GroupTask, State: "RUNNING"}))(t)
+		if found := testkit.Must(w.FindNodeGroup(t.Context(), w.cluster, "batch"))(t); found.ID != id || !reflect.DeepEqual(listed, []emr.NodeGroupInfo{*found}) {
+			t.Errorf("found %+v, and listed %+v; want %s", found, listed, id)
+		}
+	})
+	run(t, "disks that cannot grow", func(t *testing.T, w *world) {
+		spec := w.group("web", 0)
+		spec.DataDisks[0].Category = emr.DiskLocalHDDPro
+		local, cloud := testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t), w.srv.AddPool(w.cluster, "cloud", 1)
+		for id, size := range map[string]int{local: 100, cloud: 79} {
+			testkit.Is(t, testkit.Outcome(w.GrowDataDisks(t.Context(), w.cluster, id, size, emr.GrowDataDisksOptions{}))(t), errors.ErrUnsupported)
+		}
+		w.wrote(t, "CreateNodeGroup")
+	})
+}
