@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
+	"sync"
 
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth"
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth/credentials"
@@ -101,9 +103,19 @@ func (c *Client) sign(ctx context.Context, x *transport.Exchange, r requests.Acs
 	if !keys.SecurityToken.IsZero() {
 		provider = credentials.NewStaticSTSCredentialsProvider(keys.AccessKey, keys.SecretKey.Reveal(), keys.SecurityToken.Reveal())
 	}
-	if err := auth.Sign(r, nil, c.cfg.Region, provider); err != nil {
+	sign := func() { err = auth.Sign(r, nil, c.cfg.Region, provider) }
+	if r.GetStyle() == requests.RPC {
+		// The SDK's nonce comes from a dump of the whole stack, which on a new goroutine is short.
+		var signing sync.WaitGroup
+		signing.Go(sign)
+		signing.Wait()
+	} else {
+		sign()
+	}
+	if err != nil {
 		return fmt.Errorf("%w: signing: %w", clusterkit.ErrUnauthorized, err)
 	}
-	x.Hide(cmp.Or(r.GetQueryParams()["Signature"], r.GetHeaders()["Authorization"]))
+	header := r.GetHeaders()["Authorization"] // "acs key:signature"
+	x.Hide(cmp.Or(header[strings.LastIndexByte(header, ':')+1:], r.GetQueryParams()["Signature"]))
 	return nil
 }

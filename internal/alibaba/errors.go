@@ -2,6 +2,7 @@ package alibaba
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -43,7 +44,10 @@ func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
 		}
 		r.Again = true
 	}
-	r.RetryAfter = throttledFor(reply.Header)
+	// Any reply may tell how long the limit's window has to run.
+	if errors.Is(r.Class, clusterkit.ErrThrottled) || reply.Status == http.StatusTooManyRequests {
+		r.RetryAfter = throttledFor(reply.Header)
+	}
 	return r
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -52,17 +53,12 @@ func encodeParam(flat map[string]string, key string, value any) error {
 		return err
 	default:
 		text, err := json.Marshal(value)
-		if err != nil || string(text) == `""` && !isPointer(value) {
+		if err != nil || string(text) == `""` && reflect.TypeOf(value).Kind() != reflect.Pointer {
 			return err
 		}
 		return flatten(flat, key, text)
 	}
 	return nil
-}
-
-func isPointer(value any) bool {
-	_, is := value.(*string)
-	return is
 }
 
 func flatten(flat map[string]string, key string, text []byte) error {

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,8 +35,8 @@ func (c *Contract) Check(x *testkit.Exchange) error {
 	if version := cmp.Or(query.Get("Version"), r.Header.Get("X-Acs-Version")); version != t.Version {
 		call.fail("version is %q, not %q", version, t.Version)
 	}
-	path := regexp.MustCompile("^" + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(op.Path, "[^/]+") + "$")
-	if r.Method != op.Method || !path.MatchString(r.URL.EscapedPath()) {
+	fits := func(want, got string) bool { return want == got || strings.HasPrefix(want, "{") && got != "" }
+	if r.Method != op.Method || !slices.EqualFunc(strings.Split(op.Path, "/"), strings.Split(r.URL.EscapedPath(), "/"), fits) {
 		call.fail("%s %s is not %s %s", r.Method, r.URL.Path, op.Method, op.Path)
 	}
 	call.values("query", query, false)
