@@ -71,14 +71,14 @@ func TestClusterThatIsGone(t *testing.T) {
 	run(t, "nothing queues on a cluster that will never run", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
 		w.srv.SetState(w.cluster, w.cluster, "START_FAILED")
-		failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t))
+		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t)).Message, "START_FAILED")
 		w.srv.SetState(w.cluster, w.cluster, "TERMINATED_WITH_ERRORS")
 		testkit.Is(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t), clusterkit.ErrNotFound)
 	})
 	run(t, "a deletion that fails", func(t *testing.T, w *world) {
 		op := testkit.Must(w.DeleteCluster(t.Context(), w.cluster, emr.DeleteClusterOptions{}))(t)
 		w.srv.SetOperationState(w.cluster, "FAILED")
-		failure(t, op.Wait(t.Context()))
+		testkit.Says(t, failure(t, op.Wait(t.Context())).Message, "FAILED")
 		testkit.Done(w.DeleteCluster(t.Context(), w.cluster, emr.DeleteClusterOptions{}))(t)
 	})
 }
@@ -195,6 +195,16 @@ func TestClusterGroups(t *testing.T) {
 		if info := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t); info.NodeGroupIDs["theirs"] != theirs || w.size(t, theirs) != 2 {
 			t.Errorf("cluster = %+v; want %s untouched", info, theirs)
 		}
+	})
+	run(t, "a change is queued behind a group's resize", func(t *testing.T, w *world) {
+		testkit.Must(w.ScaleNodeGroup(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 1), 2, manually))(t)
+		patch := emr.Cluster{NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", NodeCount: new(3)}}}
+		op := testkit.Must(w.UpdateCluster(t.Context(), w.cluster, patch, safely))(t)
+		if !op.Status().Queued {
+			t.Errorf("status = %+v; want Queued", op.Status())
+		}
+		testkit.Done(op, nil)(t)
+		equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "1", "1")
 	})
 	run(t, "a new one must be whole, and no MASTER", func(t *testing.T, w *world) {
 		half := smallGroup("web", emr.GroupTask, 1)

@@ -72,8 +72,9 @@ func (l *liveCluster) progress() apply.State {
 	return state
 }
 
-// inspectCluster reads the parts for a plan, or once the cluster runs. One
-// that ends while this operation makes it has failed, and is not merely missing.
+// inspectCluster leaves out the parts while the cluster starts, or the
+// operation's own work is under way. A cluster that ends while this operation
+// makes it has failed, and is not merely missing.
 func (c *Client) inspectCluster(ctx context.Context, run *apply.Run, id string, want *Cluster) (*liveCluster, error) {
 	w, err := c.readEvenGone(ctx, id)
 	if err == nil && w.gone() && !run.Tried(apply.CreateStep) {
@@ -86,21 +87,35 @@ func (c *Client) inspectCluster(ctx context.Context, run *apply.Run, id string, 
 	if want == nil || w.ClusterState != stateRunning && run.Visit() != nil {
 		return live, nil
 	}
-	live.partsRead = true
-	if err := c.readGroupsOf(ctx, live, want); err != nil {
-		return nil, err
+	if err := c.readGroupsOf(ctx, live, want); err != nil || !live.progress().Settled && run.Wrote() {
+		return live, err
+	}
+	return live, c.readParts(ctx, live, want)
+}
+
+func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster) (err error) {
+	live.partsRead, live.spec.NodeGroups = true, make([]NodeGroup, len(live.named))
+	for i, g := range live.named {
+		if g == nil {
+			continue
+		}
+		if err := c.addPolicy(ctx, g, &want.NodeGroups[i]); err != nil {
+			return err
+		}
+		live.spec.NodeGroups[i] = *g.spec
+		live.spec.NodeGroups[i].ClusterID = ""
 	}
 	if want.Applications != nil {
-		if live.spec.Applications, err = c.readApplications(ctx, id); err != nil {
-			return nil, err
+		if live.spec.Applications, err = c.readApplications(ctx, live.wire.ClusterID); err != nil {
+			return err
 		}
 	}
 	if want.BootstrapScripts != nil {
-		if live.scripts, err = c.readScripts(ctx, id); err != nil {
-			return nil, err
+		if live.scripts, err = c.readScripts(ctx, live.wire.ClusterID); err != nil {
+			return err
 		}
 	}
-	return live, c.readConfigs(ctx, live, want.ApplicationConfigs)
+	return c.readConfigs(ctx, live, want.ApplicationConfigs)
 }
 
 func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Cluster) error {
@@ -117,7 +132,7 @@ func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Clus
 	if err != nil {
 		return err
 	}
-	live.named, live.spec.NodeGroups = make([]*liveGroup, len(want.NodeGroups)), make([]NodeGroup, len(want.NodeGroups))
+	live.named = make([]*liveGroup, len(want.NodeGroups))
 	for i, spec := range want.NodeGroups {
 		g, err := apply.Named(groupKind, spec.NodeGroupName, live.groups, func(g *liveGroup) (string, string) { return g.id, g.spec.NodeGroupName })
 		if errors.Is(err, clusterkit.ErrNotFound) {
@@ -126,11 +141,7 @@ func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Clus
 			return err
 		}
 		g.setNodes(nodes[g.id])
-		if err := c.addPolicy(ctx, g, &spec); err != nil {
-			return err
-		}
-		live.named[i], live.spec.NodeGroups[i] = g, *g.spec
-		live.spec.NodeGroups[i].ClusterID = ""
+		live.named[i] = g
 	}
 	return nil
 }

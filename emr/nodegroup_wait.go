@@ -79,7 +79,7 @@ func (c *Client) watchGroup(ctx context.Context, run *apply.Run) (wireGroup, err
 }
 
 // inspectGroup adds the nodes, and the policy if want could depend on it. A
-// wait does without the nodes while the group is working.
+// wait does without them while the group is working, as it sends nothing then.
 func (c *Client) inspectGroup(ctx context.Context, run *apply.Run, w wireGroup, want *NodeGroup) (*liveGroup, error) {
 	clusterID := run.Target().Cluster
 	live := w.live(clusterID)
@@ -96,6 +96,9 @@ func (c *Client) inspectGroup(ctx context.Context, run *apply.Run, w wireGroup, 
 			return nil, err
 		}
 		live.setNodes(nodes)
+	}
+	if !live.settled() && run.Wrote() {
+		return live, nil
 	}
 	return live, c.addPolicy(ctx, live, want)
 }

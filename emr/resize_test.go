@@ -144,7 +144,7 @@ func TestOperationStates(t *testing.T) {
 		w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
 		op, id := growing(t, w)
 		stopped := failure(t, op.Wait(t.Context())).Nodes
-		failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, manually))(t))
+		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, manually))(t)).Error(), stopped[0].ID)
 		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 4, manually))(t)
 		w.wrote(t, "IncreaseNodes", "DecreaseNodes")
 		equal(t, "the nodes removed", w.values("DecreaseNodes", "NodeIds.1"), stopped[0].ID)

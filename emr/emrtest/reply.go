@@ -95,8 +95,8 @@ func (s *Server) invalid(format string, args ...any) fake.Reply {
 	return s.refuse("InvalidParameter", format, args...)
 }
 
-func (s *Server) denied(format string, args ...any) fake.Reply {
-	return s.refuse("OperationDenied", format, args...)
+func (s *Server) denied(message string) fake.Reply {
+	return s.refuse("OperationDenied", "%s", message)
 }
 
 func (s *Server) missing(names string) fake.Reply {
