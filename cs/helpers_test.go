@@ -1,6 +1,7 @@
 package cs_test
 
 import (
+	"bytes"
 	"net/http"
 	"net/url"
 	"sync"
@@ -39,7 +40,7 @@ type world struct {
 	cluster string
 
 	mu     sync.Mutex
-	bodies []string                // of the writes, with their queries
+	bodies []string                // of the writes, with their queries, less those that met a busy cluster
 	meddle func(*testkit.Exchange) // may change a reply, once it has been checked
 }
 
@@ -57,7 +58,7 @@ func (w *world) newClient(t *testing.T) *cs.Client {
 	return testkit.Must(cs.New(testkit.Watch(ack.Watch(t, w.srv.Config()), func(x *testkit.Exchange) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if x.Request.Method != http.MethodGet && action(x) != "" {
+		if x.Request.Method != http.MethodGet && action(x) != "" && !bytes.Contains(x.Reply, []byte("InvalidStatus.Forbidden")) {
 			query, _ := url.QueryUnescape(x.Request.URL.RawQuery)
 			w.bodies = append(w.bodies, string(x.Sent)+query)
 		}

@@ -102,7 +102,7 @@ func (c *Client) PlanNodePool(ctx context.Context, spec NodePool) (clusterkit.Pl
 // that fails leaves the pool behind, under the error's ResourceID. The
 // operation works only while it is polled.
 func (c *Client) CreateNodePool(ctx context.Context, spec NodePool) (*clusterkit.Operation, error) {
-	return c.pools().Create(ctx, spec)
+	return c.poolsHiding(spec).Create(ctx, spec)
 }
 
 // UpdateNodePool changes the fields that spec sets, the name included. The
@@ -111,13 +111,13 @@ func (c *Client) UpdateNodePool(ctx context.Context, clusterID, poolID string, s
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.pools().Update(ctx, clusterID, poolID, spec, o)
+	return c.poolsHiding(spec).Update(ctx, clusterID, poolID, spec, o)
 }
 
 // EnsureNodePool creates the pool or brings it into line with spec. The
 // operation works only while it is polled; after a crash, call it again.
 func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.pools().Ensure(ctx, spec, o)
+	return c.poolsHiding(spec).Ensure(ctx, spec, o)
 }
 
 // ScaleNodePool brings the pool to size nodes. ACK picks those that go, and

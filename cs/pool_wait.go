@@ -57,6 +57,10 @@ func (c *Client) verifyPool(ctx context.Context, run *apply.Run, w *wirePool) (a
 		failure = apply.Failed(state.Word, "the pool is %s, with %d failed nodes", state.Word, w.Status.Failed)
 	}
 	if failure == nil {
+		// A new maximum takes hold late. Attached instances do not count toward it, so it may never.
+		if w.autoscaled() && run.Wrote() && len(nodes) > shape.Value(w.ScalingConfig.MaxSize) && !run.Overdue(joinPatience) {
+			state.Settled, state.Message = false, "the pool has more nodes than its maximum"
+		}
 		return state, nil
 	}
 	c.addLastTask(ctx, run, failure, nodes, unlisted > 0)
@@ -93,11 +97,10 @@ func (c *Client) addLastTask(ctx context.Context, run *apply.Run, failure *clust
 	if task == nil {
 		return
 	}
-	if _, err := task.outcome(); err != nil {
-		if cause, ok := errors.AsType[*clusterkit.OperationError](err); ok {
-			failure.Code, failure.Class = cause.Code, cause.Class
-			failure.Message += "; " + cause.Message
-		}
+	_, err := task.outcome()
+	if cause, ok := errors.AsType[*clusterkit.OperationError](err); ok {
+		failure.Code, failure.Class = cmp.Or(cause.Code, failure.Code), cause.Class
+		failure.Message += "; " + cause.Message
 	}
 	if anyUnlisted {
 		for _, id := range absent(shape.Map(task.Results, func(r taskResult) string { return r.Data }), nodes) {

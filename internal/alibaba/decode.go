@@ -26,7 +26,7 @@ type Whole interface {
 // The SDK links json-iterator already, and it decodes a list in a third of the
 // time. This is built once, as it caches a decoder for each type.
 var lenient = func() jsoniter.API {
-	api := jsoniter.Config{}.Froze()
+	api := jsoniter.Config{ObjectFieldMustBeSimpleString: true}.Froze() // which spares a copy of each field's name
 	api.RegisterExtension(&quotingExtension{})
 	api.RegisterExtension(&layoutExtension{})
 	return api

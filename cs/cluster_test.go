@@ -1,0 +1,119 @@
+package cs_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cs"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (w *world) updateCluster(t *testing.T, spec cs.Cluster, o clusterkit.ApplyOptions) error {
+	t.Helper()
+	return testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, o))(t)
+}
+
+func TestEachKindOfClusterChangeHasItsOwnCall(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := cs.Cluster{Name: "apps", Version: "1.33", Tags: map[string]string{"a": "b"}, DeletionProtection: new(true), EnableRRSA: new(true), Timezone: "UTC"}
+		testkit.Is(t, w.updateCluster(t, spec, safely), clusterkit.ErrNotAllowed)
+		testkit.Is(t, w.updateCluster(t, spec, anyway), nil)
+		w.wrote(t, `[{"key":"a","value":"b"}]`, `{"master_only":true,"next_version":"1.33.3-aliyun.1"}`,
+			`{"deletion_protection":true}`, `{"cluster_name":"apps"}`, `{"enable_rrsa":true}`, `{"timezone":"UTC"}`)
+
+		for _, backwards := range []cs.Cluster{{Version: "1.32"}, {EnableRRSA: new(false)}, {ClusterSpec: cs.EditionBasic}} {
+			testkit.Is(t, w.updateCluster(t, backwards, anyway), clusterkit.ErrNotAllowed)
+		}
+		testkit.Is(t, w.updateCluster(t, cs.Cluster{Tags: map[string]string{}}, safely), nil)
+		w.wrote(t, `[]`)
+		testkit.Is(t, testkit.Outcome(w.CreateCluster(t.Context(), smallCluster("apps")))(t), clusterkit.ErrExists)
+		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.srv.AddCluster(), cs.Cluster{Name: "apps"}, safely))(t), clusterkit.ErrExists)
+	})
+}
+
+func TestAClusterChangeWaitsForAPoolsTurn(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		scale := testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 0), 1, manually))(t)
+		rename := testkit.Must(w.UpdateCluster(t.Context(), w.cluster, cs.Cluster{Name: "apps"}, safely))(t)
+		if !rename.Status().Queued {
+			t.Errorf("the rename is %+v; want it queued", rename.Status())
+		}
+		testkit.Is(t, clusterkit.WaitAll(t.Context(), scale, rename), nil)
+		w.wrote(t, `{"scaling_group":{"desired_size":1}}`, `{"cluster_name":"apps"}`)
+	})
+}
+
+func TestDeleteClusterOptions(t *testing.T) {
+	const kept = `{"delete_mode":"retain","resource_type":"ALB"},{"delete_mode":"retain","resource_type":"SLS_Data"},` +
+		`{"delete_mode":"retain","resource_type":"SLS_ControlPlane"},{"delete_mode":"retain","resource_type":"PrivateZone"}]`
+	for want, o := range map[string]cs.DeleteClusterOptions{
+		`delete_options=[{"delete_mode":"retain","resource_type":"SLB"},` + kept:                             {},
+		`delete_options=[{"delete_mode":"delete","resource_type":"SLB"},` + kept + `&retain_resources=["a"]`: {Delete: []cs.ResourceType{cs.ResourceSLB}, RetainResources: []string{"a"}},
+		"retain_all_resources=true": {RetainAllResources: true},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			testkit.Is(t, w.updateCluster(t, cs.Cluster{DeletionProtection: new(true)}, safely), nil)
+			testkit.Is(t, testkit.Outcome(w.DeleteCluster(t.Context(), w.cluster, o))(t), clusterkit.ErrNotAllowed)
+			testkit.Is(t, w.updateCluster(t, cs.Cluster{DeletionProtection: new(false)}, safely), nil)
+			testkit.Done(w.DeleteCluster(t.Context(), w.cluster, o))(t)
+			testkit.Done(w.DeleteCluster(t.Context(), w.cluster, o))(t)
+			w.wrote(t, `{"deletion_protection":true}`, `{"deletion_protection":false}`, want)
+		})
+	}
+}
+
+func TestListClusters(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for range 120 {
+			w.srv.AddCluster()
+		}
+		w.srv.SetState(w.srv.AddCluster(), "deleted")
+		w.srv.SetState(w.cluster, "stopped")
+		for want, o := range map[int]cs.ListClustersOptions{121: {Name: "cluster-", Type: "ManagedKubernetes"}, 1: {State: "stopped"}, 0: {ClusterSpec: cs.EditionBasic}} {
+			if got := testkit.Must(w.ListClusters(t.Context(), o))(t); len(got) != want {
+				t.Errorf("%+v lists %d; want %d", o, len(got), want)
+			}
+		}
+		if info := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t); info.PrivateAPIServerURL == "" || info.NextVersion != nextVersion || !info.CreatedAt.Equal(time.Now()) {
+			t.Errorf("the cluster is %+v", info)
+		}
+	})
+}
+
+func TestKubeconfig(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for want, o := range map[time.Duration]cs.KubeconfigOptions{time.Hour: {}, 15 * time.Minute: {Lifetime: 15 * time.Minute, Private: true}, 3 * 365 * 24 * time.Hour: {LongLived: true}} {
+			got := testkit.Must(w.Kubeconfig(t.Context(), w.cluster, o))(t)
+			key := got.ClientKey.Reveal()
+			if time.Until(got.ExpiresAt) != want || got.Host == "" || !strings.Contains(got.File.Reveal(), key) || strings.Contains(fmt.Sprintf("%+v", got), key) {
+				t.Errorf("%+v gives %+v; want it to last %s", o, got, want)
+			}
+		}
+		_, err := w.Kubeconfig(t.Context(), w.cluster, cs.KubeconfigOptions{Lifetime: time.Minute})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+	})
+}
+
+func TestErrorsAreClassedByCode(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		cfg := w.srv.Config()
+		cfg.Retry.Timeout = -1
+		for body, want := range map[string]error{
+			`{"code":"ErrorClusterNotFound"}`:                          clusterkit.ErrNotFound,
+			`{"code":"InvalidStatus.Unsupported"}`:                     clusterkit.ErrBusy,
+			`{"code":"DependencyViolation.Resource"}`:                  clusterkit.ErrBusy,
+			`{"code":"InvalidParameter.Management"}`:                   clusterkit.ErrInvalid,
+			`{"code":"MissingAuth.AliyunOOSLifecycleHook4CSRole"}`:     clusterkit.ErrForbidden,
+			`{"code":"QuotaExceeded.PrivateIpAddress"}`:                clusterkit.ErrQuota,
+			`{"code":"400","message":"QPS Limit Exceeded, try later"}`: clusterkit.ErrThrottled,
+		} {
+			c := testkit.Must(cs.New(testkit.Watch(cfg, func(x *testkit.Exchange) { x.Status, x.Reply = http.StatusBadRequest, []byte(body) })))(t)
+			_, err := c.GetCluster(t.Context(), w.cluster)
+			testkit.Is(t, err, want)
+		}
+	})
+}

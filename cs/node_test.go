@@ -1,0 +1,88 @@
+package cs_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cs"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestAPoolOf250NodesListsWholeAndIsRemovedInBatches(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "big", 250)
+		nodes := w.nodeIDs(t, id)
+		if len(slices.Compact(slices.Sorted(slices.Values(nodes)))) != 250 {
+			t.Fatalf("listed %d nodes", len(nodes))
+		}
+		testkit.Done(w.RemoveNodes(t.Context(), w.cluster, id, nodes[:101], draining))(t)
+		left := testkit.Must(w.ListNodes(t.Context(), w.cluster, cs.ListNodesOptions{NodeIDs: nodes[:102]}))(t)
+		if len(w.bodies) != 2 || len(left) != 1 || left[0].ID != nodes[101] || *w.pool(t, id).Spec.DesiredSize != 149 {
+			t.Errorf("%d writes left %+v", len(w.bodies), left)
+		}
+	})
+}
+
+func TestRemovingDrainsAndReleasesUnlessAskedNotTo(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 3)
+		nodes := w.nodeIDs(t, id)
+		w.srv.SetState(nodes[2], "Offline") // which is no concern of a removal
+		testkit.Done(w.RemoveNodes(t.Context(), w.cluster, id, nodes[:1], draining))(t)
+		testkit.Done(w.DetachNodes(t.Context(), w.cluster, id, nodes[:2], clusterkit.RemoveOptions{SkipDrain: true}))(t)
+		w.wrote(t,
+			fmt.Sprintf(`drain_node=true&instance_ids=[%q]&release_node=true`, nodes[0]),
+			fmt.Sprintf(`drain_node=false&instance_ids=[%q]&release_node=false`, nodes[1]))
+	})
+}
+
+func TestInstancesAreAttachedAndNeverReleased(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallPool(w.cluster, "web")
+		spec.Instances, spec.KMSEncryptedPassword = []string{"i-a", "i-b"}, w.srv.Encrypt("Sealed-Pa55", nil)
+		id := w.create(t, spec)
+		spec.Instances = []string{"i-b", "i-c"}
+		for _, o := range []clusterkit.ApplyOptions{{AllowShrink: true}, {AllowDisruption: true}} {
+			testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, o))(t), clusterkit.ErrNotAllowed)
+		}
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, anyway))(t)
+		w.wrote(t, `{"instances":["i-c"],"password":"Sealed-Pa55"}`, `drain_node=true&instance_ids=["i-a"]&release_node=false`)
+
+		testkit.Done(w.AttachInstances(t.Context(), w.cluster, id, []string{"i-c", "i-d"}, cs.AttachInstancesOptions{}))(t)
+		w.wrote(t, `{"format_disk":false,"instances":["i-d"],"keep_instance_name":true}`)
+		_, err := w.AttachInstances(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "other", 0), []string{"i-d"}, cs.AttachInstancesOptions{})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+
+		w.srv.FailToJoin(1)
+		err = testkit.Outcome(w.AttachInstances(t.Context(), w.cluster, id, []string{"i-e"}, cs.AttachInstancesOptions{}))(t)
+		testkit.Says(t, failure(t, err).Error(), "i-e", "has not joined")
+	})
+}
+
+func TestRepairAndUpgradeGoByNameAndNeverWiden(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 2)
+		node := testkit.Must(w.ListNodes(t.Context(), w.cluster, cs.ListNodesOptions{}))(t)[1]
+		for _, ids := range [][]string{{}, {"i-unknown"}} {
+			_, err := w.RepairNodes(t.Context(), w.cluster, id, ids, cs.RepairNodesOptions{})
+			testkit.Is(t, err, clusterkit.ErrInvalid)
+			_, err = w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{NodeIDs: ids, ImageID: "m-new"})
+			testkit.Is(t, err, clusterkit.ErrInvalid)
+		}
+		_, err := w.UpgradeNodePool(t.Context(), w.cluster, id, nextVersion, cs.UpgradeNodePoolOptions{ImageID: "m-new"})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+		w.wrote(t)
+
+		testkit.Done(w.RepairNodes(t.Context(), w.cluster, id, []string{node.ID}, cs.RepairNodesOptions{Operations: []cs.RepairOperation{{ID: "op", Args: []string{"a"}}}}))(t)
+		testkit.Done(w.UpgradeNodePool(t.Context(), w.cluster, id, "1.32", cs.UpgradeNodePoolOptions{
+			NodeIDs: []string{node.ID}, RuntimeVersion: "2.1.1", RollingPolicy: cs.RollingPolicy{MaxParallelism: new(2), BatchInterval: new(5), PausePolicy: "NotPause"},
+		}))(t)
+		w.wrote(t,
+			strings.Replace(`{"nodes":["NAME"],"operations":[{"args":["a"],"operation_id":"op"}]}`, "NAME", node.Name, 1),
+			`{"kubernetes_config":{"runtime_version":"2.1.1"}}`,
+			strings.Replace(`{"kubernetes_version":"1.32.1-aliyun.1","node_names":["NAME"],"rolling_policy":{"batch_interval":5,"max_parallelism":2,"pause_policy":"NotPause"},"runtime_version":"2.1.1","use_replace":false}`, "NAME", node.Name, 1))
+	})
+}
