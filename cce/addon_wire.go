@@ -1,0 +1,147 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const (
+	addonsPath  = "/api/v3/addons"
+	updateAddon = "UpdateAddonInstance"
+)
+
+type wireAddon struct {
+	wireType
+	Metadata wireMetadata `json:"metadata"`
+	Spec     struct {
+		ClusterID string `json:"clusterID"`
+		Template  string `json:"addonTemplateName"`
+		Version   string `json:"version,omitzero"`
+		Values    object `json:"values"`
+	} `json:"spec"`
+	Status struct {
+		Status         string      `json:"status"`
+		Reason         string      `json:"Reason"`
+		Message        string      `json:"message"`
+		TargetVersions []string    `json:"targetVersions"`
+		Current        wireVersion `json:"currentVersion"`
+	} `json:"status,omitzero"`
+}
+
+func (w wireAddon) whole() error {
+	if w.Spec.Template == "" {
+		return transport.Lacks("spec.addonTemplateName")
+	}
+	return w.Metadata.whole()
+}
+
+func (w *wireAddon) spec(clusterID string) *Addon {
+	part := func(name string) json.RawMessage {
+		if w.Spec.Values.child(name) == nil {
+			return nil
+		}
+		encoded, _ := json.Marshal(w.Spec.Values[name]) // it was decoded from JSON
+		return encoded
+	}
+	return &Addon{
+		ClusterID: clusterID, TemplateName: w.Spec.Template, Version: w.Spec.Version,
+		Values: &AddonValues{BasicJSON: part("basic"), CustomJSON: part("custom"), FlavorJSON: part("flavor")},
+	}
+}
+
+// An add-on that was deleted can linger with this status.
+func (w *wireAddon) gone() bool { return w.Status.Status == "deleteSuccess" }
+
+func (c *Client) readAddon(ctx context.Context, clusterID, id string) (*wireAddon, error) {
+	w, err := call[wireAddon](ctx, c, get("ShowAddonInstance", addonsPath+transport.Path(id)).with("cluster_id", clusterID))
+	switch {
+	case err != nil:
+		return nil, err
+	case !passes(w.Spec.ClusterID, clusterID): // the path does not hold the cluster
+		return nil, check.Invalid("addonID", "is an add-on of another cluster, %s", w.Spec.ClusterID)
+	case w.gone():
+		return nil, apply.NotFound(addonKind, id)
+	}
+	return w, nil
+}
+
+func (c *Client) readAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {
+	all, err := list[wireAddon](ctx, c, get("ListAddonInstances", addonsPath).with("cluster_id", clusterID))
+	return slices.DeleteFunc(all, (*wireAddon).gone), err
+}
+
+func addonNamed(all []*wireAddon, template string) (*wireAddon, error) {
+	return apply.Named(addonKind, template, all, func(w *wireAddon) (string, string) { return w.Metadata.UID, w.Spec.Template })
+}
+
+func (c *Client) readAddonNamed(ctx context.Context, clusterID, template string) (*wireAddon, error) {
+	all, err := c.readAddons(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	return addonNamed(all, template)
+}
+
+func addonBody(clusterID, template, version string, values object, annotation, action string) wireAddon {
+	body := wireAddon{wireType: typed("Addon"), Metadata: wireMetadata{Annotations: map[string]string{annotation: action}}}
+	body.Spec.ClusterID, body.Spec.Template, body.Spec.Version, body.Spec.Values = clusterID, template, version, values
+	return body
+}
+
+func (c *Client) postAddon(ctx context.Context, run *apply.Run, want *Addon) (apply.Receipt, error) {
+	cluster, err := c.openCluster(ctx, run)
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	version, err := c.readVersion(ctx, want.TemplateName, want.Version, cluster)
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	given := want.Values.object()
+	body := addonBody(want.ClusterID, want.TemplateName, cmp.Or(want.Version, version.Version), laidOver(version.defaults(given), given), "addon.install/type", "install")
+	return c.start(ctx, once("CreateAddonInstance", http.MethodPost, addonsPath, body))
+}
+
+// valuesAt returns all that the add-on is to have at a version, since a value
+// that is not sent returns to the template's default.
+func (c *Client) valuesAt(ctx context.Context, live *wireAddon, version string, given *AddonValues) (object, error) {
+	values := live.Spec.Values
+	if version != live.Spec.Version {
+		next, err := c.readVersion(ctx, live.Spec.Template, version, nil)
+		if err != nil {
+			return nil, err
+		}
+		// The old version's own basic values, such as its image's tag, must not outlive it.
+		values = laidOver(nil, values)
+		old, coming := live.Status.Current.Input.child("basic"), next.Input.child("basic")
+		maps.DeleteFunc(values.child("basic"), func(key string, value any) bool { return coming[key] != nil && holds(old[key], value) })
+		values = laidOver(next.defaults(values), values)
+	}
+	return laidOver(values, given.object()), nil
+}
+
+func (c *Client) putAddon(ctx context.Context, run *apply.Run, want *Addon, live *wireAddon) (apply.Receipt, error) {
+	if _, err := c.openCluster(ctx, run); err != nil {
+		return apply.Receipt{}, err
+	}
+	version := cmp.Or(want.Version, live.Spec.Version)
+	values, err := c.valuesAt(ctx, live, version, want.Values)
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	expectWork(run)
+	body := addonBody(run.Target().Cluster, live.Spec.Template, version, values, "addon.upgrade/type", "upgrade")
+	w, err := call[wireAddon](ctx, c, repeatable(updateAddon, http.MethodPut, addonsPath+transport.Path(live.Metadata.UID), body))
+	if err == nil && w.Status.Status == "upgrading" {
+		sawWork(run)
+	}
+	return apply.Receipt{}, err
+}

@@ -1,0 +1,122 @@
+package ccetest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+)
+
+const poolLabel = "cce.cloud.com/cce-nodepool"
+
+// wireMachine is a pool's template and a node's spec. Blocks that the fake only stores stay raw.
+type wireMachine struct {
+	Flavor      string            `json:"flavor,omitzero"`
+	AZ          string            `json:"az,omitzero"`
+	OS          string            `json:"os,omitzero"`
+	Login       wireLogin         `json:"login"`
+	RootVolume  *wireVolume       `json:"rootVolume,omitzero"`
+	DataVolumes []*wireVolume     `json:"dataVolumes,omitzero"`
+	Storage     json.RawMessage   `json:"storage,omitzero"`
+	NICs        wireNICs          `json:"nodeNicSpec"`
+	BillingMode int               `json:"billingMode"`
+	Taints      []json.RawMessage `json:"taints,omitempty"`
+	Labels      map[string]string `json:"k8sTags,omitempty"`
+	Tags        []wireTag         `json:"userTags,omitempty"`
+	Runtime     wireRuntime       `json:"runtime"`
+	Conditions  []string          `json:"initializedConditions,omitempty"`
+	Params      params            `json:"extendParam,omitzero"`
+	Hostname    struct {
+		Type string `json:"type"`
+	} `json:"hostnameConfig,omitzero"`
+	EnterpriseProjectID string `json:"serverEnterpriseProjectID,omitzero"`
+	Partition           string `json:"partition,omitzero"`
+	ECSGroupID          string `json:"ecsGroupId,omitzero"`
+}
+
+type wireRuntime struct {
+	Name string `json:"name"`
+}
+
+type wireNICs struct {
+	Primary struct {
+		SubnetID   string   `json:"subnetId,omitzero"`
+		SubnetList []string `json:"subnetList,omitempty"`
+	} `json:"primaryNic"`
+	Others json.RawMessage `json:"extNics,omitzero"`
+}
+
+type wireLogin struct {
+	SSHKey       string `json:"sshKey,omitzero"`
+	UserPassword struct {
+		Hash []byte `json:"password,omitzero"`
+	} `json:"userPassword"`
+	RemoveUserPassword bool `json:"removeUserPassword,omitzero"`
+	RemoveSSHKey       bool `json:"removeSSHKey,omitzero"`
+}
+
+func (l wireLogin) usable() bool {
+	if l.SSHKey != "" {
+		return l.UserPassword.Hash == nil
+	}
+	return bytes.HasPrefix(l.UserPassword.Hash, []byte("$6$"))
+}
+
+type wireVolume struct {
+	Size        int             `json:"size"`
+	VolumeType  string          `json:"volumetype"`
+	IOPS        int             `json:"iops,omitzero"`
+	Throughput  int             `json:"throughput,omitzero"`
+	Params      params          `json:"extendParam,omitzero"`
+	DSSPoolID   string          `json:"cluster_id,omitzero"`
+	PoolType    string          `json:"cluster_type,omitzero"`
+	Passthrough bool            `json:"hw:passthrough,omitzero"`
+	Metadata    json.RawMessage `json:"metadata,omitzero"`
+}
+
+func plainMachine() wireMachine {
+	return wireMachine{
+		Flavor: "c7.xlarge.2", AZ: region + "a", OS: "Huawei Cloud EulerOS 2.0", Login: wireLogin{SSHKey: "ops"},
+		RootVolume: &wireVolume{Size: 50, VolumeType: "GPSSD"}, DataVolumes: []*wireVolume{{Size: 100, VolumeType: "GPSSD"}},
+	}
+}
+
+// fault says why the service would refuse the machine, or is "".
+func (m *wireMachine) fault() string {
+	switch {
+	case m.Flavor == "" || m.AZ == "" || m.RootVolume == nil:
+		return "flavor, az and rootVolume are required"
+	case slices.Contains(m.DataVolumes, nil):
+		return "a data volume is null"
+	case !m.Login.usable():
+		return "login needs either sshKey, or a password that is salted and in Base64"
+	case !m.Params.takeOrder(m.BillingMode):
+		return "periodType and periodNum are required"
+	}
+	return scriptFault(m.Params.text("alpha.cce/preInstall"), m.Params.text("alpha.cce/postInstall"))
+}
+
+func scriptFault(before, after string) string {
+	_, beforeErr := base64.StdEncoding.DecodeString(before)
+	_, afterErr := base64.StdEncoding.DecodeString(after)
+	if beforeErr != nil || afterErr != nil || len(before)+len(after) > 10_240 {
+		return "scripts must be in Base64, of at most 10240 characters together"
+	}
+	return ""
+}
+
+// complete fills in what the service does, and drops the password.
+func (m *wireMachine) complete(c *cluster) {
+	m.Login = wireLogin{SSHKey: m.Login.SSHKey}
+	m.OS, m.Runtime.Name = cmp.Or(m.OS, "Huawei Cloud EulerOS 2.0"), cmp.Or(m.Runtime.Name, "containerd")
+	if m.OS == "EulerOS 2.5" { // too old for any cluster here, so it is swapped for one of its family
+		m.OS = "EulerOS 2.9"
+	}
+	m.NICs.Primary.SubnetID = cmp.Or(m.NICs.Primary.SubnetID, c.Wire.Spec.Hosts.Subnet)
+	m.EnterpriseProjectID = cmp.Or(m.EnterpriseProjectID, c.Wire.Spec.Params.text("enterpriseProjectId"))
+	m.Params = m.Params.over(params{"maxPods": []byte("110"), "ecs:performancetype": []byte(`"computingv3"`)})
+	for _, volume := range m.DataVolumes {
+		volume.Params = volume.Params.over(params{"useType": []byte(`"docker"`)})
+	}
+}

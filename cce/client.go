@@ -1,0 +1,87 @@
+package cce
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const service = "cce"
+
+// Client calls CCE in one region and project. It is safe for concurrent use.
+type Client struct {
+	region, endpoint, iamEndpoint string
+
+	credentials clusterkit.CredentialsSource
+	project     *project
+	transport   *transport.Client
+	engine      *apply.Engine
+}
+
+// New returns a client. cfg.Region is required, and must be one that Huawei's
+// SDK knows unless cfg.Endpoint is set. It touches no network and writes no file.
+func New(cfg clusterkit.Config) (*Client, error) {
+	if err := transport.CheckRegion(cfg.Region); err != nil {
+		return nil, err
+	}
+	if err := check.Args(func(v check.V) { v.ID("ProjectID", cfg.ProjectID) }); err != nil {
+		return nil, err
+	}
+	c := &Client{region: cfg.Region, credentials: cfg.Credentials, project: newProject(cfg.ProjectID), engine: apply.NewEngine(service, cfg)}
+	if c.credentials == nil {
+		c.credentials = defaultCredentials(c.project)
+	}
+	var err error
+	if c.endpoint, c.iamEndpoint, err = endpoints(cfg); err != nil {
+		return nil, err
+	}
+	if c.transport, err = transport.New(cfg, transport.Dialect{Service: service, RequestIDHeader: "X-Request-Id", Refusal: refusal}); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Resume goes on with the operation that gave the token, and makes no request.
+// The token of an Update, an Ensure, UpgradeCluster, ResetNode or any Create but
+// CreateNode is refused: it needs its spec, and goes in [clusterkit.ApplyOptions.Resume].
+func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
+	return c.engine.Resume(token,
+		c.deleteCluster(), c.resizeCluster(), c.hibernateCluster(), c.wakeCluster(), c.bindEIP(), c.unbindEIP(),
+		c.deletePool(), c.scalePool(), c.upgradePool(), c.removeNodes(),
+		c.createNode(), c.deleteNode(), c.detachNode(), c.deleteAddon())
+}
+
+// Do makes a call that the library does not model, and decodes the JSON reply
+// into out unless that is nil. The path is whole, and "{project_id}" in it
+// stands for the client's project: "/api/v3/projects/{project_id}/quotas".
+func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
+	method, call, err := transport.Raw(r, out)
+	if err != nil {
+		return err
+	}
+	body, err := transport.JSONBody(r.Body)
+	if err != nil {
+		return err
+	}
+	return c.send(ctx, request{Call: call, method: method, path: r.Path, query: r.Query}, body, func(reply *transport.Reply) error {
+		if out == nil || reply.Status == http.StatusNoContent {
+			return nil
+		}
+		return json.Unmarshal(reply.Body, out)
+	})
+}
+
+// inRegion adds to a spec's rules that its region, if set, is the client's.
+func inRegion[S any](c *Client, rules func(*S, check.V), region func(*S) string) func(*S, check.V) {
+	return func(spec *S, v check.V) {
+		rules(spec, v)
+		if r := region(spec); r != "" && r != c.region {
+			v.Hardf("region", "is %.80q, but the client is for %s", r, c.region)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package cce
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const configureCluster = "UpdateNodePoolConfiguration"
+
+type wireComponent struct {
+	Name       string          `json:"name"`
+	Parameters []wireParameter `json:"configurations"`
+}
+
+type wireParameter struct {
+	Name  string          `json:"name"`
+	Value json.RawMessage `json:"value"`
+}
+
+type wireConfiguration struct {
+	wireType
+	Metadata wireMetadata `json:"metadata"`
+	Spec     struct {
+		Components []wireComponent `json:"packages"`
+	} `json:"spec"`
+}
+
+func (w wireConfiguration) whole() error {
+	if w.Kind == "" && w.Spec.Components == nil {
+		return transport.Lacks("spec.packages")
+	}
+	return nil
+}
+
+func (c ClusterComponentConfiguration) wire() (w wireComponent, ok bool) {
+	w = wireComponent{Name: c.Name, Parameters: []wireParameter{}}
+	if c.Configurations == nil {
+		return w, true
+	}
+	err := json.Unmarshal(c.Configurations, &w.Parameters)
+	return w, err == nil && !slices.ContainsFunc(w.Parameters, func(p wireParameter) bool { return p.Name == "" || p.Value == nil })
+}
+
+func wireComponents(components []ClusterComponentConfiguration) []wireComponent {
+	return shape.Map(components, func(c ClusterComponentConfiguration) wireComponent {
+		w, _ := c.wire() // validation has refused one that does not parse
+		return w
+	})
+}
+
+// diffComponents compares parameter by parameter, and sends the others back
+// too, since it is unconfirmed what becomes of one that is left out.
+func (c *Client) diffComponents(ctx context.Context, want *Cluster, live *wireCluster) (diff apply.Diff, err error) {
+	if len(want.ComponentConfigurations) == 0 || live.Status.Phase == phaseCreating {
+		return nil, nil
+	}
+	path := poolPath(live.Metadata.UID, "master", "configuration") // that pool stands for the cluster's own components
+	have, err := call[wireConfiguration](ctx, c, get("ShowNodePoolConfigurations", path))
+	if err != nil {
+		return nil, err
+	}
+	body := &wireConfiguration{wireType: typed("Configuration"), Metadata: wireMetadata{Name: "configuration"}, Spec: have.Spec}
+	step := apply.Step{Name: configureCluster, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.write(ctx, repeatable(configureCluster, http.MethodPut, path, body))
+	}}
+	for _, wanted := range wireComponents(want.ComponentConfigurations) {
+		for _, p := range wanted.Parameters {
+			component := itemNamed(&body.Spec.Components, wireComponent{Name: wanted.Name}, func(c wireComponent) string { return c.Name })
+			parameter := itemNamed(&component.Parameters, wireParameter{Name: p.Name}, func(p wireParameter) string { return p.Name })
+			if parameter.Value != nil && holds(decodeFree(parameter.Value), decodeFree(p.Value)) {
+				continue
+			}
+			field := "componentConfigurations." + wanted.Name + "." + p.Name
+			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: string(parameter.Value), To: string(p.Value), Effect: inPlace}, step)...)
+			parameter.Value = p.Value
+		}
+	}
+	return diff, nil
+}
+
+// itemNamed returns the item that has blank's name, after adding blank if there is none.
+func itemNamed[T any](items *[]T, blank T, name func(T) string) *T {
+	at := slices.IndexFunc(*items, func(item T) bool { return name(item) == name(blank) })
+	if at < 0 {
+		at, *items = len(*items), append(*items, blank)
+	}
+	return &(*items)[at]
+}

@@ -1,0 +1,153 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+)
+
+func clusterFields() apply.Table[Cluster] {
+	type row = apply.Field[Cluster]
+	growing := func(path string, get func(*Cluster) string) row {
+		return row{
+			Path: path, Effect: replaces, Call: updateCluster, Seen: apply.Sometimes, Note: "in place when it only adds",
+			Same: apply.By(func(list string) string { return strings.Join(slices.Sorted(slices.Values(commaList(list))), ",") }),
+			EffectOf: func(want, have *Cluster) clusterkit.Effect {
+				if get(have) == "" || drops(commaList(get(want)), commaList(get(have))) {
+					return replaces
+				}
+				return inPlace
+			},
+		}
+	}
+	fields := apply.Table[Cluster]{
+		{Path: "name", Effect: replaces},
+		{Path: "alias", Effect: inPlace, Call: updateCluster},
+		{Path: "description", Effect: inPlace, Call: updateCluster},
+		{Path: "flavorId", Effect: replaces, Seen: apply.Custom, Note: "in place to a larger size with as many masters"},
+		{Path: "clusterVersion", Effect: disrupts, Seen: apply.Custom, Note: "compared as far as both go; cannot be lowered"},
+		{Path: "hibernate", Effect: disrupts, Seen: apply.Custom, Note: "waking is in place"},
+		{Path: "deletionProtection", Effect: inPlace, Call: updateCluster},
+		{Path: "securityGroupId", Effect: newNodes, Call: updateCluster},
+		growing("containerNetworkCidr", func(c *Cluster) string { return c.ContainerNetworkCIDR }),
+		growing("eniSubnetId", func(c *Cluster) string { return c.ENISubnetID }),
+		{Path: "eip", Effect: disrupts, Seen: apply.Custom, Note: "a new address needs eipId"},
+		{Path: "eipId", Seen: apply.NotState},
+		{Path: "customSans", Effect: disrupts, EffectOf: sanEffect, Call: updateCluster, Same: apply.AnyOrder(), Note: "in place when it only adds"},
+		{Path: "agencyName", Effect: inPlace, Call: updateCluster},
+		{Path: "componentConfigurations", Effect: inPlace, Seen: apply.Custom, Note: "compared by parameter"},
+		{Path: "tags", Effect: inPlace, Call: tagCluster},
+		{Path: "masters", Effect: replaces, Same: apply.AnyOrder(), Seen: apply.Sometimes},
+	}
+	add := func(seen apply.Visibility, paths ...string) {
+		for _, path := range paths {
+			fields = append(fields, row{Path: path, Effect: replaces, Seen: seen})
+		}
+	}
+	add(apply.Reported, "clusterType", "vpcId", "subnetId", "containerNetworkType", "ipv6Enable", "enableDistributeManagement")
+	add(apply.Sometimes, "timezone", "multiAz", "serviceNetworkCidr", "kubeProxyMode", "authenticationMode", "encryptionConfig.mode", "encryptionConfig.kmsKeyId",
+		"extendParams.clusterAz", "extendParams.dssMasterVolumes", "extendParams.fixPoolMask", "extendParams.decMasterFlavor",
+		"extendParams.dockerUmaskMode", "extendParams.cpuManagerPolicy", "enterpriseProjectId")
+	add(apply.Never, "authenticatingProxyCa", "authenticatingProxyCert", "authenticatingProxyPrivateKey")
+	fields = append(fields, billingFields[Cluster]()...)
+	add(apply.NotState, "region", "deleteEvs", "deleteObs", "deleteSfs", "deleteEfs", "deleteEni", "deleteNet", "deleteAll", "ltsReclaimPolicy")
+	return fields
+}
+
+// drops reports whether want lacks something of have.
+func drops(want, have []string) bool {
+	return slices.ContainsFunc(have, func(item string) bool { return !slices.Contains(want, item) })
+}
+
+func sanEffect(want, have *Cluster) clusterkit.Effect {
+	if drops(want.CustomSANs, have.CustomSANs) {
+		return disrupts
+	}
+	return inPlace
+}
+
+// diffCluster wakes first and hibernates last, as all else needs running masters.
+func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *wireCluster) (apply.Diff, error) {
+	have := live.spec()
+	bind := func(name string, send func(context.Context, *wireCluster, *Cluster) (apply.Receipt, error)) apply.Call[Cluster] {
+		return apply.Call[Cluster]{Name: name, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) { return send(ctx, live, patch) }}
+	}
+	components, err := c.diffComponents(ctx, want, live)
+	if err != nil {
+		return nil, err
+	}
+	eip, err := c.diffEIP(run, want, live)
+	if err != nil {
+		return nil, err
+	}
+	version, err := c.diffVersion(ctx, run, want, live)
+	if err != nil {
+		return nil, err
+	}
+	diff := slices.Concat(
+		clusterFields().Diff(want, have, bind(updateCluster, c.putCluster), bind(tagCluster, c.putTags)),
+		components, c.diffFlavor(want, live), eip, version)
+
+	asleep := *have.Hibernate
+	switch {
+	case want.Hibernate == nil || *want.Hibernate == asleep:
+		return diff, nil
+	case asleep:
+		return append(apply.Changed(clusterkit.Change{Field: "hibernate", From: "true", To: "false", Effect: inPlace}, c.sleepStep(live, false)), diff...), nil
+	}
+	return append(diff, apply.Changed(clusterkit.Change{Field: "hibernate", From: "false", To: "true", Effect: disrupts}, c.sleepStep(live, true))...), nil
+}
+
+func (c *Client) diffFlavor(want *Cluster, live *wireCluster) apply.Diff {
+	from, to := live.Spec.Flavor, want.FlavorID
+	switch {
+	case to == "" || to == from:
+		return nil
+	case !canResize(from, to):
+		return apply.Irreplaceable("flavorId", from, to)
+	}
+	return apply.Changed(clusterkit.Change{Field: "flavorId", From: from, To: to, Effect: inPlace}, c.resizeStep(live, to))
+}
+
+// diffEIP gives one step at a time: the old address goes before the new one comes.
+func (c *Client) diffEIP(run *apply.Run, want *Cluster, live *wireCluster) (apply.Diff, error) {
+	from := live.eip()
+	if want.EIP == nil || *want.EIP == from {
+		return nil, nil
+	}
+	change := clusterkit.Change{Field: "eip", From: from, To: *want.EIP, Effect: disrupts}
+	switch planning := run.Visit() == nil; {
+	case run.Tried(apply.CreateStep) && want.EIPID == "":
+		return apply.Irreplaceable(change.Field, change.From, change.To), nil
+	case *want.EIP != "" && want.EIPID == "" && !planning:
+		return nil, check.Invalid("eipId", "is required to change eip to %s: CCE binds an EIP by its ID", *want.EIP)
+	case from != "":
+		return apply.Changed(change, c.eipStep(live, "")), nil
+	}
+	return apply.Changed(change, c.eipStep(live, want.EIPID)), nil
+}
+
+func (c *Client) diffVersion(ctx context.Context, run *apply.Run, want *Cluster, live *wireCluster) (apply.Diff, error) {
+	from, to := live.Spec.Version, want.ClusterVersion
+	switch order := apply.CompareVersions(to, from); {
+	case to == "" || from == "" || order == 0:
+		return nil, nil
+	case order < 0 || run.Tried(apply.CreateStep):
+		return apply.Irreplaceable("clusterVersion", from, to), nil
+	}
+	step := &apply.Step{Name: upgradeCluster} // all that a plan needs
+	if run.Visit() != nil {
+		next, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: to})
+		if err != nil {
+			return nil, err
+		}
+		// With none left, the cluster's version is only late to show.
+		step = cmp.Or(next, following("", ""))
+	}
+	return apply.Changed(clusterkit.Change{Field: "clusterVersion", From: from, To: to, Effect: disrupts}, *step), nil
+}

@@ -1,0 +1,116 @@
+package cce
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const (
+	updateCluster    = "UpdateCluster"
+	tagCluster       = "BatchCreateClusterTags"
+	resizeCluster    = "ResizeCluster"
+	hibernateCluster = "HibernateCluster"
+	wakeCluster      = "AwakeCluster"
+	bindEIP          = "bind"
+	unbindEIP        = "unbind"
+)
+
+func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Cluster) (apply.Receipt, error) {
+	body := struct {
+		Metadata wireMetadata        `json:"metadata,omitzero"`
+		Spec     wireClusterSettings `json:"spec"`
+	}{wireMetadata{Alias: patch.Alias}, patch.settings()}
+	// CCE appends the pods' ranges, so only the new ones go, and only once.
+	old := live.ranges()
+	body.Spec.Containers.Ranges = slices.DeleteFunc(body.Spec.Containers.Ranges, func(r wireRange) bool { return slices.Contains(old, r.CIDR) })
+	r := repeatable(updateCluster, http.MethodPut, clusterPath(live.Metadata.UID), body)
+	if len(body.Spec.Containers.Ranges) > 0 {
+		r.Kind = transport.Once
+	}
+	return c.write(ctx, r)
+}
+
+// putTags makes up to two writes, both of which CCE documents as idempotent.
+func (c *Client) putTags(ctx context.Context, live *wireCluster, patch *Cluster) (apply.Receipt, error) {
+	old := live.tags()
+	var dropped []wireTag
+	for _, key := range slices.Sorted(maps.Keys(old)) {
+		if _, kept := patch.Tags[key]; !kept {
+			dropped = append(dropped, wireTag{Key: key})
+		}
+	}
+	changed := slices.DeleteFunc(wireTags(patch.Tags), func(tag wireTag) bool {
+		value, present := old[tag.Key]
+		return present && value == *tag.Value
+	})
+	send := func(name, action string, tags []wireTag) error {
+		if len(tags) == 0 {
+			return nil
+		}
+		_, err := c.write(ctx, repeatable(name, http.MethodPost, clusterPath(live.Metadata.UID, "tags", action), struct {
+			Tags []wireTag `json:"tags"`
+		}{tags}))
+		return err
+	}
+	// Dropping comes first, so that the count stays within its limit.
+	if err := send("BatchDeleteClusterTags", "delete", dropped); err != nil {
+		return apply.Receipt{}, err
+	}
+	return apply.Receipt{}, send(tagCluster, "create", changed)
+}
+
+func (c *Client) resizeStep(live *wireCluster, flavorID string) apply.Step {
+	var body struct {
+		Flavor string     `json:"flavorResize"`
+		Params wirePeriod `json:"extendParam,omitzero"`
+	}
+	if body.Flavor = flavorID; live.Spec.BillingMode != 0 {
+		body.Params.IsAutoPay = "true"
+	}
+	r := once(resizeCluster, http.MethodPost, clusterPath(live.Metadata.UID, "operation", "resize"), body)
+	return apply.Step{Name: resizeCluster, Fields: []string{"flavorId"}, Patience: live.orderPatience(), Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.start(ctx, r)
+	}}
+}
+
+// orderPatience is how long a paid order may take to be acted on.
+const orderPatience = 30 * time.Minute
+
+func (w *wireCluster) orderPatience() time.Duration {
+	if w.Spec.BillingMode != 0 {
+		return orderPatience
+	}
+	return 0
+}
+
+func (c *Client) sleepStep(live *wireCluster, asleep bool) apply.Step {
+	name, action := wakeCluster, "awake"
+	if asleep {
+		name, action = hibernateCluster, "hibernate"
+	}
+	return apply.Step{Name: name, Fields: []string{"hibernate"}, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.write(ctx, once(name, http.MethodPost, clusterPath(live.Metadata.UID, "operation", action), nil))
+	}}
+}
+
+// eipStep binds the EIP, or without one unbinds the cluster's.
+func (c *Client) eipStep(live *wireCluster, eipID string) apply.Step {
+	var body struct {
+		Spec struct {
+			Action string `json:"action"`
+			EIP    wireID `json:"spec,omitzero"`
+		} `json:"spec"`
+	}
+	if body.Spec.Action, body.Spec.EIP.ID = bindEIP, eipID; eipID == "" {
+		body.Spec.Action = unbindEIP
+	}
+	return apply.Step{Name: body.Spec.Action, Fields: []string{"eip"}, Patience: 5 * time.Minute, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.write(ctx, once("UpdateClusterEip", http.MethodPut, clusterPath(live.Metadata.UID, "mastereip"), body))
+	}}
+}

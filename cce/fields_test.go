@@ -1,0 +1,17 @@
+package cce
+
+import (
+	"testing"
+
+	"github.com/clusterkit/clusterkit/internal/fielddoc"
+)
+
+func TestFieldTables(t *testing.T) {
+	fielddoc.Check(t, "../docs/cce.md",
+		fielddoc.Table(t, "NodePool", poolFields()),
+		fielddoc.Table(t, "Cluster", clusterFields()),
+		fielddoc.Table(t, "Node", nodeFields()),
+		fielddoc.Table(t, "NodeAttach", attachFields()),
+		fielddoc.Table(t, "Addon", addonFields()),
+		fielddoc.Table(t, "LogConfig", logFields()))
+}

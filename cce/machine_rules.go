@@ -1,0 +1,147 @@
+package cce
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	maxLabels       = 20 // and as many taints
+	maxScriptLength = 10_240
+	passwordSymbols = "!@$%^-_=+[{}]:,./?~#*"
+	loginName       = "root"
+	nameFromNode    = "cceNodeName"
+)
+
+var (
+	namePattern       = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
+	nodeNamePattern   = regexp.MustCompile(`^[a-z]([a-z0-9.-]*[a-z0-9.])?$`)
+	labelKeyPattern   = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+	labelValuePattern = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+	conditionPattern  = regexp.MustCompile(`^[A-Za-z0-9]{1,20}(:[1-9][0-9]?m)?$`)
+)
+
+func checkName(v check.V, field, name string, longest int) {
+	v.Match(field, name, namePattern, "of a-z, 0-9 and '-', with a letter first and no '-' last")
+	v.MaxLen(field, name, longest)
+}
+
+func checkNodeName(v check.V, name string) {
+	v.Match("name", name, nodeNamePattern, "of a-z, 0-9, '-' and '.', with a letter first and no '-' last")
+	v.MaxLen("name", name, 56)
+}
+
+// installation is what pools, nodes and attached nodes all put on a server.
+type installation struct {
+	os, keyPair, runtime string
+	password             clusterkit.Secret
+	storage              *Storage
+	hostname             *HostnameConfig
+	labels, tags         map[string]string
+	taints               []Taint
+	conditions           []string
+}
+
+func (n installation) check(v check.V) {
+	checkLogin(v, n.keyPair, n.password)
+	if v.Creating() && n.keyPair == "" && n.password.IsZero() {
+		v.Addf("keyPair", "is required, unless password is set")
+	}
+	n.storage.check(v.At("storage"), n.os)
+	check.OneOf(v, "hostnameConfig.type", shape.Value(n.hostname).Type, "privateIp", nameFromNode)
+	n.checkLabels(v)
+	for _, key := range slices.Sorted(maps.Keys(n.tags)) {
+		if key == "" || reservedTag(key) {
+			v.Addf("tags", "has the key %.80q; must not be empty or start with CCE-, _sys_ or __type_baremetal", key)
+		}
+	}
+	v.MaxItems("initializedConditions", len(n.conditions), 2)
+	for i, condition := range n.conditions {
+		v.Index("initializedConditions", i).Match("", condition, conditionPattern, `1 to 20 letters and digits, and perhaps a time-out from ":1m" to ":99m"`)
+	}
+}
+
+func (n installation) checkLabels(v check.V) {
+	const word = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
+	v.MaxItems("labels", len(n.labels), maxLabels)
+	for _, key := range slices.Sorted(maps.Keys(n.labels)) {
+		if !labelKeyPattern.MatchString(key) {
+			v.Addf("labels", "has the key %.80q; must be %s, after an optional DNS prefix", key, word)
+		}
+		v.At("labels").Match(key, n.labels[key], labelValuePattern, word)
+	}
+	v.MaxItems("taints", len(n.taints), maxLabels)
+	for i, t := range n.taints {
+		v := v.Item("taints", i)
+		v.Taint(t.Key, t.Effect)
+		v.Required("effect", t.Effect != "")
+		v.Match("key", t.Key, labelKeyPattern, word+", after an optional DNS prefix")
+		v.Match("value", t.Value, labelValuePattern, word)
+	}
+}
+
+// checkLogin is the only check that a password gets: CCE sees just its hash.
+func checkLogin(v check.V, keyPair string, password clusterkit.Secret) {
+	v.Exclusive(map[string]bool{"keyPair": keyPair != "", "password": !password.IsZero()})
+	text, kinds := password.Reveal(), 0
+	if text == "" {
+		return
+	}
+	for _, isKind := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, func(r rune) bool { return strings.ContainsRune(passwordSymbols, r) }} {
+		if strings.ContainsFunc(text, isKind) {
+			kinds++
+		}
+	}
+	if length := utf8.RuneCountInString(text); length < 8 || length > 26 || kinds < 3 {
+		v.Addf("password", "must be plain text of 8 to 26 characters, with three of upper case, lower case, digits and %s", passwordSymbols)
+	}
+	if strings.Contains(text, loginName) || strings.Contains(text, "toor") {
+		v.Addf("password", "must not hold the user's name, forwards or backwards")
+	}
+}
+
+func checkScripts(v check.V, before, after string) {
+	if length := len(encodeText(before)) + len(encodeText(after)); length > maxScriptLength {
+		field := "preinstall"
+		if len(after) > len(before) {
+			field = "postinstall"
+		}
+		v.Addf(field, "makes the two scripts %d characters long in Base64; must be at most %d together", length, maxScriptLength)
+	}
+}
+
+func checkLimits(v check.V, runtime string, maxPods, dockerBaseSize *int) {
+	mostPods := 256
+	if runtime == "kuasar-vmm" {
+		mostPods = 1024
+	}
+	check.Range(v, "maxPods", maxPods, 16, mostPods)
+	check.Range(v, "dockerBaseSize", shape.NonZero(shape.Value(dockerBaseSize)), 10, 500)
+}
+
+func (e *NodeExtendParams) check(v check.V, runtime string, mode ChargingMode) {
+	if e == nil {
+		return
+	}
+	checkLimits(v, runtime, e.MaxPods, e.DockerBaseSize)
+	checkScripts(v, shape.Value(e.Preinstall), shape.Value(e.Postinstall))
+	check.AtLeast(v, "kubeReservedMem", e.KubeReservedMem, 0)
+	check.AtLeast(v, "systemReservedMem", e.SystemReservedMem, 0)
+	check.AtLeast(v, "spotPrice", e.SpotPrice, 0)
+	check.OneOf(v, "securityReinforcementType", e.SecurityReinforcementType, "cybersecurity", "null")
+	check.OneOf(v, "marketType", e.MarketType, "spot")
+	if e.MarketType != "" && mode == PrePaid {
+		v.Addf("marketType", "is %q, which needs the chargingMode %s", e.MarketType, PostPaid)
+	}
+	if v.Whole() && e.SpotPrice != nil && e.MarketType == "" {
+		v.Addf("spotPrice", `is set, which needs the marketType "spot"`)
+	}
+}

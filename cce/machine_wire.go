@@ -1,0 +1,210 @@
+package cce
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// wireMachine is a pool's nodeTemplate and a node's spec.
+type wireMachine struct {
+	Flavor              string            `json:"flavor,omitzero"`
+	AZ                  string            `json:"az,omitzero"`
+	OS                  string            `json:"os,omitzero"`
+	Login               wireLogin         `json:"login,omitzero"`
+	RootVolume          *wireVolume       `json:"rootVolume,omitzero"`
+	DataVolumes         []wireVolume      `json:"dataVolumes,omitzero"`
+	Storage             *wireStorage      `json:"storage,omitzero"`
+	NICs                wireNICs          `json:"nodeNicSpec,omitzero"`
+	BillingMode         int               `json:"billingMode,omitzero"`
+	Taints              []Taint           `json:"taints,omitzero"`
+	Labels              map[string]string `json:"k8sTags,omitzero"`
+	Tags                []wireTag         `json:"userTags,omitzero"`
+	Runtime             wireRuntime       `json:"runtime,omitzero"`
+	Conditions          []string          `json:"initializedConditions,omitzero"`
+	ExtendParam         wireNodeParams    `json:"extendParam,omitzero"`
+	Hostname            HostnameConfig    `json:"hostnameConfig,omitzero"`
+	EnterpriseProjectID string            `json:"serverEnterpriseProjectID,omitzero"`
+	Partition           string            `json:"partition,omitzero"`
+}
+
+type wireRuntime struct {
+	Name string `json:"name,omitzero"`
+}
+
+type wireNICs struct {
+	Primary wireNIC   `json:"primaryNic,omitzero"`
+	Others  []wireNIC `json:"extNics,omitzero"`
+}
+
+type wireNIC struct {
+	SubnetID   string   `json:"subnetId,omitzero"`
+	SubnetList []string `json:"subnetList,omitzero"`
+	FixedIPs   []string `json:"fixedIps,omitzero"`
+}
+
+// wireChangingParams are the keys of extendParam that a pool's update takes.
+type wireChangingParams struct {
+	AgencyName    *string `json:"agency_name,omitzero"`
+	Preinstall    *string `json:"alpha.cce/preInstall,omitzero"`
+	Postinstall   *string `json:"alpha.cce/postInstall,omitzero"`
+	NodeImageID   *string `json:"alpha.cce/NodeImageID,omitzero"`
+	SpotPrice     string  `json:"spotPrice,omitzero"`
+	Reinforcement string  `json:"securityReinforcementType,omitzero"`
+}
+
+type wireNodeParams struct {
+	wireChangingParams
+	wirePeriod
+	MaxPods           int    `json:"maxPods,omitzero"`
+	DockerBaseSize    *int   `json:"dockerBaseSize,omitzero"`
+	NICMultiQueue     string `json:"nicMultiqueue,omitzero"`
+	NICThreshold      string `json:"nicThreshold,omitzero"`
+	KubeReservedMem   *int   `json:"kubeReservedMem,omitzero"`
+	SystemReservedMem *int   `json:"systemReservedMem,omitzero"`
+	MarketType        string `json:"marketType,omitzero"`
+}
+
+// machine returns the template of p's nodes.
+func (p *NodePool) machine() (w wireMachine, err error) {
+	w = wireMachine{
+		Flavor: p.FlavorID, AZ: p.AvailabilityZone, OS: p.OS,
+		RootVolume: p.RootVolume.wire(), DataVolumes: wireVolumes(p.DataVolumes), Storage: p.Storage.wire(),
+		NICs:   wireNICs{Primary: wireNIC{SubnetID: p.SubnetID, SubnetList: p.SubnetList}},
+		Taints: p.Taints, Labels: p.Labels, Tags: wireTags(p.Tags),
+		Runtime: wireRuntime{p.Runtime}, Conditions: p.InitializedConditions,
+		ExtendParam: shape.Value(p.ExtendParams).wire(), Hostname: shape.Value(p.HostnameConfig),
+		EnterpriseProjectID: p.EnterpriseProjectID, Partition: p.Partition,
+	}
+	w.BillingMode, w.ExtendParam.wirePeriod = p.billing().wire()
+	w.Login, err = login(p.KeyPair, p.Password)
+	return w, err
+}
+
+func (e NodeExtendParams) wire() wireNodeParams {
+	w := wireNodeParams{
+		wireChangingParams: wireChangingParams{
+			AgencyName: e.AgencyName, Preinstall: wireScript(e.Preinstall), Postinstall: wireScript(e.Postinstall),
+			NodeImageID: e.NodeImageID, Reinforcement: e.SecurityReinforcementType,
+		},
+		MaxPods: shape.Value(e.MaxPods), DockerBaseSize: e.DockerBaseSize,
+		NICMultiQueue: e.NodeMultiQueue, NICThreshold: e.NICThreshold,
+		KubeReservedMem: e.KubeReservedMem, SystemReservedMem: e.SystemReservedMem, MarketType: e.MarketType,
+	}
+	if e.SpotPrice != nil {
+		w.SpotPrice = strconv.FormatFloat(*e.SpotPrice, 'f', -1, 64)
+	}
+	return w
+}
+
+func (w *wireNodeParams) spec() *NodeExtendParams {
+	e := NodeExtendParams{
+		MaxPods: shape.NonZero(w.MaxPods), DockerBaseSize: w.DockerBaseSize,
+		Preinstall: scriptOf(w.Preinstall), Postinstall: scriptOf(w.Postinstall),
+		NodeImageID: w.NodeImageID, NodeMultiQueue: w.NICMultiQueue, NICThreshold: w.NICThreshold, AgencyName: w.AgencyName,
+		KubeReservedMem: w.KubeReservedMem, SystemReservedMem: w.SystemReservedMem,
+		SecurityReinforcementType: w.Reinforcement, MarketType: w.MarketType,
+	}
+	if w.SpotPrice != "" {
+		if price, err := strconv.ParseFloat(w.SpotPrice, 64); err == nil {
+			e.SpotPrice = &price
+		}
+	}
+	return shape.NonZero(e)
+}
+
+func (w *wireMachine) hostname() *HostnameConfig {
+	return &HostnameConfig{Type: cmp.Or(w.Hostname.Type, "privateIp")}
+}
+
+type wireVolume struct {
+	Size        int                  `json:"size"`
+	VolumeType  VolumeType           `json:"volumetype"`
+	IOPS        int                  `json:"iops,omitzero"`
+	Throughput  int                  `json:"throughput,omitzero"`
+	ExtendParam map[string]looseText `json:"extendParam,omitzero"`
+	DSSPoolID   string               `json:"cluster_id,omitzero"`
+	PoolType    string               `json:"cluster_type,omitzero"`
+	Passthrough *bool                `json:"hw:passthrough,omitzero"`
+	Metadata    struct {
+		Encrypted string `json:"__system__encrypted,omitzero"`
+		KeyID     string `json:"__system__cmkid,omitzero"`
+	} `json:"metadata,omitzero"`
+}
+
+// looseText is a value of a free-form map, where the service may add any JSON.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) != nil {
+		*t = looseText(data)
+	}
+	return nil
+}
+
+func convertTexts[To, From ~string](texts map[string]From) map[string]To {
+	if len(texts) == 0 {
+		return nil
+	}
+	converted := make(map[string]To, len(texts))
+	for key, text := range texts {
+		converted[key] = To(text)
+	}
+	return converted
+}
+
+func (d *Volume) wire() *wireVolume {
+	if d == nil {
+		return nil
+	}
+	w := &wireVolume{
+		Size: shape.Value(d.Size), VolumeType: d.VolumeType, IOPS: shape.Value(d.IOPS), Throughput: shape.Value(d.Throughput),
+		ExtendParam: convertTexts[looseText](d.ExtendParams), DSSPoolID: d.DSSPoolID, Passthrough: d.HWPassthrough,
+	}
+	if d.DSSPoolID != "" {
+		w.PoolType = "dss"
+	}
+	if d.KMSKeyID != "" {
+		w.Metadata.Encrypted, w.Metadata.KeyID = "1", d.KMSKeyID
+	}
+	return w
+}
+
+func wireVolumes(volumes []Volume) []wireVolume {
+	return shape.Map(volumes, func(d Volume) wireVolume { return *d.wire() })
+}
+
+func (w wireVolume) spec() Volume {
+	return Volume{
+		Size: new(w.Size), VolumeType: w.VolumeType, IOPS: shape.NonZero(w.IOPS), Throughput: shape.NonZero(w.Throughput),
+		KMSKeyID: w.Metadata.KeyID, DSSPoolID: w.DSSPoolID, HWPassthrough: w.Passthrough, ExtendParams: convertTexts[string](w.ExtendParam),
+	}
+}
+
+func (w *wireMachine) volumes() (root *Volume, data []Volume) {
+	if w.RootVolume != nil {
+		root = new(w.RootVolume.spec())
+	}
+	return root, shape.Map(w.DataVolumes, wireVolume.spec)
+}
+
+// sameVolume lets the service complete a disk, and add keys to its extendParam.
+func sameVolume(want, have Volume) bool {
+	for key, value := range want.ExtendParams {
+		if have.ExtendParams[key] != value {
+			return false
+		}
+	}
+	if strings.EqualFold(string(want.VolumeType), string(have.VolumeType)) {
+		want.VolumeType = ""
+	}
+	want.ExtendParams = nil
+	return apply.Matches(want, have)
+}
+
+func sameVolumes(want, have []Volume) bool { return slices.EqualFunc(want, have, sameVolume) }

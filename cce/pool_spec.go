@@ -1,0 +1,161 @@
+package cce
+
+import (
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// NodePool is the spec of a node pool. "New nodes only" means that running
+// nodes keep the old setting until UpgradeNodePool resets them.
+type NodePool struct {
+	// ClusterID is required, but for Update.
+	ClusterID string `json:"clusterId,omitzero"`
+	// Region, if set, must be the client's.
+	Region string `json:"region,omitzero"`
+	// Name is required: up to 50 of a-z, 0-9 and '-'. Update can change it.
+	Name string `json:"name,omitzero"`
+	// InitialNodeCount is the desired count of nodes, and is required. Lowering
+	// it shrinks. While ScallEnable is on it counts only at creation.
+	InitialNodeCount *int `json:"initialNodeCount,omitzero"`
+	// IgnoreInitialNodeCount makes the count matter only at creation even without
+	// autoscaling. The default is false, where Terraform's is true.
+	IgnoreInitialNodeCount *bool `json:"ignoreInitialNodeCount,omitzero"`
+	// Type is "vm" (the default), "ElasticBMS" or "pm". It cannot change.
+	Type string `json:"type,omitzero"`
+	// FlavorID, such as "c7.xlarge.2", is required. It cannot change.
+	FlavorID string `json:"flavorId,omitzero"`
+	// AvailabilityZone defaults to "random", which ExtensionScaleGroups do not allow. It cannot change.
+	AvailabilityZone string `json:"availabilityZone,omitzero"`
+	// OS, such as "Huawei Cloud EulerOS 2.0", is required without a private image. New nodes only.
+	OS string `json:"os,omitzero"`
+	// Runtime is "containerd" (the usual default) or "docker". New nodes only.
+	Runtime string `json:"runtime,omitzero"`
+	// KeyPair names the SSH key pair. It or Password is required. New nodes only.
+	KeyPair string `json:"keyPair,omitzero"`
+	// Password is root's, in plain text: 8 to 26 characters of three kinds. Only
+	// its hash is sent, and a change cannot be seen, so it takes an Update. New nodes only.
+	Password clusterkit.Secret `json:"password,omitzero"`
+
+	// RootVolume is required. New nodes only; even a reset keeps the old disks.
+	RootVolume *Volume `json:"rootVolume,omitzero"`
+	// DataVolumes are at most 16. One is required unless the flavor has local
+	// disks or Storage uses the system disk. New nodes only.
+	DataVolumes []Volume `json:"dataVolumes,omitzero"`
+	// Storage lays the disks out; by default CCE takes the first data disk. New nodes only.
+	Storage *Storage `json:"storage,omitzero"`
+
+	// SubnetID defaults to the cluster's subnet. New nodes only.
+	SubnetID string `json:"subnetId,omitzero"`
+	// SubnetList holds at most 20 subnets, and wins over SubnetID. New nodes only.
+	SubnetList []string `json:"subnetList,omitzero"`
+	// SecurityGroups replace the cluster's default group, which an empty list restores. New nodes only.
+	SecurityGroups []string `json:"securityGroups,omitzero"`
+	// PodSecurityGroups are at most 5, in a Turbo cluster. New nodes only.
+	PodSecurityGroups []string `json:"podSecurityGroups,omitzero"`
+	// ECSGroupID is the servers' anti-affinity group. "" leaves it at any time,
+	// but only a pool without nodes can join one.
+	ECSGroupID *string `json:"ecsGroupId,omitzero"`
+
+	// Labels are at most 20 Kubernetes labels. They change in place.
+	Labels map[string]string `json:"labels,omitzero"`
+	// Taints are at most 20, and change in place. A new NoExecute taint that
+	// reaches running nodes evicts pods, and is disruptive.
+	Taints []Taint `json:"taints,omitzero"`
+	// Tags are the servers'; most regions take 8. They change in place.
+	Tags map[string]string `json:"tags,omitzero"`
+	// LabelPolicyOnExistingNodes is "refresh" (the default), which gives changed
+	// labels to running nodes, or "ignore". It changes in place.
+	LabelPolicyOnExistingNodes string `json:"labelPolicyOnExistingNodes,omitzero"`
+	// TaintPolicyOnExistingNodes is the same for taints; "refresh" by default.
+	TaintPolicyOnExistingNodes string `json:"taintPolicyOnExistingNodes,omitzero"`
+	// TagPolicyOnExistingNodes is the same for tags; "ignore" by default.
+	TagPolicyOnExistingNodes string `json:"tagPolicyOnExistingNodes,omitzero"`
+
+	// ScallEnable (spelt so in the documented type) gives the count to the
+	// "autoscaler" add-on, which must be installed. The default is false. It and
+	// the next four change in place, and remove no node themselves.
+	ScallEnable *bool `json:"scallEnable,omitzero"`
+	// MinNodeCount is the autoscaler's lower bound, 0 by default.
+	MinNodeCount *int `json:"minNodeCount,omitzero"`
+	// MaxNodeCount is its upper bound: 0 by default, and at most what the cluster's flavor takes.
+	MaxNodeCount *int `json:"maxNodeCount,omitzero"`
+	// ScaleDownCooldownTime is how many minutes a new node is safe from the autoscaler; 0 by default.
+	ScaleDownCooldownTime *int `json:"scaleDownCooldownTime,omitzero"`
+	// Priority makes the autoscaler grow a higher pool first; 0 by default.
+	Priority *int `json:"priority,omitzero"`
+	// ExtensionScaleGroups are further flavors and zones, matched by name. They
+	// change in place, but leaving one out deletes its nodes, and shrinks.
+	ExtensionScaleGroups []ExtensionScaleGroup `json:"extensionScaleGroups,omitzero"`
+
+	// ExtendParams are scripts, limits and the like.
+	ExtendParams *NodeExtendParams `json:"extendParams,omitzero"`
+	// InitializedConditions are at most two conditions that a node must have before it takes pods. New nodes only.
+	InitializedConditions []string `json:"initializedConditions,omitzero"`
+	// HostnameConfig cannot change.
+	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
+	// EnterpriseProjectID defaults to the cluster's. New nodes only.
+	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
+	// Partition is the edge partition of a distributed cluster. It cannot change.
+	Partition string `json:"partition,omitzero"`
+
+	// ChargingMode defaults to [PostPaid]. It and the next three cannot change.
+	ChargingMode ChargingMode `json:"chargingMode,omitzero"`
+	// PeriodUnit is "month" or "year", and is required for [PrePaid].
+	PeriodUnit string `json:"periodUnit,omitzero"`
+	// Period is 1 to 9 months or 1 to 3 years, and is required for [PrePaid].
+	Period *int `json:"period,omitzero"`
+	// AutoRenew renews a prepaid period. The default is false.
+	AutoRenew *bool `json:"autoRenew,omitzero"`
+}
+
+// ExtensionScaleGroup lets a pool grow in another flavor or zone.
+type ExtensionScaleGroup struct {
+	// Metadata is required.
+	Metadata *ScaleGroupMetadata `json:"metadata,omitzero"`
+	// Spec keeps, in a group that exists, what it leaves unset.
+	Spec *ScaleGroupSpec `json:"spec,omitzero"`
+}
+
+// ScaleGroupMetadata names a scale group. The library keeps its UID.
+type ScaleGroupMetadata struct {
+	// Name is required: up to 56 of a-z, 0-9 and '-', and not "default".
+	Name string `json:"name,omitzero"`
+}
+
+// ScaleGroupSpec is what a scale group's nodes are.
+type ScaleGroupSpec struct {
+	// Flavor is the servers' flavor.
+	Flavor string `json:"flavor,omitzero"`
+	// AZ defaults to the pool's zone.
+	AZ string `json:"az,omitzero"`
+	// CapacityReservationSpecification takes servers from a reservation.
+	CapacityReservationSpecification *CapacityReservation `json:"capacityReservationSpecification,omitzero"`
+	// Autoscaling is off by default.
+	Autoscaling *ScaleGroupAutoscaling `json:"autoscaling,omitzero"`
+}
+
+// CapacityReservation picks a private pool of servers.
+type CapacityReservation struct {
+	// ID is required for "targeted".
+	ID string `json:"id,omitzero"`
+	// Preference is "none" or "targeted".
+	Preference string `json:"preference,omitzero"`
+}
+
+// ScaleGroupAutoscaling bounds the autoscaler within one group.
+type ScaleGroupAutoscaling struct {
+	// Enable is false by default.
+	Enable *bool `json:"enable,omitzero"`
+	// ExtensionPriority makes a higher group grow first; 0 by default.
+	ExtensionPriority *int `json:"extensionPriority,omitzero"`
+	// MinNodeCount is at most MaxNodeCount.
+	MinNodeCount *int `json:"minNodeCount,omitzero"`
+	// MaxNodeCount is at most the pool's.
+	MaxNodeCount *int `json:"maxNodeCount,omitzero"`
+}
+
+func (g ExtensionScaleGroup) name() string { return shape.Value(g.Metadata).Name }
+
+func (p *NodePool) billing() billing {
+	return billing{p.ChargingMode, p.PeriodUnit, p.Period, p.AutoRenew}
+}

@@ -1,0 +1,151 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const poolNameLabel = "cce.cloud.com/cce-nodepool"
+
+type wirePoolUpdate struct {
+	Metadata wireMetadata `json:"metadata"`
+	Spec     struct {
+		wirePoolSettings
+		// Exactly one of these two is sent: with neither, CCE deletes every node.
+		Count       *int               `json:"initialNodeCount,omitzero"`
+		IgnoreCount bool               `json:"ignoreInitialNodeCount,omitzero"`
+		ServerGroup *wireServerGroup   `json:"nodeManagementUpdate,omitzero"`
+		Template    wireTemplateUpdate `json:"nodeTemplate"`
+	} `json:"spec"`
+}
+
+// wireTemplateUpdate has no flavor and zone: sent empty, they delete the default scale group.
+type wireTemplateUpdate struct {
+	OS                  string             `json:"os,omitzero"`
+	Login               wireLogin          `json:"login,omitzero"`
+	RootVolume          *wireVolume        `json:"rootVolumeUpdate,omitzero"`
+	DataVolumes         []wireVolume       `json:"dataVolumesUpdate,omitzero"`
+	Storage             *wireStorage       `json:"storage,omitzero"`
+	NICs                wireNICs           `json:"nodeNicSpecUpdate,omitzero"`
+	Taints              []Taint            `json:"taints,omitzero"`
+	Labels              map[string]string  `json:"k8sTags,omitzero"`
+	Tags                []wireTag          `json:"userTags,omitzero"`
+	Runtime             wireRuntime        `json:"runtime,omitzero"`
+	Conditions          []string           `json:"initializedConditions,omitzero"`
+	ExtendParam         wireChangingParams `json:"extendParam,omitzero"`
+	EnterpriseProjectID string             `json:"serverEnterpriseProjectID,omitzero"`
+}
+
+// putPool sends what patch sets. Where it is unconfirmed what becomes of an
+// omitted field, the pool's present value goes too.
+func (c *Client) putPool(ctx context.Context, run *apply.Run, live *wirePool, patch *NodePool) (apply.Receipt, error) {
+	if err := c.admitPool(ctx, run, patch); err != nil {
+		return apply.Receipt{}, err
+	}
+	var body wirePoolUpdate
+	var err error
+	if body.Spec.Template, err = templateUpdate(live, patch); err != nil {
+		return apply.Receipt{}, err
+	}
+	body.Metadata.Name = cmp.Or(patch.Name, live.Metadata.Name)
+	body.Spec.wirePoolSettings = patch.settings(live.Spec.wirePoolSettings)
+	body.Spec.Count, body.Spec.IgnoreCount = patch.InitialNodeCount, patch.InitialNodeCount == nil
+	if patch.ECSGroupID != nil {
+		body.Spec.ServerGroup = &wireServerGroup{*patch.ECSGroupID}
+	}
+	r := repeatable(updatePool, http.MethodPut, poolPath(run.Target().Cluster, live.Metadata.UID), body)
+	makesGroup := slices.ContainsFunc(body.Spec.ScaleGroups, func(g wireScaleGroup) bool { return g.Metadata.UID == "" })
+	if makesGroup || patch.InitialNodeCount != nil && live.prepaid() { // sent twice, a new group would be made twice
+		r.Kind = transport.Once
+	}
+	_, err = call[wirePool](ctx, c, r.hiding(body.Spec.Template.Login.UserPassword.Password))
+	return apply.Receipt{}, err
+}
+
+func templateUpdate(live *wirePool, patch *NodePool) (wireTemplateUpdate, error) {
+	old := live.Spec.Template
+	set, err := patch.machine()
+	if err != nil {
+		return wireTemplateUpdate{}, err
+	}
+	t := wireTemplateUpdate{
+		OS: set.OS, Login: set.Login, DataVolumes: set.DataVolumes, Taints: set.Taints, Labels: set.Labels, Tags: set.Tags,
+		Runtime: set.Runtime, Conditions: set.Conditions, EnterpriseProjectID: set.EnterpriseProjectID,
+		ExtendParam: *shape.Overlay(&old.ExtendParam.wireChangingParams, &set.ExtendParam.wireChangingParams),
+	}
+	t.Login.RemoveUserPassword = patch.KeyPair != "" && old.Login.SSHKey == ""
+	t.Login.RemoveSSHKey = !patch.Password.IsZero() && old.Login.SSHKey != ""
+	if patch.RootVolume != nil {
+		root, _ := old.volumes()
+		t.RootVolume = mergeVolumes(root, patch.RootVolume).wire()
+	}
+	if patch.Storage != nil {
+		t.Storage = shape.Overlay(old.Storage.spec(), patch.Storage).wire()
+	} else if old.Storage.spec() != nil {
+		t.Storage = old.Storage
+	}
+	if patch.SubnetID != "" || patch.SubnetList != nil {
+		t.NICs.Primary = *shape.Overlay(&wireNIC{SubnetID: old.NICs.Primary.SubnetID, SubnetList: old.NICs.Primary.SubnetList}, &set.NICs.Primary)
+	}
+	for key, value := range old.Labels {
+		// CCE writes the pool's name itself, and it may be about to change.
+		if _, named := t.Labels[key]; t.Labels != nil && !named && serviceLabel(key) && key != poolNameLabel {
+			t.Labels[key] = value
+		}
+	}
+	return t, nil
+}
+
+// mergeVolumes does not carry one type's provisioning over to another.
+func mergeVolumes(have, want *Volume) *Volume {
+	merged := shape.Overlay(have, want)
+	if have != nil && !strings.EqualFold(string(have.VolumeType), string(merged.VolumeType)) {
+		merged.IOPS, merged.Throughput = want.IOPS, want.Throughput
+	}
+	return merged
+}
+
+func (w *wirePool) prepaid() bool { return w.Spec.Template.BillingMode != 0 }
+
+type wireScale struct {
+	wireType
+	Spec struct {
+		Count  int      `json:"desiredNodeCount"`
+		Groups []string `json:"scaleGroups"`
+	} `json:"spec"`
+}
+
+func (c *Client) resizePool(ctx context.Context, run *apply.Run, live *wirePool, size int) (apply.Receipt, error) {
+	if live.obstacle() != nil {
+		expectWork(run) // or the last resize's failure would pass for this one's
+	}
+	// Beside other groups it is unconfirmed whose nodes desiredNodeCount counts;
+	// initialNodeCount is always the whole pool's.
+	if len(live.Spec.ScaleGroups) > 0 {
+		return c.putPool(ctx, run, live, &NodePool{InitialNodeCount: &size})
+	}
+	if _, err := c.openCluster(ctx, run); err != nil {
+		return apply.Receipt{}, err
+	}
+	body := wireScale{wireType: typed("NodePool")}
+	body.Spec.Count, body.Spec.Groups = size, []string{defaultGroup}
+	r := repeatable(scalePool, http.MethodPost, poolPath(run.Target().Cluster, live.Metadata.UID, "operation", "scale"), body)
+	if live.prepaid() {
+		r.Kind = transport.Once // it places an order
+	}
+	_, err := c.write(ctx, r)
+	// Only its words tell "the pool has that size already" from any other invalid request.
+	if refused, ok := errors.AsType[*clusterkit.APIError](err); ok && strings.Contains(refused.Message, "No scale task needed") {
+		err = nil
+	}
+	return apply.Receipt{State: apply.State{Desired: size}}, err
+}

@@ -1,0 +1,205 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// What a changed label, taint or tag does on running nodes.
+const (
+	refresh = "refresh"
+	ignore  = "ignore"
+)
+
+type wirePool struct {
+	wireType
+	Metadata wireMetadata   `json:"metadata"`
+	Spec     wirePoolSpec   `json:"spec"`
+	Status   wirePoolStatus `json:"status,omitzero"`
+}
+
+// wirePoolSettings are spelt alike in a create, a read and an update.
+type wirePoolSettings struct {
+	Autoscaling       wireAutoscaling  `json:"autoscaling"`
+	PodSecurityGroups []wireID         `json:"podSecurityGroups,omitzero"`
+	SecurityGroups    []string         `json:"customSecurityGroups,omitzero"`
+	ScaleGroups       []wireScaleGroup `json:"extensionScaleGroups,omitzero"`
+	LabelPolicy       string           `json:"labelPolicyOnExistingNodes,omitzero"`
+	TaintPolicy       string           `json:"taintPolicyOnExistingNodes,omitzero"`
+	TagPolicy         string           `json:"userTagsPolicyOnExistingNodes,omitzero"`
+}
+
+type wirePoolSpec struct {
+	wirePoolSettings
+	Type        string          `json:"type,omitzero"`
+	Template    *wireMachine    `json:"nodeTemplate"`
+	Count       int             `json:"initialNodeCount"`
+	ServerGroup wireServerGroup `json:"nodeManagement,omitzero"`
+}
+
+type wireID struct {
+	ID string `json:"id"`
+}
+
+type wireServerGroup struct {
+	ID string `json:"serverGroupReference"`
+}
+
+type wireAutoscaling struct {
+	Enable   bool `json:"enable"`
+	Min      int  `json:"minNodeCount"`
+	Max      int  `json:"maxNodeCount"`
+	Cooldown int  `json:"scaleDownCooldownTime"`
+	Priority int  `json:"priority"`
+	// No spec sets these, but an update must send them back.
+	UnneededTime *int     `json:"scaleDownUnneededTime,omitzero"`
+	Threshold    *float64 `json:"scaleDownUtilizationThreshold,omitzero"`
+}
+
+type wireScaleGroup struct {
+	Metadata wireMetadata    `json:"metadata"`
+	Spec     *ScaleGroupSpec `json:"spec,omitzero"`
+}
+
+type wirePoolStatus struct {
+	Phase      string `json:"phase"`
+	Current    int    `json:"currentNode"`
+	Creating   int    `json:"creatingNode"`
+	Deleting   int    `json:"deletingNode"`
+	Active     int    `json:"activeNode"`
+	Conditions []struct {
+		Type    string `json:"type"`
+		Status  string `json:"status"`
+		Reason  string `json:"reason"`
+		Message string `json:"message"`
+	} `json:"conditions"`
+}
+
+func (w wirePool) whole() error {
+	if w.Spec.Template == nil {
+		return transport.Lacks("spec.nodeTemplate")
+	}
+	return w.Metadata.whole()
+}
+
+func poolPath(clusterID, poolID string, below ...string) string {
+	return clusterPath(clusterID, "nodepools", poolID) + transport.Path(below...)
+}
+
+// Without advanceStatus the conditions are those of the default scale group alone.
+func (c *Client) readPool(ctx context.Context, clusterID, id string) (*wirePool, error) {
+	return call[wirePool](ctx, c, get("ShowNodePool", poolPath(clusterID, id)).with("advanceStatus", "true"))
+}
+
+func (c *Client) readPools(ctx context.Context, clusterID string) ([]*wirePool, error) {
+	return list[wirePool](ctx, c, get("ListNodePools", clusterPath(clusterID, "nodepools")).with("advanceStatus", "true"))
+}
+
+func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
+	all, err := c.readPools(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	return apply.Named(poolKind, name, all, func(w *wirePool) (string, string) { return w.Metadata.UID, w.Metadata.Name })
+}
+
+func (w *wirePool) spec(clusterID string) *NodePool {
+	s, t, a := &w.Spec, w.Spec.Template, w.Spec.Autoscaling
+	p := &NodePool{
+		ClusterID: clusterID, Name: w.Metadata.Name, InitialNodeCount: new(s.Count), Type: cmp.Or(s.Type, "vm"),
+		FlavorID: t.Flavor, AvailabilityZone: t.AZ, OS: t.OS, Runtime: t.Runtime.Name, KeyPair: t.Login.SSHKey,
+		Storage: t.Storage.spec(), SubnetID: t.NICs.Primary.SubnetID, SubnetList: t.NICs.Primary.SubnetList,
+		SecurityGroups:    s.SecurityGroups,
+		PodSecurityGroups: shape.Map(s.PodSecurityGroups, func(g wireID) string { return g.ID }),
+		ECSGroupID:        shape.NonZero(s.ServerGroup.ID),
+		Labels:            ownLabels(t.Labels, nil), Taints: t.Taints, Tags: tagsOf(t.Tags),
+
+		LabelPolicyOnExistingNodes: cmp.Or(s.LabelPolicy, refresh),
+		TaintPolicyOnExistingNodes: cmp.Or(s.TaintPolicy, refresh),
+		TagPolicyOnExistingNodes:   cmp.Or(s.TagPolicy, ignore),
+
+		ScallEnable: &a.Enable, MinNodeCount: &a.Min, MaxNodeCount: &a.Max, ScaleDownCooldownTime: &a.Cooldown, Priority: &a.Priority,
+		ExtensionScaleGroups: shape.Map(s.ScaleGroups, func(g wireScaleGroup) ExtensionScaleGroup {
+			return ExtensionScaleGroup{&ScaleGroupMetadata{g.Metadata.Name}, g.Spec}
+		}),
+		ExtendParams: t.ExtendParam.spec(), InitializedConditions: t.Conditions, HostnameConfig: t.hostname(),
+		EnterpriseProjectID: t.EnterpriseProjectID, Partition: t.Partition, ChargingMode: chargingMode(t.BillingMode),
+	}
+	p.RootVolume, p.DataVolumes = t.volumes()
+	return p
+}
+
+func serviceLabel(key string) bool { return strings.Contains(key, "cce.cloud.com") }
+
+// ownLabels leaves out the labels that CCE adds, but for those that wanted names.
+func ownLabels(labels, wanted map[string]string) map[string]string {
+	own := maps.Clone(labels)
+	maps.DeleteFunc(own, func(key, _ string) bool {
+		_, named := wanted[key]
+		return serviceLabel(key) && !named
+	})
+	return own
+}
+
+// settings lays what p sets over the settings that the pool has.
+func (p *NodePool) settings(have wirePoolSettings) wirePoolSettings {
+	a := have.Autoscaling
+	a.Enable = *cmp.Or(p.ScallEnable, &a.Enable)
+	a.Min, a.Max = *cmp.Or(p.MinNodeCount, &a.Min), *cmp.Or(p.MaxNodeCount, &a.Max)
+	a.Cooldown, a.Priority = *cmp.Or(p.ScaleDownCooldownTime, &a.Cooldown), *cmp.Or(p.Priority, &a.Priority)
+	w := wirePoolSettings{
+		Autoscaling:       a,
+		PodSecurityGroups: shape.Map(p.PodSecurityGroups, func(id string) wireID { return wireID{id} }),
+		SecurityGroups:    have.SecurityGroups,
+		LabelPolicy:       cmp.Or(p.LabelPolicyOnExistingNodes, have.LabelPolicy),
+		TaintPolicy:       cmp.Or(p.TaintPolicyOnExistingNodes, have.TaintPolicy),
+		TagPolicy:         cmp.Or(p.TagPolicyOnExistingNodes, have.TagPolicy),
+	}
+	if p.SecurityGroups != nil {
+		w.SecurityGroups = p.SecurityGroups
+	}
+	// A group that is sent without its UID is deleted, nodes and all, and made anew.
+	old := shape.Index(have.ScaleGroups, func(g wireScaleGroup) string { return g.Metadata.Name })
+	w.ScaleGroups = shape.Map(p.ExtensionScaleGroups, func(g ExtensionScaleGroup) wireScaleGroup {
+		was := old[g.name()]
+		return wireScaleGroup{wireMetadata{UID: was.Metadata.UID, Name: g.name()}, shape.Overlay(was.Spec, g.Spec)}
+	})
+	return w
+}
+
+func (c *Client) postPool(ctx context.Context, run *apply.Run, p *NodePool) (apply.Receipt, error) {
+	if err := c.admitPool(ctx, run, p); err != nil {
+		return apply.Receipt{}, err
+	}
+	template, err := p.machine()
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	template.AZ = cmp.Or(template.AZ, randomZone) // an empty one is refused
+	body := wirePool{wireType: typed("NodePool"), Metadata: wireMetadata{Name: p.Name}, Spec: wirePoolSpec{
+		wirePoolSettings: p.settings(wirePoolSettings{}),
+		Type:             p.Type,
+		Template:         &template,
+		Count:            shape.Value(p.InitialNodeCount),
+		ServerGroup:      wireServerGroup{shape.Value(p.ECSGroupID)},
+	}}
+	receipt, err := c.start(ctx, once("CreateNodePool", http.MethodPost, clusterPath(p.ClusterID, "nodepools"), body).hiding(template.Login.UserPassword.Password))
+	receipt.State.Desired = body.Spec.Count
+	return receipt, err
+}
+
+// admitPool says whether the cluster can take a change to a pool now.
+func (c *Client) admitPool(ctx context.Context, run *apply.Run, p *NodePool) error {
+	cluster, err := c.openCluster(ctx, run)
+	if err != nil {
+		return err
+	}
+	return c.checkFits(p, cluster)
+}
