@@ -45,7 +45,10 @@ type NodeInfo struct {
 
 // NodeNetwork is the address of one of a node's bonds.
 type NodeNetwork struct {
-	BondName, IP, SubnetID, VPDID string
+	BondName string // such as "bond0"
+	IP       string `json:"Ip"`
+	SubnetID string `json:"SubnetId"`
+	VPDID    string `json:"VpdId"` // of the Lingjun network
 }
 
 // NodeDisk is a cloud disk of a node.
