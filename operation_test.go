@@ -51,7 +51,8 @@ func TestWatchYieldsEachChangeOnce(t *testing.T) {
 func TestLeavingWatchStopsThePolls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		op, polls := scripted(clusterkit.Backoff{}, working("a"))
-		for range op.Watch(t.Context()) {
+		for _, err := range op.Watch(t.Context()) {
+			testkit.Is(t, err, nil)
 			break
 		}
 		if time.Sleep(time.Hour); *polls != 1 {

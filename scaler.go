@@ -39,6 +39,7 @@ type NodeSummary struct {
 type ScaleOptions struct {
 	// OverrideAutoscaler resizes a pool whose autoscaler is on, which is
 	// otherwise [ErrNotAllowed]. The autoscaler stays on, and may undo it.
+	// ACK cannot do this, and gives [errors.ErrUnsupported].
 	OverrideAutoscaler bool
 }
 

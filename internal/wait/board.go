@@ -63,8 +63,9 @@ func (b *Board) Enter(ctx context.Context, cluster, resource string, first bool)
 		return nil, err
 	}
 	v.room.inside++
-	v.first, v.mark = first, v.seat.left
-	if first || v.seat.left == 0 {
+	// A wait that is back after its seat has lapsed is as new.
+	v.first, v.mark = first || v.seat.left == 0, v.seat.left
+	if v.first {
 		v.mark = b.tick()
 	}
 	return v, nil

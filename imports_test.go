@@ -1,0 +1,70 @@
+package clusterkit_test
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+const module = "github.com/clusterkit/clusterkit"
+
+// vendors gives each service the SDK that it may link.
+var vendors = map[string]string{
+	"kapsule": "github.com/scaleway/",
+	"cce":     "github.com/huaweicloud/",
+	"cs":      "github.com/aliyun/",
+	"eflo":    "github.com/aliyun/",
+	"emr":     "github.com/aliyun/",
+}
+
+// mayLink says whether one of our packages, named from the module's root, may depend on dep.
+func mayLink(pkg, dep string) bool {
+	top, _, _ := strings.Cut(pkg, "/")
+	ours, isOurs := strings.CutPrefix(dep, module)
+	ours = strings.TrimPrefix(ours, "/")
+	depTop, _, _ := strings.Cut(ours, "/")
+	switch {
+	case top == "examples", slices.Contains([]string{"conformance", "contract", "fielddoc", "testkit"}, path.Base(pkg)):
+		return true // no user's program links these
+	case dep == "testing":
+		return false
+	case !isOurs:
+		for _, sdk := range vendors {
+			if strings.HasPrefix(dep, sdk) {
+				return sdk == vendors[top] || strings.HasPrefix(pkg, "internal/alibaba") && sdk == vendors["cs"]
+			}
+		}
+		return true
+	case pkg == "internal/wait":
+		return false
+	case pkg == "":
+		return ours == "internal/wait"
+	case ours == "clustertest", ours == "internal/fake":
+		return vendors[pkg] == "" // a client links no fake
+	}
+	return vendors[depTop] == "" // no one links a service, not even its fake, which is a second opinion
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	listing := testkit.Must(exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output())(t)
+	services := 0
+	for line := range strings.Lines(string(listing)) {
+		words := strings.Fields(line)
+		pkg := strings.TrimPrefix(strings.TrimPrefix(words[0], module), "/")
+		if vendors[pkg] != "" {
+			services++
+		}
+		for _, dep := range words[1:] {
+			if !mayLink(pkg, dep) {
+				t.Errorf("%s depends on %s", words[0], dep)
+			}
+		}
+	}
+	if services != len(vendors) {
+		t.Errorf("found %d services; want %d", services, len(vendors))
+	}
+}
