@@ -64,7 +64,7 @@ func TestPasswordsOutsideTheSpecNeverShow(t *testing.T) {
 				w.srv.Inject(clustertest.Fault{Kind: clustertest.LoseReply, Writes: true})
 			}
 			var shown bytes.Buffer
-			cfg := testkit.Watch(w.srv.Config(), meddle)
+			cfg := testkit.Watch(ack.Watch(t, w.srv.Config()), meddle)
 			cfg.Logger = slog.New(slog.NewTextHandler(&shown, &slog.HandlerOptions{Level: slog.LevelDebug}))
 			c := testkit.Must(cs.New(cfg))(t)
 			follow := func(op *clusterkit.Operation, err error) {

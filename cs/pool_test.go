@@ -338,7 +338,7 @@ func TestStatesThatNeverClearDoNotQueue(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		stuck, web := w.srv.AddPool(w.cluster, "stuck", 1), w.srv.AddPool(w.cluster, "web", 1)
 		w.srv.SetState(stuck, "delete_failed")
-		failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, stuck, 2, manually))(t))
+		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, stuck, 2, manually))(t)).Code, "delete_failed")
 		testkit.Done(w.DeleteNodePool(t.Context(), w.cluster, stuck, cs.DeleteNodePoolOptions{}))(t)
 
 		w.srv.SetState(w.cluster, "stopped")

@@ -98,7 +98,7 @@ func TestBind(t *testing.T) {
 	if text := fmt.Sprint(got.Name, " ", got.RegionID, " ", *got.On, got.Disks, got.Boot); text != "1 r false [{1} {2}] {3}" {
 		t.Errorf("bound %s", text)
 	}
-	for key, value := range map[string]string{"Nmae": "a", "On": "yes", "Disks.0.Size": "1", "Disks.999999999.Size": "1", "Boot.Sise": "1", "Boot": `{"Sise":1}`, "Name.1": "a"} {
+	for key, value := range map[string]string{"Other": "a", "On": "yes", "Disks.0.Size": "1", "Disks.999999999.Size": "1", "Boot.Sise": "1", "Boot": `{"Sise":1}`, "Name.1": "a"} {
 		if gateway.Bind(url.Values{key: {value}}, new(params)) == nil {
 			t.Errorf("%s=%s passed", key, value)
 		}
