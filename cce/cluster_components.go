@@ -68,7 +68,7 @@ func (c *Client) diffComponents(ctx context.Context, want *Cluster, live *wireCl
 	}
 	body := &wireConfiguration{wireType: typed("Configuration"), Metadata: wireMetadata{Name: "configuration"}, Spec: have.Spec}
 	step := apply.Step{Name: configureCluster, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return c.write(ctx, repeatable(configureCluster, http.MethodPut, path, body))
+		return c.writeAwake(ctx, live, repeatable(configureCluster, http.MethodPut, path, body))
 	}}
 	for _, wanted := range wireComponents(want.ComponentConfigurations) {
 		for _, p := range wanted.Parameters {

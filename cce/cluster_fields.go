@@ -142,6 +142,9 @@ func (c *Client) diffVersion(ctx context.Context, run *apply.Run, want *Cluster,
 	}
 	step := &apply.Step{Name: upgradeCluster} // all that a plan needs
 	if run.Visit() != nil {
+		if live.asleep() && (want.Hibernate == nil || *want.Hibernate) {
+			return nil, asleepError(live.Metadata.UID)
+		}
 		next, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: to})
 		if err != nil {
 			return nil, err

@@ -21,6 +21,14 @@ const (
 	unbindEIP        = "unbind"
 )
 
+// writeAwake refuses a change that needs running masters, where they are stopped.
+func (c *Client) writeAwake(ctx context.Context, live *wireCluster, r request) (apply.Receipt, error) {
+	if live.asleep() {
+		return apply.Receipt{}, asleepError(live.Metadata.UID)
+	}
+	return c.write(ctx, r)
+}
+
 func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Cluster) (apply.Receipt, error) {
 	body := struct {
 		Metadata wireMetadata        `json:"metadata,omitzero"`
@@ -33,7 +41,7 @@ func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Clust
 	if len(body.Spec.Containers.Ranges) > 0 {
 		r.Kind = transport.Once
 	}
-	return c.write(ctx, r)
+	return c.writeAwake(ctx, live, r)
 }
 
 // putTags makes up to two writes, both of which CCE documents as idempotent.
@@ -53,7 +61,7 @@ func (c *Client) putTags(ctx context.Context, live *wireCluster, patch *Cluster)
 		if len(tags) == 0 {
 			return nil
 		}
-		_, err := c.write(ctx, repeatable(name, http.MethodPost, clusterPath(live.Metadata.UID, "tags", action), struct {
+		_, err := c.writeAwake(ctx, live, repeatable(name, http.MethodPost, clusterPath(live.Metadata.UID, "tags", action), struct {
 			Tags []wireTag `json:"tags"`
 		}{tags}))
 		return err
@@ -75,6 +83,9 @@ func (c *Client) resizeStep(live *wireCluster, flavorID string) apply.Step {
 	}
 	r := once(resizeCluster, http.MethodPost, clusterPath(live.Metadata.UID, "operation", "resize"), body)
 	return apply.Step{Name: resizeCluster, Fields: []string{"flavorId"}, Patience: live.orderPatience(), Send: func(ctx context.Context) (apply.Receipt, error) {
+		if live.asleep() {
+			return apply.Receipt{}, asleepError(live.Metadata.UID)
+		}
 		return c.start(ctx, r)
 	}}
 }
@@ -111,6 +122,6 @@ func (c *Client) eipStep(live *wireCluster, eipID string) apply.Step {
 		body.Spec.Action = unbindEIP
 	}
 	return apply.Step{Name: body.Spec.Action, Fields: []string{"eip"}, Patience: 5 * time.Minute, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return c.write(ctx, once("UpdateClusterEip", http.MethodPut, clusterPath(live.Metadata.UID, "mastereip"), body))
+		return c.writeAwake(ctx, live, once("UpdateClusterEip", http.MethodPut, clusterPath(live.Metadata.UID, "mastereip"), body))
 	}}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
-const regionID = "ap-southeast-3"
+const regionID = "cn-north-4"
 
 func fullDisk() cce.Volume {
 	return cce.Volume{
@@ -37,18 +37,18 @@ func someTaints() []cce.Taint {
 }
 
 func fullPool() cce.NodePool {
-	reserved := group("reserved", "ap-southeast-3b")
+	reserved := group("reserved", "cn-north-4b")
 	reserved.Spec.CapacityReservationSpecification = &cce.CapacityReservation{ID: key, Preference: "targeted"}
 	reserved.Spec.Autoscaling = &cce.ScaleGroupAutoscaling{Enable: new(true), ExtensionPriority: new(1), MinNodeCount: new(1), MaxNodeCount: new(3)}
 	return cce.NodePool{
 		Region: regionID, Name: "full", InitialNodeCount: new(2), IgnoreInitialNodeCount: new(false), Type: "ElasticBMS",
-		FlavorID: "c7.xlarge.2", AvailabilityZone: "ap-southeast-3a", OS: ubuntu, Runtime: "docker", KeyPair: "other",
+		FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "docker", KeyPair: "other",
 		RootVolume: new(fullDisk()), DataVolumes: []cce.Volume{fullDisk()}, Storage: fullStorage(),
 		SubnetID: subnet, SubnetList: []string{subnet, vpc}, SecurityGroups: []string{key}, PodSecurityGroups: []string{vpc}, ECSGroupID: new(key),
 		Labels: map[string]string{"a": "b"}, Taints: someTaints(), Tags: map[string]string{"c": "d"},
 		LabelPolicyOnExistingNodes: "ignore", TaintPolicyOnExistingNodes: "ignore", TagPolicyOnExistingNodes: "refresh",
 		ScallEnable: new(true), MinNodeCount: new(1), MaxNodeCount: new(9), ScaleDownCooldownTime: new(5), Priority: new(2),
-		ExtensionScaleGroups: []cce.ExtensionScaleGroup{reserved, group("plain", "ap-southeast-3c")},
+		ExtensionScaleGroups: []cce.ExtensionScaleGroup{reserved, group("plain", "cn-north-4c")},
 		ExtendParams:         fullParams(), InitializedConditions: []string{"CCEInitial", "Mine:5m"}, HostnameConfig: &cce.HostnameConfig{Type: "cceNodeName"},
 		EnterpriseProjectID: key, Partition: "center", ChargingMode: cce.PostPaid,
 	}
@@ -58,7 +58,7 @@ func poolKind() conformance.Spec[fakeServer, client, cce.NodePool] {
 	prepaid := smallPool("", "prepaid", 1)
 	prepaid.KeyPair, prepaid.Password = "", clusterkit.NewSecret("Pool-Passw0rd")
 	prepaid.ChargingMode, prepaid.PeriodUnit, prepaid.Period, prepaid.AutoRenew = cce.PrePaid, "month", new(2), new(true)
-	groups := []cce.ExtensionScaleGroup{group("b", "ap-southeast-3b"), group("c", "ap-southeast-3c")}
+	groups := []cce.ExtensionScaleGroup{group("b", "cn-north-4b"), group("c", "cn-north-4c")}
 	return conformance.Spec[fakeServer, client, cce.NodePool]{
 		Name: "nodepool", Ensure: client.EnsureNodePool, Plan: client.PlanNodePool,
 		Read: func(ctx context.Context, c client, clusterID, id string) (cce.NodePool, error) {
@@ -111,7 +111,7 @@ func clusterKind() conformance.Spec[fakeServer, client, cce.Cluster] {
 		},
 		Full: []cce.Cluster{{
 			Region: regionID, Name: "full", Alias: "all-fields", Description: new("all"), Timezone: "Asia/Shanghai",
-			FlavorID: "cce.dec.s1.small", ClusterVersion: "v1.31.4-r0", ClusterType: "ARM64", Masters: []cce.ClusterMaster{{AvailabilityZone: "ap-southeast-3a"}},
+			FlavorID: "cce.dec.s1.small", ClusterVersion: "v1.31.4-r0", ClusterType: "ARM64", Masters: []cce.ClusterMaster{{AvailabilityZone: "cn-north-4a"}},
 			DeletionProtection: new(true), VPCID: vpc, SubnetID: subnet, SecurityGroupID: key,
 			ContainerNetworkType: cce.NetworkVPCRouter, ContainerNetworkCIDR: "172.16.0.0/16, 172.17.0.0/16", ServiceNetworkCIDR: "10.0.0.0/16",
 			KubeProxyMode: "ipvs", IPv6Enable: new(true), EIP: new("203.0.113.5"), EIPID: key, CustomSANs: []string{"k8s.example.com"},
@@ -119,7 +119,7 @@ func clusterKind() conformance.Spec[fakeServer, client, cce.Cluster] {
 			AuthenticatingProxyPrivateKey: clusterkit.NewSecret("made-up proxy key"), AgencyName: "cce-agency",
 			EncryptionConfig: &cce.ClusterEncryptionConfig{Mode: "KMS", KMSKeyID: key},
 			ExtendParams: &cce.ClusterExtendParams{
-				ClusterAZ: "ap-southeast-3a", DSSMasterVolumes: key + ".sas;" + key + ".ssd", FixPoolMask: new(25),
+				ClusterAZ: "cn-north-4a", DSSMasterVolumes: key + ".sas;" + key + ".ssd", FixPoolMask: new(25),
 				DecMasterFlavor: "c6.xlarge.2", DockerUmaskMode: "secure", CPUManagerPolicy: "static",
 			},
 			ComponentConfigurations: components("800"), Tags: map[string]string{"a": "b"}, EnterpriseProjectID: key,
@@ -152,7 +152,7 @@ func clusterKind() conformance.Spec[fakeServer, client, cce.Cluster] {
 // nodeKind has no Ensure of its own: it creates the node unless that is there.
 func nodeKind() conformance.Spec[fakeServer, client, cce.Node] {
 	full := cce.Node{
-		Region: regionID, Name: "full", FlavorID: "c7.xlarge.2", AvailabilityZone: "ap-southeast-3a", OS: ubuntu, Runtime: "docker", KeyPair: "ops",
+		Region: regionID, Name: "full", FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "docker", KeyPair: "ops",
 		RootVolume: new(fullDisk()), DataVolumes: []cce.Volume{fullDisk()}, Storage: fullStorage(),
 		SubnetID: subnet, FixedIP: "192.168.0.7", ExtensionNICs: []cce.NodeExtensionNIC{{SubnetID: vpc}},
 		IPType: "5_bgp", BandwidthSize: new(5), BandwidthChargeMode: "traffic", ShareType: "PER", ECSGroupID: key, DedicatedHostID: server,

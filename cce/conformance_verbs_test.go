@@ -69,7 +69,7 @@ func poolVerbs() []verb {
 		{Name: "EnsureNodePool", Prepare: func(_ *testing.T, e env) scene {
 			e.Server.AddPool(e.ClusterID, "web", 1)
 			spec := cce.NodePool{ClusterID: e.ClusterID, Name: "web", InitialNodeCount: new(2), Labels: map[string]string{"a": "b"}}
-			spec.ExtensionScaleGroups = []cce.ExtensionScaleGroup{group("b", "ap-southeast-3b")}
+			spec.ExtensionScaleGroups = []cce.ExtensionScaleGroup{group("b", "cn-north-4b")}
 			return ensuring(e, spec, client.EnsureNodePool, client.PlanNodePool, e.Pool("web", 2))
 		}},
 		{Name: "UpdateNodePool", Prepare: func(_ *testing.T, e env) scene {

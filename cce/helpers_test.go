@@ -109,14 +109,14 @@ func disk(size int) cce.Volume { return cce.Volume{Size: &size, VolumeType: cce.
 // smallPool is like a pool of AddPool.
 func smallPool(clusterID, name string, size int) cce.NodePool {
 	return cce.NodePool{
-		ClusterID: clusterID, Name: name, InitialNodeCount: &size, FlavorID: "c7.xlarge.2", AvailabilityZone: "ap-southeast-3a",
+		ClusterID: clusterID, Name: name, InitialNodeCount: &size, FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a",
 		OS: hce, KeyPair: "ops", RootVolume: new(disk(50)), DataVolumes: []cce.Volume{disk(100)},
 	}
 }
 
 func smallNode(clusterID, name string) cce.Node {
 	return cce.Node{
-		ClusterID: clusterID, Name: name, FlavorID: "c7.xlarge.2", AvailabilityZone: "ap-southeast-3a",
+		ClusterID: clusterID, Name: name, FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a",
 		KeyPair: "ops", RootVolume: new(disk(50)), DataVolumes: []cce.Volume{disk(100)},
 	}
 }

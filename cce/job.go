@@ -29,8 +29,8 @@ const (
 	phaseLeaving = "Deleting"
 )
 
-// wireStarted is the reply to a write that starts a job. encoding/json ignores
-// case, and so reads jobID, jobId and jobid alike.
+// wireStarted is the reply to a write that starts a job. Keys match in any
+// case, so jobID, jobId and jobid are read alike.
 type wireStarted struct {
 	JobID    string       `json:"jobid"`
 	Metadata wireMetadata `json:"metadata"`

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,23 +14,22 @@ import (
 	"github.com/clusterkit/clusterkit/internal/fake"
 )
 
-var authorization = regexp.MustCompile(`^SDK-HMAC-SHA256 Access=([^,]+), SignedHeaders=([^,]+), Signature=([0-9a-f]{64})$`)
-
 func (s *Server) authenticate(r *fake.Request) *fake.Reply {
 	refuse := func(why string) *fake.Reply {
 		return new(s.gateway(http.StatusUnauthorized, "APIGW.0301", "Incorrect IAM authentication information: "+why))
 	}
-	parts := authorization.FindStringSubmatch(r.Header.Get("Authorization"))
-	if parts == nil || parts[1] != accessKey {
+	rest, known := strings.CutPrefix(r.Header.Get("Authorization"), "SDK-HMAC-SHA256 Access="+accessKey+", SignedHeaders=")
+	if !known {
 		return refuse("the access key is missing or not known")
 	}
-	signed := strings.Split(parts[2], ";")
+	names, given, _ := strings.Cut(rest, ", Signature=")
+	signed := strings.Split(names, ";")
 	for _, name := range []string{"x-sdk-date", "x-project-id", "x-security-token"} {
 		if r.Header.Get(name) != "" && !slices.Contains(signed, name) {
 			return refuse(name + " is not signed")
 		}
 	}
-	if _, err := time.Parse("20060102T150405Z", r.Header.Get("X-Sdk-Date")); err != nil || !hmac.Equal([]byte(parts[3]), []byte(signature(r, signed))) {
+	if _, err := time.Parse("20060102T150405Z", r.Header.Get("X-Sdk-Date")); err != nil || !hmac.Equal([]byte(given), []byte(signature(r, signed))) {
 		return refuse("verify aksk signature fail")
 	}
 	inPath := r.PathValue("project")

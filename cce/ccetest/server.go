@@ -22,13 +22,13 @@ import (
 )
 
 const (
-	region    = "ap-southeast-3"
+	region    = "cn-north-4"
 	project   = "0123456789abcdef0123456789abcdef"
 	accessKey = "HPUAMADEUPACCESSKEY0"
 	secretKey = "madeUpSecretKeyOfFortyCharacters00000000"
 )
 
-// Server is the fake. Its Config is for region ap-southeast-3, and names the project.
+// Server is the fake. Its Config is for region cn-north-4, and names the project.
 type Server struct {
 	*clustertest.Server
 

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	checkWork   = time.Minute
-	upgradeWork = 20 * time.Minute
+	checkWork   = 30 * time.Second
+	upgradeWork = 15 * time.Minute
 	checkLasts  = time.Hour
 
 	// nodeCheck is the one item of the fake's pre-check. The real names are not published.
@@ -62,7 +62,7 @@ func (s *Server) createPrecheck(r *fake.Request, c *cluster, w *workflow) fake.R
 
 func (s *Server) createSnapshot(_ *fake.Request, _ *cluster, w *workflow) fake.Reply {
 	t := s.newTask(w, snapshotTask, "SnapshotTask", wireHop{})
-	s.world.After(2*checkWork, func() { t.Status.Phase = success })
+	s.world.After(checkWork, func() { t.Status.Phase = success })
 	return s.ok(map[string]string{"uid": t.Metadata.UID})
 }
 

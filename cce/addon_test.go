@@ -1,0 +1,84 @@
+package cce_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (w *world) addonValues(t *testing.T, template string) string {
+	t.Helper()
+	v := testkit.Must(w.FindAddon(t.Context(), w.cluster, template))(t).Spec.Values
+	return string(v.BasicJSON) + string(v.CustomJSON) + string(v.FlavorJSON)
+}
+
+func TestValuesAreLaidOverTheTemplate(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := cce.Addon{ClusterID: w.cluster, TemplateName: "autoscaler", Values: &cce.AddonValues{
+			Custom:     map[string]string{"scaleDownEnabled": "true", "scaleDownUnneededTime": "15", "expander": "7", "new": "8"},
+			FlavorJSON: json.RawMessage(`{"name":"HA","big":12345678901234567890}`),
+		}}
+		testkit.Done(w.EnsureAddon(t.Context(), spec, safely))(t)
+		testkit.Says(t, w.sent["CreateAddonInstance"], `"version":"1.31.8"`, `"basic":{"image_version":"1.31.8"`,
+			`"custom":{"expander":"7","new":"8","scaleDownEnabled":true,"scaleDownUnneededTime":15}`, `"flavor":{"big":12345678901234567890,"name":"HA","replicas":2}`)
+
+		spec.Values = &cce.AddonValues{CustomJSON: json.RawMessage(`{"scaleDownUnneededTime":15.0,"scaleDownEnabled":false,"password":"hunter2"}`)}
+		equal(t, "the changes", testkit.Must(w.PlanAddon(t.Context(), spec))(t).Changes, []clusterkit.Change{
+			{Field: "values.custom.password", To: "[redacted]", Effect: clusterkit.InPlace},
+			{Field: "values.custom.scaleDownEnabled", From: "true", To: "false", Effect: clusterkit.InPlace},
+		})
+	})
+}
+
+func TestAnAddonsVersionChangeKeepsItsValues(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: flatValues()}
+		spec.Values.Basic["swr_addr"] = "mirror.example.com"
+		testkit.Is(t, testkit.Outcome(w.CreateAddon(t.Context(), spec))(t), clusterkit.ErrExists)
+		id := testkit.Done(w.EnsureAddon(t.Context(), spec, safely))(t) // it came with the cluster, and is adopted
+		before := w.addonValues(t, "coredns")
+		testkit.Done(w.UpdateAddon(t.Context(), w.cluster, id, cce.Addon{Version: "1.30.33"}, safely))(t)
+		testkit.Says(t, before, `"image_version":"1.29.4"`, "mirror.example.com", "scaleDownEnabled", `"replicas":3`)
+		equal(t, "the values", w.addonValues(t, "coredns"), strings.Replace(before, "1.29.4", "1.30.33", 1))
+		w.wrote(t, "UpdateAddonInstance", "UpdateAddonInstance")
+	})
+}
+
+func TestAnAddonsOldStatusIsNotDone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		began := time.Now()
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			if time.Since(began) < 20*time.Second {
+				x.Reply = bytes.ReplaceAll(x.Reply, []byte("upgrading"), []byte("running"))
+			}
+		}
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure})
+		err := testkit.Outcome(w.EnsureAddon(t.Context(), cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: flatValues()}, safely))(t)
+		equal(t, "the code", failureOf(t, err).Code, "upgradeFailed")
+	})
+}
+
+func TestAnAddonOfAnotherClusterIsNotDeleted(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Must(w.ListAddons(t.Context(), w.srv.AddCluster(), cce.ListAddonsOptions{State: "running"}))(t)[0].ID
+		testkit.Is(t, testkit.Outcome(w.DeleteAddon(t.Context(), w.cluster, id, cce.DeleteAddonOptions{}))(t), clusterkit.ErrInvalid)
+		w.wrote(t)
+	})
+}
+
+func TestListAddonTemplates(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		equal(t, "the count", len(testkit.Must(w.ListAddonTemplates(t.Context(), cce.ListAddonTemplatesOptions{}))(t)), 4)
+		named := testkit.Must(w.ListAddonTemplates(t.Context(), cce.ListAddonTemplatesOptions{Name: "autoscaler"}))(t)
+		v := named[0].Versions[1]
+		equal(t, "the autoscaler", []any{len(named), v.Version, v.ClusterVersions}, []any{1, "1.32.5", []string{`v1\.32.*`}})
+		testkit.Says(t, string(v.Input), `"basic"`, `"parameters"`, `"flavor1"`)
+	})
+}

@@ -1,0 +1,154 @@
+package cce_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
+	"github.com/clusterkit/clusterkit/cce/ccetest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestDeleteClusterKeepsStorageUnlessAsked(t *testing.T) {
+	for want, o := range map[string]cce.DeleteClusterOptions{
+		"delete_efs=false&delete_eni=true&delete_evs=false&delete_net=true&delete_obs=false&delete_sfs=false&delete_sfs30=false": {},
+		"delete_efs=false&delete_eni=try&delete_evs=try&delete_net=false&delete_obs=false&delete_sfs=try&delete_sfs30=try&lts_reclaim_policy=Retain&ondemand_node_policy=retain": {
+			DeleteEVS: true, DeleteSFS: true, IgnoreFailures: true, KeepLoadBalancers: true, OnDemandNodes: "retain", LTSReclaimPolicy: "Retain",
+		},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			spec := smallCluster("apps")
+			spec.DeleteAll, spec.DeleteEVS = "true", "true"
+			testkit.Done(w.DeleteCluster(t.Context(), testkit.Done(w.CreateCluster(t.Context(), spec))(t), o))(t)
+			equal(t, "the query", w.sent["DeleteCluster"], want)
+		})
+	}
+}
+
+func TestAProtectedOrHibernatedClusterIsNotDeleted(t *testing.T) {
+	for _, spec := range []cce.Cluster{{DeletionProtection: new(true)}, {Hibernate: new(true)}} {
+		inWorld(t, func(t *testing.T, w *world) {
+			testkit.Done(w.UpdateCluster(t.Context(), w.cluster, spec, anyway))(t)
+			testkit.Is(t, testkit.Outcome(w.DeleteCluster(t.Context(), w.cluster, cce.DeleteClusterOptions{}))(t), clusterkit.ErrNotAllowed)
+		})
+	}
+}
+
+func TestClusterEffects(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		base := smallCluster("apps")
+		base.FlavorID, base.CustomSANs = "cce.s2.medium", []string{"a.example.com"}
+		testkit.Done(w.CreateCluster(t.Context(), base))(t)
+		for _, tt := range []struct {
+			spec cce.Cluster
+			want clusterkit.Effect
+		}{
+			{cce.Cluster{FlavorID: "cce.s2.large"}, clusterkit.InPlace},
+			{cce.Cluster{FlavorID: "cce.s2.small"}, clusterkit.NeedsReplacement},
+			{cce.Cluster{FlavorID: "cce.s1.large"}, clusterkit.NeedsReplacement},
+			{cce.Cluster{ClusterVersion: "v1.32"}, clusterkit.Disrupts},
+			{cce.Cluster{ClusterVersion: "v1.30"}, clusterkit.NeedsReplacement},
+			{cce.Cluster{ContainerNetworkCIDR: "172.17.0.0/16,172.16.0.0/16"}, clusterkit.InPlace},
+			{cce.Cluster{ContainerNetworkCIDR: "172.17.0.0/16"}, clusterkit.NeedsReplacement},
+			{cce.Cluster{CustomSANs: []string{"a.example.com", "b.example.com"}}, clusterkit.InPlace},
+			{cce.Cluster{CustomSANs: []string{}}, clusterkit.Disrupts},
+			{cce.Cluster{EIP: new("203.0.113.5")}, clusterkit.Disrupts},
+			{cce.Cluster{Hibernate: new(true)}, clusterkit.Disrupts},
+		} {
+			tt.spec.Name = "apps"
+			if plan := testkit.Must(w.PlanCluster(t.Context(), tt.spec))(t); len(plan.Changes) != 1 || plan.Changes[0].Effect != tt.want {
+				t.Errorf("%s; want one change that %s", plan, tt.want)
+			}
+		}
+		w.wrote(t, "CreateCluster") // and so no certificate
+	})
+}
+
+func TestAHibernatedClusterIsWokenFirstOrLeftAlone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.cluster, "Hibernation")
+		spec := cce.Cluster{Description: new("awake"), FlavorID: "cce.s2.xlarge"}
+		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t), clusterkit.ErrNotAllowed)
+		spec.Hibernate = new(false)
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t)
+		w.wrote(t, "AwakeCluster", "UpdateCluster", "ResizeCluster")
+	})
+}
+
+func TestChangingTheEIPNeedsItsID(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		testkit.Done(w.BindClusterEIP(t.Context(), w.cluster, vpc))(t)
+		testkit.Is(t, testkit.Outcome(w.BindClusterEIP(t.Context(), w.cluster, key))(t), clusterkit.ErrExists)
+		spec := cce.Cluster{EIP: new(ccetest.EIPAddress(key))}
+		equal(t, "the fields", testkit.Fields(testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, anyway))(t)), []string{"eipId"})
+		spec.EIPID = key
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, spec, anyway))(t)
+		equal(t, "the endpoint", testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).ExternalEndpoint, "https://"+*spec.EIP+":5443")
+		w.wrote(t, "UpdateClusterEip", "UpdateClusterEip", "UpdateClusterEip")
+	})
+}
+
+func TestComponentsKeepOtherParametersAndATypoFails(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		set := func(name string) error {
+			spec := cce.Cluster{ComponentConfigurations: []cce.ClusterComponentConfiguration{{Name: "kube-apiserver", Configurations: json.RawMessage(`[{"name":"` + name + `","value":1}]`)}}}
+			return testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t)
+		}
+		testkit.Is(t, errors.Join(set("first"), set("second"), set("first")), nil)
+		testkit.Says(t, failureOf(t, set("max_Requests")).Message, "componentConfigurations.kube-apiserver.max_Requests")
+		equal(t, "the updates", testkit.Count(w.srv, "UpdateNodePoolConfiguration"), 3)
+	})
+}
+
+func TestUnavailableIsToleratedForAWhile(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.cluster, "Unavailable")
+		began := time.Now()
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Alias: "other"}, safely))(t)
+		if took := time.Since(began); failureOf(t, err).Code != "Unavailable" || took < 10*time.Minute {
+			t.Errorf("%v after %s; want the phase named after ten minutes", err, took)
+		}
+		testkit.Done(w.DeleteCluster(t.Context(), w.cluster, cce.DeleteClusterOptions{}))(t)
+	})
+}
+
+func TestKubeconfig(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		k := testkit.Must(w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{}))(t)
+		equal(t, "the request", w.sent["CreateKubernetesClusterCert"], `{"duration":1}`)
+		equal(t, "the certificates", []any{k.Host, k.ClusterCACertificate, k.ClientCertificate, k.ClientKey.Reveal()},
+			[]any{"https://192.168.0.10:5443", k.Clusters[0].CertificateAuthorityData, k.Users[0].ClientCertificateData, k.Users[0].ClientKeyData.Reveal()})
+		testkit.Says(t, k.File.Reveal(), `"kind":"Config"`, k.ClusterCACertificate, k.ClientKey.Reveal(), `"current-context":"internal"`)
+		if printed := fmt.Sprintf("%+v %#v", k, k); k.ClientKey.IsZero() || strings.Contains(printed, k.ClientKey.Reveal()) {
+			t.Errorf("the key is missing, or shows in %s", printed)
+		}
+
+		testkit.Done(w.BindClusterEIP(t.Context(), w.cluster, key))(t)
+		for _, private := range []bool{false, true} {
+			k := testkit.Must(w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{Lifetime: 15 * time.Minute, Private: private}))(t)
+			equal(t, "private, and verified", []bool{strings.Contains(k.Host, "192.168."), !k.InsecureSkipTLSVerify}, []bool{private, private})
+		}
+		testkit.Says(t, w.sent["CreateKubernetesClusterCert"], `{"expire_at":"2000-01-01 00:16:`, ` +0000 UTC"}`)
+		_, err := w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{Lifetime: time.Minute})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+
+		w.rewriting("CreateKubernetesClusterCert", `"client-key-data":"`, `"client-key-data":SECRET"`)
+		if _, err := w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{}); err == nil || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("error = %v; want one that does not quote the reply", err)
+		}
+	})
+}
+
+func TestLogsThatAreLeftOutStay(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, name := range []string{"coredns", "audit"} {
+			testkit.Done(w.EnsureLogConfig(t.Context(), cce.LogConfig{ClusterID: w.cluster, LogConfigs: []cce.LogConfigItem{{Name: name, Enable: new(true)}}}, safely))(t)
+		}
+		testkit.Says(t, w.sent["UpdateClusterLogConfig"], `"ttl_in_days":7`, `{"name":"audit","enable":true}`, `{"name":"coredns","enable":true,"type":"system-addon"}`)
+	})
+}

@@ -1,0 +1,145 @@
+package cce_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestAFailedSubJobsReasonReachesTheCaller(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity})
+		// The reason is two levels down, in a job that the root does not list.
+		err := testkit.Outcome(w.CreateNode(t.Context(), smallNode(w.cluster, "single")))(t)
+		testkit.Is(t, err, clusterkit.ErrNoCapacity)
+		testkit.Says(t, err.Error(), "InstallNode single: ", "the flavor is sold out")
+		id := testkit.Must(w.FindNode(t.Context(), w.cluster, "single"))(t).ID
+		equal(t, "the IDs", []string{failureOf(t, err).ResourceID, failureOf(t, err).Nodes[0].ID}, []string{id, id})
+
+		err = testkit.Outcome(w.CreateCluster(t.Context(), smallCluster("apps")))(t)
+		testkit.Says(t, fmt.Sprint(err), "InstallMaster: ", "the flavor is sold out")
+	})
+}
+
+func TestAFailedDeletionIsNotEndless(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 2)
+		w.srv.Pause() // all stays "Deleting", which is how CCE shows a deletion that failed
+		w.rewriting("ShowJob", `"phase":"Running"`, `"phase":"Failed","reason":"a disk is in use"`)
+		err := testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, id, w.nodeIDs(t, id)[:1], clusterkit.RemoveOptions{}))(t)
+		testkit.Says(t, failureOf(t, err).Message, "a disk is in use")
+		err = testkit.Outcome(w.DeleteNodePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "other", 1), cce.DeleteNodePoolOptions{}))(t)
+		testkit.Says(t, failureOf(t, err).Message, "a disk is in use")
+	})
+}
+
+func TestCreateNode(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		unnamed := testkit.Done(w.CreateNode(t.Context(), smallNode(w.cluster, "")))(t)
+		equal(t, "the nodes", w.nodeIDs(t, ""), []string{unnamed})
+		equal(t, "its pool", testkit.Must(w.GetNode(t.Context(), w.cluster, unnamed))(t).PoolID, "")
+
+		spec := smallNode(w.cluster, "host")
+		spec.HostnameConfig = &cce.HostnameConfig{Type: "cceNodeName"}
+		id := testkit.Done(w.CreateNode(t.Context(), spec))(t)
+		testkit.Is(t, testkit.Outcome(w.CreateNode(t.Context(), spec))(t), clusterkit.ErrExists)
+		testkit.Is(t, testkit.Outcome(w.UpdateNode(t.Context(), w.cluster, id, cce.Node{Name: "other"}, anyway))(t), clusterkit.ErrNotAllowed)
+
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.LoseReply, Writes: true})
+		testkit.Is(t, testkit.Outcome(w.CreateNode(t.Context(), smallNode(w.cluster, "")))(t), clusterkit.ErrOutcomeUnknown)
+		w.wrote(t, "CreateNode", "CreateNode", "CreateNode")
+	})
+}
+
+func TestAResetIsDisruptive(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallAttach(w.cluster)
+		spec.Storage = fullStorage()
+		id := testkit.Done(w.EnsureNodeAttach(t.Context(), spec, safely))(t)
+
+		spec.OS, spec.Name, spec.Storage = ubuntu, "renamed", nil
+		plan := testkit.Must(w.PlanNodeAttach(t.Context(), spec))(t)
+		equal(t, "the first change", plan.Changes[0], clusterkit.Change{Field: "os", From: hce, To: ubuntu, Effect: clusterkit.Disrupts})
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeAttach(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+		unseen := cce.NodeAttach{Labels: map[string]string{"a": "b"}}
+		testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, unseen, safely))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, "AddNode")
+
+		testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
+		got := testkit.Must(w.FindNodeAttach(t.Context(), w.cluster, server))(t).Spec
+		equal(t, "after the reset", []any{got.OS, got.Name, len(got.Storage.Groups)}, []any{ubuntu, "renamed", 2})
+		testkit.Done(w.UpdateNodeAttach(t.Context(), w.cluster, id, cce.NodeAttach{Name: "again"}, safely))(t)
+		w.wrote(t, "AddNode", "ResetNode", "UpdateNode")
+	})
+}
+
+func TestASwappedOSResetsNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallAttach(w.cluster)
+		spec.OS = "EulerOS 2.5"
+		id := testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
+		equal(t, "the OS", testkit.Must(w.GetNodeAttach(t.Context(), w.cluster, id))(t).Spec.OS, "EulerOS 2.9")
+		testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
+		w.wrote(t, "AddNode")
+	})
+}
+
+func TestAResetNeedsALogin(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallAttach(w.cluster)
+		spec.KeyPair, spec.Password = "", clusterkit.NewSecret("Some-Passw0rd")
+		id := testkit.Done(w.CreateNodeAttach(t.Context(), spec))(t)
+		equal(t, "the fields", testkit.Fields(testkit.Outcome(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)), []string{"keyPair"})
+		w.wrote(t, "AddNode")
+	})
+}
+
+func TestAResetMayGiveTheNodeANewID(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Done(w.CreateNodeAttach(t.Context(), smallAttach(w.cluster)))(t)
+		op := testkit.Must(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
+		w.meddle = func(call string, x *testkit.Exchange) {
+			if x.Reply = bytes.ReplaceAll(x.Reply, []byte(id), []byte(key)); call == "ShowNode" {
+				x.Status, x.Reply = http.StatusNotFound, []byte(`{"errorCode":"CCE.01404001"}`)
+			}
+		}
+		equal(t, "the ID", testkit.Done(op, nil)(t), key)
+	})
+}
+
+func TestATokenHoldsNoPasswordToRemoveANodeWith(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.Busy, Times: 1})
+		op := testkit.Must(w.DeleteNodeAttach(t.Context(), w.cluster, id, cce.DeleteNodeAttachOptions{Password: clusterkit.NewSecret("Some-Passw0rd")}))(t)
+		testkit.Is(t, testkit.Outcome(w.Resume(op.Status().Token))(t), clusterkit.ErrInvalid)
+		testkit.Done(op, nil)(t)
+		testkit.Says(t, w.sent["RemoveNode"], `"login":{"userPassword":{"username":"root","password":"JDYk`)
+	})
+}
+
+func TestPrepaidIsNotDeleted(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		pool, cluster := smallPool(w.cluster, "web", 1), smallCluster("prepaid")
+		pool.ChargingMode, pool.PeriodUnit, pool.Period = cce.PrePaid, "month", new(1)
+		cluster.ChargingMode, cluster.PeriodUnit, cluster.Period = cce.PrePaid, "month", new(1)
+		poolID, clusterID := testkit.Done(w.CreateNodePool(t.Context(), pool))(t), testkit.Done(w.CreateCluster(t.Context(), cluster))(t)
+		testkit.Says(t, w.sent["CreateCluster"], `"billingMode":1`, `"periodType":"month","periodNum":1,"isAutoPay":"true"`)
+		nodes := w.nodeIDs(t, poolID)
+		for _, outcome := range []func(testing.TB) error{
+			testkit.Outcome(w.DeleteNode(t.Context(), w.cluster, nodes[0], cce.DeleteNodeOptions{})),
+			testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, poolID, nodes, clusterkit.RemoveOptions{})),
+			testkit.Outcome(w.DeleteCluster(t.Context(), clusterID, cce.DeleteClusterOptions{})),
+		} {
+			testkit.Is(t, outcome(t), errors.ErrUnsupported)
+		}
+		w.wrote(t, "CreateNodePool", "CreateCluster")
+	})
+}

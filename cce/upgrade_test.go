@@ -1,0 +1,157 @@
+package cce_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (w *world) upgrade() cce.ClusterUpgrade {
+	return cce.ClusterUpgrade{ClusterID: w.cluster, TargetVersion: "v1.32"}
+}
+
+// operate makes a call on the cluster's upgrade, as a person at the console would.
+func (w *world) operate(t *testing.T, method, path string, body, out any) {
+	t.Helper()
+	r := clusterkit.Request{Method: method, Path: "/api/v3/projects/{project_id}/clusters/" + w.cluster + "/operation/" + path, Body: body}
+	testkit.Is(t, w.Do(t.Context(), r, out), nil)
+}
+
+func (w *world) openWorkflow(t *testing.T) (id string) {
+	t.Helper()
+	var opened model.CreateUpgradeWorkFlowResponse
+	w.operate(t, http.MethodPost, "upgradeworkflows", model.CreateUpgradeWorkFlowRequestBody{
+		Kind: "WorkFlowTask", ApiVersion: "v3", Spec: &model.WorkFlowSpec{ClusterID: &w.cluster, TargetVersion: "v1.32"},
+	}, &opened)
+	return *opened.Metadata.Uid
+}
+
+// pollUntil polls op until it has made the call.
+func (w *world) pollUntil(t *testing.T, op *clusterkit.Operation, call string) {
+	t.Helper()
+	for testkit.Count(w.srv, call) == 0 {
+		time.Sleep(time.Minute)
+		if testkit.Must(op.Poll(t.Context()))(t).Done {
+			t.Fatalf("done without %s", call)
+		}
+	}
+}
+
+func TestUpgradeTakesEveryStepAndAddonsKeepTheirValues(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		testkit.Done(w.EnsureAddon(t.Context(), cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: flatValues()}, safely))(t)
+		spec := w.upgrade()
+		spec.IsSnapshot, spec.IsPostcheck, spec.Addons = new(true), new(true), []cce.UpgradeAddon{{AddonTemplateName: "coredns", Version: "1.30.33"}}
+		equal(t, "before", *testkit.Must(w.GetClusterUpgrade(t.Context(), w.cluster))(t), cce.ClusterUpgradeInfo{Version: "v1.31.10-r20", TargetVersions: []string{"v1.32.10-r20"}})
+		testkit.Done(w.UpgradeCluster(t.Context(), spec, safely))(t)
+		w.wrote(t, "UpdateAddonInstance", "CreateUpgradeWorkFlow", "CreatePreCheck", "CreateClusterMasterSnapshot", "UpgradeCluster", "CreatePostCheck")
+		testkit.Says(t, w.sent["UpgradeCluster"], `"targetVersion":"v1.32.10-r20"`, `"userDefinedStep":20`)
+		testkit.Says(t, w.addonValues(t, "coredns"), `"image_version":"1.30.33"`, "scaleDownEnabled", `"replicas":3`)
+	})
+}
+
+func TestAFailedPrecheckListsItsItems(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		node := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 2))[1]
+		w.srv.SetState(node, "Abnormal")
+		w.rewriting("ShowPreCheck", `"nodeCheckStatus"`, `"clusterCheckStatus":{"itemsStatus":[{"name":"fine","phase":"Success"},{"name":"apis","phase":"Failed","message":"still in use"}]},"nodeCheckStatus"`)
+		failure := failureOf(t, testkit.Outcome(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t))
+		equal(t, "the message", failure.Message, "the pre-check failed: apis: still in use")
+		equal(t, "the nodes", failure.Nodes, []clusterkit.NodeFailure{{ID: node, Message: "FakeNodeCheck (Risk, Warning): the node is not ready"}})
+
+		spec := w.upgrade()
+		spec.SkippedCheckItemLists = []cce.UpgradeSkippedCheck{{Name: "FakeNodeCheck"}}
+		testkit.Done(w.UpgradeCluster(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "CreatePreCheck", "UpgradeCluster")
+	})
+}
+
+func TestAnOpenWorkflowIsAdoptedOrInTheWay(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.openWorkflow(t)
+		other := w.upgrade()
+		other.TargetVersion = "v1.33"
+		err := testkit.Outcome(w.UpgradeCluster(t.Context(), other, safely))(t)
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		testkit.Says(t, err.Error(), id)
+
+		w.operate(t, http.MethodPatch, "upgradeworkflows/"+id, json.RawMessage(`{"status":{"phase":"Cancel"}}`), nil)
+		w.openWorkflow(t)
+		testkit.Done(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)
+		w.wrote(t, "CreateUpgradeWorkFlow", "UpgradeWorkFlowUpdate", "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
+	})
+}
+
+func TestALapsedPrecheckIsMadeAgain(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		op := testkit.Must(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)
+		w.pollUntil(t, op, "CreatePreCheck")
+		time.Sleep(2 * time.Hour)
+		testkit.Done(op, nil)(t)
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "CreatePreCheck", "UpgradeCluster")
+	})
+}
+
+func TestAWorkflowNeedNotNameItsTasks(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.rewriting("ListUpgradeWorkFlows", "pointStatuses", "unknownKey")
+		w.pollUntil(t, testkit.Must(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t), "UpgradeCluster")
+		testkit.Done(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t) // without the token
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
+	})
+}
+
+func TestAPausedOrFailedUpgradeWaitsForAPerson(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NoCapacity})
+		for range 2 { // calling again does not start another
+			testkit.Says(t, failureOf(t, testkit.Outcome(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)).Message, "the upgrade failed")
+		}
+		w.operate(t, http.MethodPost, "upgrade/retry", nil, nil)
+		w.operate(t, http.MethodPost, "upgrade/pause", nil, nil)
+		op := testkit.Must(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)
+		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrPaused)
+		w.operate(t, http.MethodPost, "upgrade/continue", nil, nil)
+		testkit.Done(op, nil)(t)
+		equal(t, "the upgrades", testkit.Count(w.srv, "UpgradeCluster"), 1)
+	})
+}
+
+func TestAnUpgradeThatCannotStartSendsNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for field, spec := range map[string]cce.ClusterUpgrade{
+			"targetVersion":               {TargetVersion: "v1.30"},
+			"currentVersion":              {TargetVersion: "v1.32", CurrentVersion: "v1.30"},
+			"addons[0].addonTemplateName": {TargetVersion: "v1.32", Addons: []cce.UpgradeAddon{{AddonTemplateName: "autoscaler", Version: "1.32.5"}}},
+		} {
+			spec.ClusterID = w.cluster
+			equal(t, "the fields", testkit.Fields(testkit.Outcome(w.UpgradeCluster(t.Context(), spec, safely))(t)), []string{field})
+		}
+		w.wrote(t)
+	})
+}
+
+func TestAHigherClusterVersionRunsTheWorkflow(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		spec := cce.Cluster{ClusterVersion: "v1.32"}
+		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t), clusterkit.ErrNotAllowed)
+		for done := false; !done; time.Sleep(3 * time.Minute) { // a new call for every poll
+			done = testkit.Must(w.UpdateCluster(t.Context(), w.cluster, spec, anyway))(t).Status().Done
+		}
+		equal(t, "the version", testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec.ClusterVersion, "v1.32")
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
+
+		w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NodeFailure})
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{ClusterVersion: "v1.33"}, anyway))(t)
+		equal(t, "the failed nodes", len(failureOf(t, err).Nodes), 1)
+	})
+}
