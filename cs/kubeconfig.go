@@ -5,11 +5,10 @@ import (
 	"context"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/kubeconfig"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -62,30 +61,16 @@ func (w *wireKubeconfig) Whole() error {
 }
 
 func (w *wireKubeconfig) parse() (*Kubeconfig, error) {
-	var file struct {
-		Clusters []struct {
-			Cluster struct {
-				Server string `yaml:"server"`
-				CA     string `yaml:"certificate-authority-data"`
-			} `yaml:"cluster"`
-		} `yaml:"clusters"`
-		Users []struct {
-			User struct {
-				Certificate string `yaml:"client-certificate-data"`
-				Key         string `yaml:"client-key-data"`
-			} `yaml:"user"`
-		} `yaml:"users"`
-	}
-	// The parser's error is dropped, as it can quote the key.
-	if yaml.Unmarshal([]byte(w.Config), &file) != nil || len(file.Clusters) == 0 || len(file.Users) == 0 {
-		return nil, transport.Lacks("a kubeconfig with a cluster and a user")
+	cluster, user, err := kubeconfig.First([]byte(w.Config))
+	if err != nil {
+		return nil, err
 	}
 	return &Kubeconfig{
 		File:                 clusterkit.NewSecret(w.Config),
-		Host:                 file.Clusters[0].Cluster.Server,
-		ClusterCACertificate: file.Clusters[0].Cluster.CA,
-		ClientCertificate:    file.Users[0].User.Certificate,
-		ClientKey:            clusterkit.NewSecret(file.Users[0].User.Key),
+		Host:                 cluster.Server,
+		ClusterCACertificate: cluster.CA,
+		ClientCertificate:    user.Certificate,
+		ClientKey:            clusterkit.NewSecret(user.Key),
 		ExpiresAt:            alibaba.Time(w.Expiration),
 	}, nil
 }

@@ -19,8 +19,11 @@ type MachineType struct {
 
 func (m MachineType) key() string { return m.Name }
 
+// ListMachineTypesOptions are filters. There are none yet.
+type ListMachineTypesOptions struct{}
+
 // ListMachineTypes returns the machine types that the account may use.
-func (c *Client) ListMachineTypes(ctx context.Context) ([]MachineType, error) {
+func (c *Client) ListMachineTypes(ctx context.Context, _ ListMachineTypesOptions) ([]MachineType, error) {
 	return readCatalog[MachineType](ctx, c, "ListMachineTypes", nil)
 }
 
@@ -67,8 +70,11 @@ type wireZone struct {
 
 func (w wireZone) key() string { return w.ID }
 
+// ListZonesOptions are filters. There are none yet.
+type ListZonesOptions struct{}
+
 // ListZones returns the zones in which Lingjun is offered.
-func (c *Client) ListZones(ctx context.Context) ([]Zone, error) {
+func (c *Client) ListZones(ctx context.Context, _ ListZonesOptions) ([]Zone, error) {
 	zones, err := readCatalog[wireZone](ctx, c, "DescribeZones", alibaba.Params{"AcceptLanguage": "en-US"})
 	return shape.Map(zones, func(w wireZone) Zone { return Zone(w) }), err
 }

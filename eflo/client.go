@@ -121,11 +121,3 @@ func (c *Client) repeatable(ctx context.Context, call alibaba.RPC) error {
 	call.Kind = transport.Repeatable
 	return c.api.RPC(ctx, call, &ack{})
 }
-
-// jsonList sends a list as JSON text, and an empty one not at all.
-func jsonList[T any](items []T) alibaba.JSON {
-	if len(items) == 0 {
-		return alibaba.JSON{}
-	}
-	return alibaba.JSON{Value: items}
-}

@@ -110,7 +110,7 @@ func (c *Client) clusterState(ctx context.Context, live *liveCluster, names []st
 // watchCluster reads the cluster of a group or a node.
 func (c *Client) watchCluster(ctx context.Context, run *apply.Run) (*wireCluster, error) {
 	return wait.Share(ctx, run.Visit(), "cluster", func(ctx context.Context) (*wireCluster, error) {
-		return c.readCluster(ctx, clusterOf(run))
+		return c.readCluster(ctx, run.ClusterID())
 	})
 }
 

@@ -164,7 +164,7 @@ func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster)
 		Form: alibaba.Params{
 			"ClusterName": want.ClusterName, "ClusterDescription": want.ClusterDescription, "ClusterType": string(want.ClusterType),
 			"HpnZone": want.HPNZone, "ResourceGroupId": want.ResourceGroupID, "OpenEniJumboFrame": want.OpenENIJumboFrame,
-			"Components": jsonList(components), "NimizVSwitches": jsonList(want.NimizVSwitches), "NodeGroups": jsonList(groups),
+			"Components": alibaba.JSONList(components), "NimizVSwitches": alibaba.JSONList(want.NimizVSwitches), "NodeGroups": alibaba.JSONList(groups),
 			"Networks": alibaba.JSON{Value: want.Networks.wire(policies)}, ignoreFailed: want.IgnoreFailedNodeTasks,
 		},
 	}, &reply)
@@ -173,10 +173,10 @@ func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster)
 
 func (c *Client) putResourceGroup(ctx context.Context, run *apply.Run, groupID string) error {
 	err := c.repeatable(ctx, alibaba.RPC{Action: changeResourceGroup, Query: alibaba.Params{
-		"ResourceType": clusterResource, "ResourceId": clusterOf(run), "ResourceRegionId": c.api.Region(), "ResourceGroupId": groupID,
+		"ResourceType": clusterResource, "ResourceId": run.ClusterID(), "ResourceRegionId": c.api.Region(), "ResourceGroupId": groupID,
 	}})
 	if errors.Is(err, clusterkit.ErrNotFound) && !run.Overdue(apply.Patience) {
-		return apply.Busy("cluster %s is not visible to Resource Management yet", clusterOf(run))
+		return apply.Busy("cluster %s is not visible to Resource Management yet", run.ClusterID())
 	}
 	return err
 }

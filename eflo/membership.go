@@ -75,9 +75,9 @@ func extension(clusterID string, group wireRegrouping, policies []wirePolicy, o 
 	group.UserData = o.UserData
 	return alibaba.RPC{Action: extendCluster, Secrets: append(secrets, o.UserData), Form: alibaba.Params{
 		"ClusterId":          clusterID,
-		"NodeGroups":         jsonList([]wireRegrouping{group}),
-		"IpAllocationPolicy": jsonList(policies),
-		"VpdSubnets":         jsonList(o.VPDSubnets),
+		"NodeGroups":         alibaba.JSONList([]wireRegrouping{group}),
+		"IpAllocationPolicy": alibaba.JSONList(policies),
+		"VpdSubnets":         alibaba.JSONList(o.VPDSubnets),
 		"VSwitchZoneId":      o.VSwitchZoneID,
 		ignoreFailed:         o.IgnoreFailedNodeTasks,
 	}}
@@ -95,7 +95,7 @@ func (c *Client) attachStep(run *apply.Run, a attachment) *apply.Step {
 		nodes := shape.Map(a.ids, func(id string) Node { return known[id] })
 		group := wireRegrouping{NodeGroupID: a.groupID, ZoneID: a.zoneID, Nodes: shape.Map(nodes, Node.wire)}
 		policies := wirePolicies(a.options.IpAllocationPolicies, a.among, nodes)
-		return c.startTask(ctx, extension(clusterOf(run), group, policies, a.options, shape.Map(nodes, Node.password)...))
+		return c.startTask(ctx, extension(run.ClusterID(), group, policies, a.options, shape.Map(nodes, Node.password)...))
 	}
 	return &apply.Step{Name: extendCluster, Send: send, Shows: c.adoptTask(run, attachTask, a.ids, ""), Patience: taskPatience}
 }
@@ -106,7 +106,7 @@ func (c *Client) detachStep(run *apply.Run, nodes []wireNode, ignoreFailures boo
 	list := shape.Map(slices.Sorted(maps.Keys(groups)), func(id string) wireRegrouping {
 		return wireRegrouping{NodeGroupID: id, Nodes: shape.Map(groups[id], func(n wireNode) wireMember { return wireMember{NodeID: n.NodeID} })}
 	})
-	form := alibaba.Params{"ClusterId": clusterOf(run), "NodeGroups": jsonList(list), ignoreFailed: ignoreFailures}
+	form := alibaba.Params{"ClusterId": run.ClusterID(), "NodeGroups": alibaba.JSONList(list), ignoreFailed: ignoreFailures}
 	return c.nodeStep(run, &nodes[0], shape.Map(nodes, wireNode.key), detachTask, alibaba.RPC{Action: shrinkCluster, Form: form})
 }
 

@@ -188,10 +188,10 @@ func (c *Client) watchNodes(ctx context.Context, run *apply.Run, groupID string)
 	return wait.Source[[]wireNode]{
 		Topic: "nodes",
 		Own: func(ctx context.Context) ([]wireNode, error) {
-			return c.readNodes(ctx, clusterOf(run), ListNodesOptions{NodeGroupID: groupID})
+			return c.readNodes(ctx, run.ClusterID(), ListNodesOptions{NodeGroupID: groupID})
 		},
 		All: func(ctx context.Context) (map[string][]wireNode, error) {
-			all, err := c.readNodes(ctx, clusterOf(run), ListNodesOptions{})
+			all, err := c.readNodes(ctx, run.ClusterID(), ListNodesOptions{})
 			groups := byGroup(all)
 			groups[""] = all
 			return groups, err

@@ -71,7 +71,7 @@ func (c *Client) moveNodes() apply.Verb[nodeArgs] {
 				return c.nodeStep(run, nodes[due[0]], due, "", alibaba.RPC{
 					Action: call,
 					Query:  alibaba.Params{"TargetNodeGroupId": t.ID, ignoreFailed: a.IgnoreFailed},
-					Form:   alibaba.Params{"Nodes": jsonList(due)},
+					Form:   alibaba.Params{"Nodes": alibaba.JSONList(due)},
 				})
 			},
 		})
@@ -85,7 +85,7 @@ func (c *Client) rebootNodes() apply.Verb[nodeArgs] {
 			call: call, ids: a.IDs, always: true,
 			gap: func(_ string, n *wireNode) string { return stateGap(n, nodeInUse) },
 			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				form := alibaba.Params{"ClusterId": t.Cluster, "Nodes": jsonList(due), ignoreFailed: a.IgnoreFailed}
+				form := alibaba.Params{"ClusterId": t.Cluster, "Nodes": alibaba.JSONList(due), ignoreFailed: a.IgnoreFailed}
 				return c.nodeStep(run, nodes[due[0]], due, rebootTask, alibaba.RPC{Action: call, Form: form})
 			},
 		})
@@ -99,7 +99,7 @@ func (c *Client) stopNodes() apply.Verb[nodeArgs] {
 			call: call, ids: a.IDs,
 			gap: func(_ string, n *wireNode) string { return stateGap(n, nodeStopped) },
 			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				form := alibaba.Params{"Nodes": jsonList(due), ignoreFailed: a.IgnoreFailed}
+				form := alibaba.Params{"Nodes": alibaba.JSONList(due), ignoreFailed: a.IgnoreFailed}
 				return c.nodeStep(run, nodes[due[0]], due, "", alibaba.RPC{Action: call, Form: form})
 			},
 		})
@@ -148,7 +148,7 @@ func (c *Client) reimageNodes() apply.Verb[reimageArgs] {
 					list[i] = wireMember{NodeID: n.NodeID, ImageID: n.ImageID, Hostname: hostname, LoginPassword: n.LoginPassword.Reveal()}
 					rpc.Secrets = append(rpc.Secrets, n.LoginPassword.Reveal())
 				}
-				rpc.Form = alibaba.Params{"ClusterId": t.Cluster, "Nodes": jsonList(list), "UserData": a.Options.UserData, ignoreFailed: a.Options.IgnoreFailedNodeTasks}
+				rpc.Form = alibaba.Params{"ClusterId": t.Cluster, "Nodes": alibaba.JSONList(list), "UserData": a.Options.UserData, ignoreFailed: a.Options.IgnoreFailedNodeTasks}
 				return c.nodeStep(run, nodes[due[0]], due, reimageTask, rpc)
 			},
 		})

@@ -70,7 +70,7 @@ func (c *Client) groups(nodes []Node) apply.Kind[NodeGroup, *liveGroup] {
 		Rules:  (*NodeGroup).check,
 		Locate: func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
 		Find: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
-			w, err := c.readGroupNamed(ctx, clusterOf(run), want.NodeGroupName)
+			w, err := c.readGroupNamed(ctx, run.ClusterID(), want.NodeGroupName)
 			if err != nil {
 				return nil, err
 			}
@@ -103,9 +103,9 @@ func (c *Client) groups(nodes []Node) apply.Kind[NodeGroup, *liveGroup] {
 func (c *Client) watchGroup(ctx context.Context, run *apply.Run, id string) (wireGroup, error) {
 	return wait.Source[wireGroup]{
 		Topic: "groups",
-		Own:   func(ctx context.Context) (wireGroup, error) { return c.readGroup(ctx, clusterOf(run), id) },
+		Own:   func(ctx context.Context) (wireGroup, error) { return c.readGroup(ctx, run.ClusterID(), id) },
 		All: func(ctx context.Context) (map[string]wireGroup, error) {
-			all, err := c.readGroups(ctx, clusterOf(run), "")
+			all, err := c.readGroups(ctx, run.ClusterID(), "")
 			return shape.Index(all, wireGroup.key), err
 		},
 	}.Read(ctx, run.Visit(), id)
@@ -152,8 +152,8 @@ func (c *Client) deleteGroup() apply.Verb[struct{}] {
 // confirmGone returns absent, unless the group is only in another cluster.
 func (c *Client) confirmGone(ctx context.Context, t apply.Target, absent error) error {
 	_, err := c.describeGroup(ctx, t.Cluster, t.ID)
-	if elsewhere, ok := errors.AsType[*elsewhereError](err); ok {
-		return check.Invalid("groupID", "is a group of another cluster, %s", elsewhere.clusterID)
+	if elsewhere, ok := errors.AsType[*apply.ElsewhereError](err); ok {
+		return check.Invalid("groupID", "is a group of another cluster, %s", elsewhere.ClusterID)
 	}
 	return cmp.Or(err, absent)
 }

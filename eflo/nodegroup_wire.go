@@ -122,16 +122,6 @@ func groupNamed(groups []wireGroup, name string) (wireGroup, error) {
 	return apply.Named(groupKind, name, groups, func(w wireGroup) (string, string) { return w.key(), w.name() })
 }
 
-// elsewhereError is a group of another cluster than the call names.
-// DescribeNodeGroup takes no cluster, so the service cannot tell.
-type elsewhereError struct{ id, clusterID string }
-
-func (e *elsewhereError) Error() string {
-	return fmt.Sprintf("%s %s: %v here; it is in cluster %s", groupKind, e.id, clusterkit.ErrNotFound, e.clusterID)
-}
-
-func (*elsewhereError) Unwrap() error { return clusterkit.ErrNotFound }
-
 // describeGroup reads all of a group's settings. How that call tells of an
 // absent group is unconfirmed, so the list has the last word.
 func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wireGroup, err error) {
@@ -143,7 +133,7 @@ func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wir
 		err = cmp.Or(err, apply.NotFound(groupKind, id)) // one of the reads lags
 	}
 	if w.ClusterID = cmp.Or(w.ClusterID, clusterID); err == nil && w.ClusterID != clusterID {
-		err = &elsewhereError{id, w.ClusterID}
+		err = &apply.ElsewhereError{Kind: groupKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }
@@ -154,7 +144,7 @@ func (r *createGroupReply) Whole() error { return lacking("NodeGroupId", r.NodeG
 
 // postGroup makes an empty group, unless the nodes that are to follow cannot be had.
 func (c *Client) postGroup(ctx context.Context, run *apply.Run, want *NodeGroup, nodeIDs []string) (id string, err error) {
-	cluster, err := c.readCluster(ctx, clusterOf(run))
+	cluster, err := c.readCluster(ctx, run.ClusterID())
 	if err != nil {
 		return "", err
 	}

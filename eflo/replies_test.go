@@ -83,7 +83,7 @@ func TestACodeUnderStatus200IsAnError(t *testing.T) {
 
 func TestCatalog(t *testing.T) {
 	inWorld(t, "one request each", func(t *testing.T, w *world) {
-		types, zones := testkit.Must(w.ListMachineTypes(t.Context()))(t), testkit.Must(w.ListZones(t.Context()))(t)
+		types, zones := testkit.Must(w.ListMachineTypes(t.Context(), eflo.ListMachineTypesOptions{}))(t), testkit.Must(w.ListZones(t.Context(), eflo.ListZonesOptions{}))(t)
 		images := testkit.Must(w.ListImages(t.Context(), eflo.ListImagesOptions{Version: "2.0"}))(t)
 		if types[0].Name != eflotest.MachineType || types[0].TotalCPUCore != 96 || zones[1] != (eflo.Zone{ID: eflotest.Zone, Name: "Ulanqab B"}) ||
 			len(images) != 1 || images[0].ID != newImage || testkit.Count(w.srv, "ListImages") != 1 {

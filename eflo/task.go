@@ -119,14 +119,12 @@ func (c *Client) followTask(blame blame) func(context.Context, *apply.Run, strin
 			return state, nil
 		}
 		// The failure stands even if the nodes cannot be read.
-		if nodes, err := c.readNodes(ctx, clusterOf(run), ListNodesOptions{}); err == nil {
+		if nodes, err := c.readNodes(ctx, run.ClusterID(), ListNodesOptions{}); err == nil {
 			failure.Nodes = blame(run, w, nodes)
 		}
 		return state, failure
 	}
 }
-
-func clusterOf(run *apply.Run) string { return cmp.Or(run.Target().Cluster, run.Target().ID) }
 
 type taskReply struct{ TaskID string }
 
@@ -146,7 +144,7 @@ const earlierTasksNote = "before"
 // requireIdle is Busy while the cluster works, or the task of a node does.
 // Whether tasks may overlap is unconfirmed, and no code is known for the refusal.
 func (c *Client) requireIdle(ctx context.Context, run *apply.Run, nodeTask string) error {
-	cluster, err := c.readCluster(ctx, clusterOf(run))
+	cluster, err := c.readCluster(ctx, run.ClusterID())
 	if err != nil {
 		return err
 	}
@@ -176,7 +174,7 @@ func (c *Client) adoptTask(run *apply.Run, taskType string, nodeIDs []string, no
 		if earlier == "" {
 			return nil, nil
 		}
-		cluster, err := c.readCluster(ctx, clusterOf(run))
+		cluster, err := c.readCluster(ctx, run.ClusterID())
 		if err != nil {
 			return nil, err
 		}

@@ -70,9 +70,9 @@ func TestClusterThatIsGone(t *testing.T) {
 	})
 	run(t, "nothing queues on a cluster that will never run", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
-		w.srv.SetState(w.cluster, w.cluster, "START_FAILED")
+		w.srv.SetState(w.cluster, "START_FAILED")
 		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t)).Message, "START_FAILED")
-		w.srv.SetState(w.cluster, w.cluster, "TERMINATED_WITH_ERRORS")
+		w.srv.SetState(w.cluster, "TERMINATED_WITH_ERRORS")
 		testkit.Is(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t), clusterkit.ErrNotFound)
 	})
 	run(t, "a deletion that fails", func(t *testing.T, w *world) {

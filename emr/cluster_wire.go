@@ -138,22 +138,14 @@ func (c *Client) runCluster(ctx context.Context, run *apply.Run, want *Cluster) 
 			"ResourceGroupId":    want.ResourceGroupID,
 			"SubscriptionConfig": alibaba.JSON{Value: params(want.SubscriptionConfig.paid())},
 			"NodeAttributes":     alibaba.JSON{Value: params(want.NodeAttributes)},
-			"Tags":               jsonList(alibaba.TagList(want.Tags)),
-			"Applications":       jsonList(applications),
-			"ApplicationConfigs": jsonList(paramsOfEach(configs)),
-			"BootstrapScripts":   jsonList(shape.Map(want.BootstrapScripts, BootstrapScript.params)),
-			"NodeGroups":         jsonList(groups),
+			"Tags":               alibaba.JSONList(alibaba.TagList(want.Tags)),
+			"Applications":       alibaba.JSONList(applications),
+			"ApplicationConfigs": alibaba.JSONList(paramsOfEach(configs)),
+			"BootstrapScripts":   alibaba.JSONList(shape.Map(want.BootstrapScripts, BootstrapScript.params)),
+			"NodeGroups":         alibaba.JSONList(groups),
 		},
 	}, &reply)
 	return apply.Receipt{ID: reply.ClusterID, Task: reply.OperationID}, err
-}
-
-// jsonList sends nothing for an empty list, which the service's limits start above.
-func jsonList[T any](items []T) alibaba.JSON {
-	if len(items) == 0 {
-		return alibaba.JSON{}
-	}
-	return alibaba.JSON{Value: items}
 }
 
 // inherit gives a group that may be Subscription the cluster's order.

@@ -207,7 +207,7 @@ func TestDeleteNodeGroup(t *testing.T) {
 	})
 	run(t, "a terminated group that stays listed is gone", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 0)
-		w.srv.SetState(w.cluster, id, "TERMINATED")
+		w.srv.SetState(id, "TERMINATED")
 		testkit.Done(w.DeleteNodeGroup(t.Context(), w.cluster, id, emr.DeleteNodeGroupOptions{}))(t)
 		w.wrote(t)
 	})

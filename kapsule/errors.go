@@ -2,7 +2,6 @@ package kapsule
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -69,13 +68,3 @@ func classOf(errorType string, status int) error {
 	}
 	return nil
 }
-
-// elsewhereError is a pool or node of another cluster than the call names.
-// Scaleway's paths do not hold the cluster, so the service cannot tell.
-type elsewhereError struct{ kind, id, clusterID string }
-
-func (e *elsewhereError) Error() string {
-	return fmt.Sprintf("%s %s: %v here; it is in cluster %s", e.kind, e.id, clusterkit.ErrNotFound, e.clusterID)
-}
-
-func (*elsewhereError) Unwrap() error { return clusterkit.ErrNotFound }

@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"net/url"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/kubeconfig"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -49,28 +48,15 @@ func (w *wireKubeconfig) UnmarshalJSON(body []byte) error {
 	var reply struct {
 		Content []byte `json:"content"`
 	}
-	var file struct {
-		Clusters []struct {
-			Cluster struct {
-				Server string `yaml:"server"`
-				CA     string `yaml:"certificate-authority-data"`
-			} `yaml:"cluster"`
-		} `yaml:"clusters"`
-		Users []struct {
-			User struct {
-				Token string `yaml:"token"`
-			} `yaml:"user"`
-		} `yaml:"users"`
+	if json.Unmarshal(body, &reply) != nil { // its error can quote the token
+		return transport.Lacks("a file in Base64")
 	}
-	// The parsers' errors are dropped, as they can quote the token.
-	if json.Unmarshal(body, &reply) != nil || yaml.Unmarshal(reply.Content, &file) != nil || len(file.Clusters) == 0 || len(file.Users) == 0 {
-		return transport.Lacks("a kubeconfig with a cluster and a user")
-	}
+	cluster, user, err := kubeconfig.First(reply.Content)
 	w.parsed = Kubeconfig{
 		File:                 clusterkit.NewSecret(string(reply.Content)),
-		Host:                 file.Clusters[0].Cluster.Server,
-		ClusterCACertificate: file.Clusters[0].Cluster.CA,
-		Token:                clusterkit.NewSecret(file.Users[0].User.Token),
+		Host:                 cluster.Server,
+		ClusterCACertificate: cluster.CA,
+		Token:                clusterkit.NewSecret(user.Token),
 	}
-	return nil
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -148,7 +149,7 @@ func nodeID(w *k8s.Node) string { return w.ID }
 func (c *Client) readNode(ctx context.Context, clusterID, id string) (*k8s.Node, error) {
 	w, err := call(ctx, c, transport.Read, "GetNode", c.k8s.GetNode, &k8s.GetNodeRequest{NodeID: id}, wholeNode)
 	if err == nil && w.ClusterID != "" && w.ClusterID != clusterID {
-		return nil, &elsewhereError{nodeKind, id, w.ClusterID}
+		return nil, &apply.ElsewhereError{Kind: nodeKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }

@@ -169,7 +169,7 @@ func (c *Client) lookAtRemoval(ctx context.Context, run *apply.Run, a removeArgs
 // readMember returns nil for a node that is gone, and refuses one of another pool.
 func (c *Client) readMember(ctx context.Context, pool apply.Target, id string) (*k8s.Node, error) {
 	w, err := c.readNode(ctx, pool.Cluster, id)
-	if _, elsewhere := errors.AsType[*elsewhereError](err); elsewhere || err == nil && w.PoolID != pool.ID {
+	if _, elsewhere := errors.AsType[*apply.ElsewhereError](err); elsewhere || err == nil && w.PoolID != pool.ID {
 		return nil, check.Invalid("nodeIDs", "holds %s, which is a node of another pool", id)
 	}
 	if errors.Is(err, clusterkit.ErrNotFound) {

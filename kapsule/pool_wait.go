@@ -180,8 +180,8 @@ func (c *Client) deletePool() apply.Verb[struct{}] {
 		kind := c.pools()
 		kind.Get = func(ctx context.Context, run *apply.Run, _ *Pool) (*k8s.Pool, error) {
 			w, err := c.watchPool(ctx, run, t.ID)
-			if elsewhere, ok := errors.AsType[*elsewhereError](err); ok { // which is not "gone"
-				return nil, check.Invalid("poolID", "is a pool of another cluster, %s", elsewhere.clusterID)
+			if elsewhere, ok := errors.AsType[*apply.ElsewhereError](err); ok { // which is not "gone"
+				return nil, check.Invalid("poolID", "is a pool of another cluster, %s", elsewhere.ClusterID)
 			}
 			if err == nil && w.Status == k8s.PoolStatusDeleted {
 				return nil, apply.NotFound(t.Kind, t.ID)

@@ -26,7 +26,7 @@ func poolID(w *k8s.Pool) string { return w.ID }
 func (c *Client) readPool(ctx context.Context, clusterID, id string) (*k8s.Pool, error) {
 	w, err := call(ctx, c, transport.Read, "GetPool", c.k8s.GetPool, &k8s.GetPoolRequest{PoolID: id}, wholePool)
 	if err == nil && w.ClusterID != "" && w.ClusterID != clusterID {
-		return nil, &elsewhereError{poolKind, id, w.ClusterID}
+		return nil, &apply.ElsewhereError{Kind: poolKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }

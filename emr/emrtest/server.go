@@ -150,24 +150,22 @@ func (s *Server) SetSize(clusterID, nodeGroupID string, size int) {
 	})
 }
 
-// SetState gives the cluster, or one of its groups or nodes, a state that no
+// SetState gives a cluster, group or node a state that no
 // call leads to, such as "TERMINATED_WITH_ERRORS" or "Stopped". The group's
 // count does not follow a node's state, and work in flight may overwrite it.
-func (s *Server) SetState(clusterID, id, state string) {
+func (s *Server) SetState(id, state string) {
 	s.world.Do(func() {
-		c := s.state.Clusters[clusterID]
-		if c == nil {
-			return
-		}
-		if id == clusterID {
-			c.Wire.ClusterState = state
-		}
-		for _, g := range c.Groups {
-			if g.Wire.NodeGroupID == id {
-				g.Wire.NodeGroupState = state
+		for clusterID, c := range s.state.Clusters {
+			if id == clusterID {
+				c.Wire.ClusterState = state
 			}
-			if at := slices.IndexFunc(g.Nodes, func(n *node) bool { return n.NodeID == id }); at >= 0 {
-				g.Nodes[at].NodeState = state
+			for _, g := range c.Groups {
+				if g.Wire.NodeGroupID == id {
+					g.Wire.NodeGroupState = state
+				}
+				if at := slices.IndexFunc(g.Nodes, func(n *node) bool { return n.NodeID == id }); at >= 0 {
+					g.Nodes[at].NodeState = state
+				}
 			}
 		}
 	})

@@ -22,6 +22,14 @@ type Params map[string]any
 // JSON sends its Value as one parameter of JSON text, or nothing for nil.
 type JSON struct{ Value any }
 
+// JSONList sends a list as JSON text, and an empty one not at all.
+func JSONList[T any](items []T) JSON {
+	if len(items) == 0 {
+		return JSON{}
+	}
+	return JSON{Value: items}
+}
+
 // Comma sends a list as one parameter, joined by commas.
 type Comma []string
 

@@ -49,7 +49,7 @@ func (r *Run) advance(ctx context.Context) (done bool, err error) {
 		}
 	case !state.Settled && !step.Eager:
 		r.queued = true
-	case r.job.Exclusive && r.cluster() != "" && !r.visit.Turn():
+	case r.job.Exclusive && r.ClusterID() != "" && !r.visit.Turn():
 		r.queued, r.inLine = true, true
 	default:
 		return r.send(ctx, step)
@@ -123,7 +123,7 @@ func (r *Run) send(ctx context.Context, step *Step) (done bool, err error) {
 		return false, err
 	case errors.Is(err, clusterkit.ErrThrottled), errors.Is(err, clusterkit.ErrBusy):
 		r.queued, r.state.Message = true, reason(err)
-		if (r.job.Exclusive || errors.Is(err, clusterkit.ErrBusy)) && r.cluster() != "" {
+		if (r.job.Exclusive || errors.Is(err, clusterkit.ErrBusy)) && r.ClusterID() != "" {
 			r.inLine = true
 			r.visit.Turn()
 		}

@@ -51,6 +51,18 @@ func NotFound(kind, id string) error {
 	return fmt.Errorf("%s %s: %w", kind, id, clusterkit.ErrNotFound)
 }
 
+// ElsewhereError is a resource of another cluster than the call names, which a
+// service cannot tell where its call takes no cluster. A read takes it as
+// ErrNotFound, but a delete must not take it as gone.
+type ElsewhereError struct{ Kind, ID, ClusterID string }
+
+func (e *ElsewhereError) Error() string {
+	return fmt.Sprintf("%s %s: %v here; it is in cluster %s", e.Kind, e.ID, clusterkit.ErrNotFound, e.ClusterID)
+}
+
+// Unwrap returns ErrNotFound.
+func (*ElsewhereError) Unwrap() error { return clusterkit.ErrNotFound }
+
 // NotAllowed refuses a change before anything is sent.
 func NotAllowed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", clusterkit.ErrNotAllowed, fmt.Sprintf(format, args...))

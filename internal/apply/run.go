@@ -109,7 +109,8 @@ func (r *Run) Overdue(patience time.Duration) bool {
 
 func (r *Run) clearDoubt() { r.memo.Doubts, r.memo.DoubtedAt, r.doubted = 0, 0, false }
 
-func (r *Run) cluster() string {
+// ClusterID returns the cluster of the resource, or the resource if it is one.
+func (r *Run) ClusterID() string {
 	if r.memo.Kind == ClusterKind {
 		return r.memo.ID
 	}
@@ -119,7 +120,7 @@ func (r *Run) cluster() string {
 func (r *Run) poll(ctx context.Context) (clusterkit.Status, error) {
 	pace := r.engine.pace
 	seat := r.memo.Kind + "/" + cmp.Or(r.memo.Name, r.memo.ID)
-	visit, err := r.engine.board.Enter(ctx, r.cluster(), seat, !r.entered)
+	visit, err := r.engine.board.Enter(ctx, r.ClusterID(), seat, !r.entered)
 	if err != nil {
 		return r.status(false, pace.Initial), err
 	}
