@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -40,7 +41,11 @@ func (c *Client) GetAddon(ctx context.Context, clusterID, addonID string) (*Addo
 	if err := check.IDs("clusterID", clusterID, "addonID", addonID); err != nil {
 		return nil, err
 	}
-	return infoOf(addonInfo(clusterID))(c.readAddon(ctx, clusterID, addonID))
+	w, err := c.readAddon(ctx, clusterID, addonID)
+	if err == nil && !w.in(clusterID) {
+		err = apply.NotFound(addonKind, addonID)
+	}
+	return infoOf(addonInfo(clusterID))(w, err)
 }
 
 // FindAddon returns the add-on of this template. None is

@@ -10,6 +10,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
@@ -69,6 +70,7 @@ func TestAnAddonOfAnotherClusterIsNotDeleted(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := testkit.Must(w.ListAddons(t.Context(), w.srv.AddCluster(), cce.ListAddonsOptions{State: "running"}))(t)[0].ID
 		testkit.Is(t, testkit.Outcome(w.DeleteAddon(t.Context(), w.cluster, id, cce.DeleteAddonOptions{}))(t), clusterkit.ErrInvalid)
+		testkit.Is(t, conformance.Gone(w.GetAddon(t.Context(), w.cluster, id)), nil)
 		w.wrote(t)
 	})
 }

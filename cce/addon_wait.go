@@ -12,6 +12,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 	"github.com/clusterkit/clusterkit/internal/wait"
@@ -40,7 +41,7 @@ func (c *Client) addons() apply.Kind[Addon, *wireAddon] {
 
 func (c *Client) watchAddon(ctx context.Context, run *apply.Run, _ *Addon) (*wireAddon, error) {
 	t := run.Target()
-	return wait.Source[*wireAddon]{
+	w, err := wait.Source[*wireAddon]{
 		Topic: "addons",
 		Own:   func(ctx context.Context) (*wireAddon, error) { return c.readAddon(ctx, t.Cluster, t.ID) },
 		All: func(ctx context.Context) (map[string]*wireAddon, error) {
@@ -48,6 +49,10 @@ func (c *Client) watchAddon(ctx context.Context, run *apply.Run, _ *Addon) (*wir
 			return shape.Index(all, func(w *wireAddon) string { return w.Metadata.UID }), err
 		},
 	}.Read(ctx, run.Visit(), t.ID)
+	if err == nil && !w.in(t.Cluster) { // which is not "gone"
+		return nil, check.Invalid("addonID", "is an add-on of another cluster, %s", w.Spec.ClusterID)
+	}
+	return w, err
 }
 
 // up takes "available" too, where only some replicas run: a cluster with few nodes gets no further.

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/apply"
-	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -62,16 +61,14 @@ func (w *wireAddon) gone() bool { return w.Status.Status == "deleteSuccess" }
 
 func (c *Client) readAddon(ctx context.Context, clusterID, id string) (*wireAddon, error) {
 	w, err := call[wireAddon](ctx, c, get("ShowAddonInstance", addonsPath+transport.Path(id)).with("cluster_id", clusterID))
-	switch {
-	case err != nil:
-		return nil, err
-	case !passes(w.Spec.ClusterID, clusterID): // the path does not hold the cluster
-		return nil, check.Invalid("addonID", "is an add-on of another cluster, %s", w.Spec.ClusterID)
-	case w.gone():
+	if err == nil && w.gone() {
 		return nil, apply.NotFound(addonKind, id)
 	}
-	return w, nil
+	return w, err
 }
+
+// in is needed since an add-on's path does not hold its cluster.
+func (w *wireAddon) in(clusterID string) bool { return passes(w.Spec.ClusterID, clusterID) }
 
 func (c *Client) readAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {
 	all, err := list[wireAddon](ctx, c, get("ListAddonInstances", addonsPath).with("cluster_id", clusterID))

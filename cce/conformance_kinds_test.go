@@ -165,7 +165,7 @@ func nodeKind() conformance.Spec[fakeServer, client, cce.Node] {
 	prepaid.ChargingMode, prepaid.PeriodUnit, prepaid.Period, prepaid.AutoRenew = cce.PrePaid, "year", new(1), new(false)
 	return conformance.Spec[fakeServer, client, cce.Node]{
 		Name: "node", Full: []cce.Node{full, prepaid},
-		Ensure: func(c client, ctx context.Context, spec cce.Node, o clusterkit.ApplyOptions) (operation, error) { //nolint:revive // The shape of a method expression.
+		Ensure: func(c client, ctx context.Context, spec cce.Node, o clusterkit.ApplyOptions) (operation, error) {
 			if info, err := c.FindNode(ctx, spec.ClusterID, spec.Name); err == nil {
 				return c.UpdateNode(ctx, spec.ClusterID, info.ID, spec, o)
 			}

@@ -16,7 +16,7 @@ import (
 const (
 	maxLabels       = 20 // and as many taints
 	maxScriptLength = 10_240
-	passwordSymbols = "!@$%^-_=+[{}]:,./?~#*"
+	allowedSymbols  = "!@$%^-_=+[{}]:,./?~#*"
 	loginName       = "root"
 	nameFromNode    = "cceNodeName"
 )
@@ -95,13 +95,13 @@ func checkLogin(v check.V, keyPair string, password clusterkit.Secret) {
 	if text == "" {
 		return
 	}
-	for _, isKind := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, func(r rune) bool { return strings.ContainsRune(passwordSymbols, r) }} {
+	for _, isKind := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, func(r rune) bool { return strings.ContainsRune(allowedSymbols, r) }} {
 		if strings.ContainsFunc(text, isKind) {
 			kinds++
 		}
 	}
 	if length := utf8.RuneCountInString(text); length < 8 || length > 26 || kinds < 3 {
-		v.Addf("password", "must be plain text of 8 to 26 characters, with three of upper case, lower case, digits and %s", passwordSymbols)
+		v.Addf("password", "must be plain text of 8 to 26 characters, with three of upper case, lower case, digits and %s", allowedSymbols)
 	}
 	if strings.Contains(text, loginName) || strings.Contains(text, "toor") {
 		v.Addf("password", "must not hold the user's name, forwards or backwards")

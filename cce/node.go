@@ -86,8 +86,9 @@ func (c *Client) CreateNode(ctx context.Context, spec Node) (*clusterkit.Operati
 	return c.createNode().Start(ctx, c.engine, spec.ClusterID, "", createNodeArgs{spec.Name, &spec})
 }
 
-// UpdateNode renames the node and its server; nothing else can change. The
-// operation works only while it is polled.
+// UpdateNode renames the node and its server. Any other difference is
+// [clusterkit.ErrNotAllowed], and fields that CCE does not report, such as
+// labels, are passed over. The operation works only while it is polled.
 func (c *Client) UpdateNode(ctx context.Context, clusterID, nodeID string, spec Node, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
 		return nil, err

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
@@ -141,5 +143,27 @@ func TestPrepaidIsNotDeleted(t *testing.T) {
 			testkit.Is(t, outcome(t), errors.ErrUnsupported)
 		}
 		w.wrote(t, "CreateNodePool", "CreateCluster")
+	})
+}
+
+func TestWaitsOnJobsShareReads(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		var ops []*clusterkit.Operation
+		for i, id := range w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 10)) {
+			doomed := w.srv.AddPool(w.cluster, fmt.Sprint("pool-", i), 1)
+			ops = append(ops,
+				testkit.Must(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t),
+				testkit.Must(w.DeleteNodePool(t.Context(), w.cluster, doomed, cce.DeleteNodePoolOptions{}))(t))
+		}
+		for slices.ContainsFunc(ops, func(op *clusterkit.Operation) bool { return !op.Status().Done }) {
+			time.Sleep(10 * time.Second)
+			for _, op := range ops {
+				testkit.Must(op.Poll(t.Context()))(t)
+			}
+		}
+		equal(t, "the active nodes", len(testkit.Must(w.ListNodes(t.Context(), w.cluster, cce.ListNodesOptions{State: "Active"}))(t)), 10)
+		if jobs := testkit.Count(w.srv, "ShowJob"); jobs > 3*len(ops) {
+			t.Errorf("%d reads of jobs; want at most three for each of %d", jobs, len(ops))
+		}
 	})
 }

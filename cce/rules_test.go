@@ -83,6 +83,7 @@ func TestPoolRules(t *testing.T) {
 		{"dataVolumes[0].size", func(s *p) { s.DataVolumes[0].Size = new(50) }},
 		{"", func(s *p) { s.DataVolumes[0].Size, s.Storage = new(50), fullStorage() }},
 		{"", func(s *p) { s.DataVolumes, s.FlavorID = nil, "ir7.xlarge.4" }},
+		{"storage", func(s *p) { s.FlavorID = "ir7.xlarge.4" }},
 		{"minNodeCount", func(s *p) { s.MinNodeCount, s.MaxNodeCount = new(3), new(2) }},
 		{"extensionScaleGroups[0].spec.autoscaling.maxNodeCount", func(s *p) {
 			s.MaxNodeCount, s.ExtensionScaleGroups = new(2), []cce.ExtensionScaleGroup{group("b", "z")}

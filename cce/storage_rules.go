@@ -11,8 +11,12 @@ import (
 
 const managedGroup = "vgpaas"
 
-// localDiskFlavor matches the disk-intensive and ultra-high I/O families, and bare metal.
-var localDiskFlavor = regexp.MustCompile(`^([ak]?(d|i|ir)\d|physical\.)`)
+// Only its family tells whether a flavor has local disks. The disk-intensive and
+// ultra-high I/O ones do; their Kunpeng and AMD kin, and bare metal, may.
+var (
+	hasLocalDisks     = regexp.MustCompile(`^(d|i|ir)\d`)
+	mayHaveLocalDisks = regexp.MustCompile(`^([ak]?(d|i|ir)\d|physical\.)`)
+)
 
 func (p *NodePool) checkVolumes(v check.V) {
 	bareMetal := p.Type == "ElasticBMS"
@@ -32,8 +36,11 @@ func (p *NodePool) checkVolumes(v check.V) {
 	}
 	v.Required("rootVolume", p.RootVolume != nil)
 	elsewhere := slices.ContainsFunc(shape.Value(p.Storage).Selectors, func(s StorageSelector) bool { return s.Type == "local" || s.Type == "system" })
-	if len(p.DataVolumes) == 0 && !elsewhere && !localDiskFlavor.MatchString(p.FlavorID) {
+	if len(p.DataVolumes) == 0 && !elsewhere && !mayHaveLocalDisks.MatchString(p.FlavorID) {
 		v.Addf("dataVolumes", `is required, unless the flavor has local disks or storage has a "local" or "system" selector`)
+	}
+	if len(p.DataVolumes) > 0 && p.Storage == nil && hasLocalDisks.MatchString(p.FlavorID) {
+		v.Addf("storage", "is required to mix dataVolumes with the local disks of the flavor %s", p.FlavorID)
 	}
 }
 
