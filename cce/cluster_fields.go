@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 func clusterFields() apply.Table[Cluster] {
@@ -16,9 +17,11 @@ func clusterFields() apply.Table[Cluster] {
 	growing := func(path string, get func(*Cluster) string) row {
 		return row{
 			Path: path, Effect: replaces, Call: updateCluster, Seen: apply.Sometimes, Note: "in place when it only adds",
-			Same: apply.By(func(list string) string { return strings.Join(slices.Sorted(slices.Values(commaList(list))), ",") }),
+			Same: apply.By(func(list string) string {
+				return strings.Join(slices.Sorted(slices.Values(shape.CommaList(list))), ",")
+			}),
 			EffectOf: func(want, have *Cluster) clusterkit.Effect {
-				if get(have) == "" || drops(commaList(get(want)), commaList(get(have))) {
+				if get(have) == "" || drops(shape.CommaList(get(want)), shape.CommaList(get(have))) {
 					return replaces
 				}
 				return inPlace

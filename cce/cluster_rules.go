@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -41,11 +40,6 @@ func parseFlavor(id string) flavor {
 func canResize(from, to string) bool {
 	a, b := parseFlavor(from), parseFlavor(to)
 	return a == flavor{} || b == flavor{} || a.family == b.family && b.nodes > a.nodes
-}
-
-// commaList splits the lists that the documented type holds in one string.
-func commaList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func checkVersion(v check.V, field, version string) {
@@ -112,12 +106,12 @@ func (c *Cluster) checkMasters(v check.V) {
 }
 
 func (c *Cluster) checkNetwork(v check.V) {
-	mode, ranges, mask := c.ContainerNetworkType, commaList(c.ContainerNetworkCIDR), shape.Value(c.ExtendParams).FixPoolMask
+	mode, ranges, mask := c.ContainerNetworkType, shape.CommaList(c.ContainerNetworkCIDR), shape.Value(c.ExtendParams).FixPoolMask
 	if v.Creating() {
 		v.Required("vpcId", c.VPCID != "")
 		v.Required("subnetId", c.SubnetID != "")
 		v.Required("containerNetworkType", mode != "")
-		v.Required("eniSubnetId", len(commaList(c.ENISubnetID)) > 0 || mode != NetworkENI)
+		v.Required("eniSubnetId", len(shape.CommaList(c.ENISubnetID)) > 0 || mode != NetworkENI)
 	}
 	check.OneOf(v, "containerNetworkType", mode, NetworkOverlay, NetworkVPCRouter, NetworkENI)
 	check.OneOf(v, "kubeProxyMode", c.KubeProxyMode, "iptables", "ipvs", "nftables")

@@ -94,12 +94,10 @@ func (c *Client) verifyCluster(ctx context.Context, run *apply.Run, w *wireClust
 	return state, nil
 }
 
-func clusterOf(run *apply.Run) string { return cmp.Or(run.Target().Cluster, run.Target().ID) }
-
 // openCluster is for a write below a cluster, which is not worth sending while
 // the cluster is at work: a refusal would use up one of the minute's ten.
 func (c *Client) openCluster(ctx context.Context, run *apply.Run) (*wireCluster, error) {
-	id := clusterOf(run)
+	id := run.ClusterID()
 	w, err := wait.Share(ctx, run.Visit(), "cluster", func(ctx context.Context) (*wireCluster, error) { return c.readCluster(ctx, id) })
 	if err != nil {
 		return nil, err

@@ -194,10 +194,10 @@ func (w *wireCluster) spec() *Cluster {
 func (c *Cluster) settings() wireClusterSettings {
 	w := wireClusterSettings{Description: c.Description, AgencyName: c.AgencyName, CustomSANs: c.CustomSANs, DeletionProtection: c.DeletionProtection}
 	w.Hosts.VPC, w.Hosts.Subnet, w.Hosts.SecurityGroup, w.Containers.Mode = c.VPCID, c.SubnetID, c.SecurityGroupID, c.ContainerNetworkType
-	for _, cidr := range commaList(c.ContainerNetworkCIDR) {
+	for _, cidr := range shape.CommaList(c.ContainerNetworkCIDR) {
 		w.Containers.Ranges = append(w.Containers.Ranges, wireRange{cidr})
 	}
-	for _, id := range commaList(c.ENISubnetID) {
+	for _, id := range shape.CommaList(c.ENISubnetID) {
 		w.ENI.Subnets = append(w.ENI.Subnets, wireSubnet{id})
 	}
 	return w

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
-	"runtime/debug"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -31,12 +30,6 @@ var (
 	anyway   = clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true}
 	manually = clusterkit.ScaleOptions{}
 )
-
-// TestMain collects less often: the suite makes much garbage and keeps little.
-func TestMain(m *testing.M) {
-	debug.SetGCPercent(400)
-	m.Run()
-}
 
 // world is a fake in virtual time, with one cluster, and a client of it whose
 // traffic is checked against the SDK's types.

@@ -70,7 +70,7 @@ func (c *Client) nodesByID(clusterID string) func(context.Context) (map[string]*
 }
 
 func (c *Client) watchNodes(ctx context.Context, run *apply.Run) (map[string]*wireNode, error) {
-	return wait.Share(ctx, run.Visit(), "nodes", c.nodesByID(clusterOf(run)))
+	return wait.Share(ctx, run.Visit(), "nodes", c.nodesByID(run.ClusterID()))
 }
 
 func (c *Client) watchNode(ctx context.Context, run *apply.Run) (*wireNode, error) {

@@ -190,7 +190,7 @@ func (m MaintenanceWindow) check(v check.V) {
 	if d := duration(m.Duration); m.Duration != "" && (d < time.Hour || d > 24*time.Hour) {
 		v.Addf("duration", `is %.80q; must be from "1h" to "24h"`, m.Duration)
 	}
-	for _, day := range commaList(m.WeeklyPeriod) {
+	for _, day := range shape.CommaList(m.WeeklyPeriod) {
 		check.OneOf(v, "weeklyPeriod", day, "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 	}
 }

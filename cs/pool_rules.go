@@ -230,7 +230,7 @@ func (p *NodePool) checkUpkeep(v check.V) {
 	check.Range(v, "management.maxUnavailable", m.MaxUnavailable, 0, 1000)
 	check.AtLeast(v, "management.surge", m.Surge, 0)
 	check.Range(v, "management.surgePercentage", m.SurgePercentage, 0, 100)
-	for _, level := range commaList(shape.Value(m.AutoVulFixPolicy).VulLevel) {
+	for _, level := range shape.CommaList(shape.Value(m.AutoVulFixPolicy).VulLevel) {
 		check.OneOf(v, "management.autoVulFixPolicy.vulLevel", level, "asap", "later", "nntf")
 	}
 	shape.Value(p.RollingPolicy).check(v.At("rollingPolicy"))
@@ -253,11 +253,6 @@ func (r RollingPolicy) check(v check.V) {
 	check.Range(v, "batchInterval", r.BatchInterval, 5, 120)
 }
 
-// commaList returns the members of a comma-joined set, sorted.
-func commaList(text string) []string {
-	members := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
-	slices.Sort(members)
-	return slices.Compact(members)
+func sameCommaList(want, have string) bool {
+	return shape.SameSet(shape.CommaList(want), shape.CommaList(have))
 }
-
-func sameCommaList(want, have string) bool { return slices.Equal(commaList(want), commaList(have)) }

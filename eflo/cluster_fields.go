@@ -64,7 +64,7 @@ func diffComponents(want, have []Component) (diff apply.Diff) {
 	types := func(list []Component) []string {
 		return shape.Map(list, func(c Component) string { return string(c.ComponentType) })
 	}
-	if want != nil && !sameSet(types(want), types(have)) {
+	if want != nil && !shape.SameSet(types(want), types(have)) {
 		diff = apply.Irreplaceable("components", strings.Join(types(have), ", "), strings.Join(types(want), ", "))
 	}
 	for i, c := range want {

@@ -11,6 +11,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -189,16 +190,12 @@ func (c *Client) adoptTask(run *apply.Run, taskType string, nodeIDs []string, no
 			if task == nil || !strings.HasPrefix(task.TaskType, taskType) {
 				continue
 			}
-			if sameSet(task.NodeIDs, nodeIDs) || id == nodeTask && len(task.NodeIDs) == 0 {
+			if shape.SameSet(task.NodeIDs, nodeIDs) || id == nodeTask && len(task.NodeIDs) == 0 {
 				return &apply.Receipt{Task: id}, nil
 			}
 		}
 		return nil, nil
 	}
-}
-
-func sameSet(a, b []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
 // skipped is the failure of a write whose task succeeded without these nodes.

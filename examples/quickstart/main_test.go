@@ -8,5 +8,5 @@ import (
 
 func TestRunsOnTheFake(t *testing.T) {
 	testkit.Says(t, testkit.Output(t, func() error { return start(false, "") }),
-		"create cluster: done", "ensure pool: done", "size: 2 -> 1 (shrinks)", "labels: ", "scale pool: done", "delete cluster: done")
+		"create cluster: done", "ensure pool: done", "labels: ", "size: 2 -> 1 (shrinks)", "scale pool: done", "delete cluster: done")
 }

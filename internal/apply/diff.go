@@ -110,7 +110,8 @@ func (d Diff) fields() []string { return shape.Map(d, func(c difference) string 
 // step closes the first difference, and the others that the same call closes.
 func (d Diff) step() *Step {
 	batch := d.where(func(c difference) bool { return c.call == d[0].call })
-	step := d[0].bind(shape.Map(batch, func(c difference) string { return c.path }))
+	rows := batch.where(func(c difference) bool { return c.path != "" }) // a Changed has no row
+	step := d[0].bind(shape.Map(rows, func(c difference) string { return c.path }))
 	step.Name, step.Fields = d[0].call, batch.fields()
 	return &step
 }

@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"context"
+	"runtime/debug"
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
@@ -99,6 +100,7 @@ func (s Service[F, C]) client(t testing.TB, cfg clusterkit.Config) C {
 
 // Run runs the suite.
 func (s Service[F, C]) Run(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // it makes much garbage, and keeps little
 	t.Run("verbs", s.testVerbs)
 	t.Run("faults", s.testFaults)
 	t.Run("crashes", s.testCrashes)

@@ -92,7 +92,7 @@ func (k Spec[F, C, S]) testTokenRules(t *testing.T, s Service[F, C]) {
 		testkit.Is(t, err, clusterkit.ErrInvalid)
 	}
 	cfg := e.Server.Config()
-	cfg.Region = strings.NewReplacer("fr-par", "nl-ams", "cn-", "ap-").Replace(cfg.Region)
+	cfg.Region = "nl-ams"
 	_, err := s.client(t, cfg).Resume(token)
 	testkit.Says(t, fmt.Sprint(err), "this client is for")
 

@@ -1,6 +1,11 @@
 package shape
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
 
 // Value returns what p points to, or the zero value.
 func Value[T any](p *T) T {
@@ -66,4 +71,15 @@ func Number[To, From number](n *From) *To {
 func Widen(f float32) float64 {
 	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'g', -1, 32), 64) // it reads what it wrote
 	return wide
+}
+
+// CommaList splits a list that is held in one string.
+func CommaList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// SameSet reports whether two lists have the same members, in any order and however often.
+func SameSet(a, b []string) bool {
+	members := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	return slices.Equal(members(a), members(b))
 }
