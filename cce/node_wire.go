@@ -109,7 +109,7 @@ func (c *Client) readNodes(ctx context.Context, clusterID string) ([]*wireNode, 
 		if err != nil {
 			return nil, "", err
 		}
-		return page.pointers(), page.PageInfo.NextMarker, nil
+		return page.Items, page.PageInfo.NextMarker, nil
 	})
 }
 

@@ -52,7 +52,7 @@ func parseTime(text string) time.Time {
 
 type wireList[T reply] struct {
 	Kind     string `json:"kind"`
-	Items    []T    `json:"items"`
+	Items    []*T   `json:"items"`
 	PageInfo struct {
 		NextMarker string `json:"nextMarker"`
 	} `json:"pageInfo"`
@@ -63,20 +63,15 @@ func (l wireList[T]) whole() error {
 	if l.Items == nil && l.Kind == "" {
 		return transport.Lacks("items")
 	}
-	for i := range l.Items {
-		if err := l.Items[i].whole(); err != nil {
+	for _, item := range l.Items {
+		if item == nil {
+			return transport.Lacks("an item")
+		}
+		if err := (*item).whole(); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (l *wireList[T]) pointers() []*T {
-	items := make([]*T, len(l.Items))
-	for i := range items {
-		items[i] = &l.Items[i]
-	}
-	return items
 }
 
 // list reads a list that has no pages, as all but that of nodes.
@@ -85,7 +80,7 @@ func list[T reply](ctx context.Context, c *Client, r request) ([]*T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.pointers(), nil
+	return l.Items, nil
 }
 
 // infoOf converts what a read returned.

@@ -5,6 +5,7 @@ import (
 
 	vendor "github.com/aliyun/alibaba-cloud-sdk-go/services/cs"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cs"
 	"github.com/clusterkit/clusterkit/cs/cstest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
@@ -18,12 +19,11 @@ func BenchmarkCall(b *testing.B) {
 	clusterID := srv.AddCluster()
 	poolID := srv.AddPool(clusterID, "web", 100)
 
-	for _, tt := range []struct {
-		name   string
-		ours   func(*cs.Client) error
-		vendor func(*vendor.Client) error
-	}{{
-		"get",
+	peers := testkit.Peers[*cs.Client, *vendor.Client]{
+		Config: srv.Config(), NewOurs: cs.New,
+		NewVendor: func(cfg clusterkit.Config) *vendor.Client { return vendorClient(b, cfg) },
+	}
+	peers.Compare(b, "get",
 		func(c *cs.Client) error { _, err := c.GetNodePool(b.Context(), clusterID, poolID); return err },
 		func(api *vendor.Client) error {
 			req := vendor.CreateDescribeClusterNodePoolDetailRequest()
@@ -31,8 +31,8 @@ func BenchmarkCall(b *testing.B) {
 			_, err := api.DescribeClusterNodePoolDetail(req)
 			return err
 		},
-	}, {
-		"list",
+	)
+	peers.Compare(b, "list",
 		func(c *cs.Client) error {
 			_, err := c.ListNodes(b.Context(), clusterID, cs.ListNodesOptions{})
 			return err
@@ -43,12 +43,5 @@ func BenchmarkCall(b *testing.B) {
 			_, err := api.DescribeClusterNodes(req)
 			return err
 		},
-	}} {
-		cfg := srv.Config()
-		recording := testkit.Watch(cfg, func(x *testkit.Exchange) { cfg.HTTPClient = testkit.Canned(x.Reply) })
-		testkit.Is(b, tt.ours(testkit.Must(cs.New(recording))(b)), nil)
-		c, api := testkit.Must(cs.New(cfg))(b), vendorClient(b, cfg)
-		testkit.Measure(b, tt.name+"/clusterkit", func() error { return tt.ours(c) })
-		testkit.Measure(b, tt.name+"/vendor", func() error { return tt.vendor(api) })
-	}
+	)
 }

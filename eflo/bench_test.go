@@ -6,6 +6,7 @@ import (
 
 	vendor "github.com/aliyun/alibaba-cloud-sdk-go/services/eflo-controller"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
@@ -22,12 +23,11 @@ func BenchmarkCall(b *testing.B) {
 		return c.ListNodes(b.Context(), clusterID, eflo.ListNodesOptions{})
 	}
 	nodeID := testkit.Must(list(testkit.Must(eflo.New(srv.Config()))(b)))(b)[0].ID
-	for _, tt := range []struct {
-		name   string
-		ours   func(*eflo.Client) error
-		vendor func(*vendor.Client) error
-	}{{
-		"get",
+	peers := testkit.Peers[*eflo.Client, *vendor.Client]{
+		Config: srv.Config(), NewOurs: eflo.New,
+		NewVendor: func(cfg clusterkit.Config) *vendor.Client { return vendorClient(b, cfg) },
+	}
+	peers.Compare(b, "get",
 		func(c *eflo.Client) error { _, err := c.GetNode(b.Context(), clusterID, nodeID); return err },
 		func(c *vendor.Client) error {
 			r := vendor.CreateDescribeNodeRequest()
@@ -35,8 +35,8 @@ func BenchmarkCall(b *testing.B) {
 			_, err := c.DescribeNode(r)
 			return err
 		},
-	}, {
-		"list",
+	)
+	peers.Compare(b, "list",
 		func(c *eflo.Client) error { _, err := list(c); return err },
 		func(c *vendor.Client) error {
 			r := vendor.CreateListClusterNodesRequest()
@@ -44,14 +44,7 @@ func BenchmarkCall(b *testing.B) {
 			_, err := c.ListClusterNodes(r)
 			return err
 		},
-	}} {
-		cfg := srv.Config()
-		recording := testkit.Watch(cfg, func(x *testkit.Exchange) { cfg.HTTPClient = testkit.Canned(x.Reply) })
-		testkit.Is(b, tt.ours(testkit.Must(eflo.New(recording))(b)), nil)
-		ours, theirs := testkit.Must(eflo.New(cfg))(b), vendorClient(b, cfg)
-		testkit.Measure(b, tt.name+"/clusterkit", func() error { return tt.ours(ours) })
-		testkit.Measure(b, tt.name+"/vendor", func() error { return tt.vendor(theirs) })
-	}
+	)
 }
 
 // BenchmarkSpec swaps a tenth of a group's nodes. The fake's own share is in the plan's figures.

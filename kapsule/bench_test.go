@@ -6,6 +6,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 	"github.com/clusterkit/clusterkit/kapsule"
 	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
@@ -18,19 +19,18 @@ func BenchmarkCall(b *testing.B) {
 	clusterID := srv.AddCluster()
 	poolID := srv.AddPool(clusterID, "web", 100)
 
-	for _, tt := range []struct {
-		name   string
-		ours   func(*kapsule.Client) error
-		vendor func(*k8s.API) error
-	}{{
-		"get",
+	peers := testkit.Peers[*kapsule.Client, *k8s.API]{
+		Config: srv.Config(), NewOurs: kapsule.New,
+		NewVendor: func(cfg clusterkit.Config) *k8s.API { return vendorAPI(b, cfg) },
+	}
+	peers.Compare(b, "get",
 		func(c *kapsule.Client) error { _, err := c.GetPool(b.Context(), clusterID, poolID); return err },
 		func(api *k8s.API) error {
 			_, err := api.GetPool(&k8s.GetPoolRequest{PoolID: poolID}, scw.WithContext(b.Context()))
 			return err
 		},
-	}, {
-		"list",
+	)
+	peers.Compare(b, "list",
 		func(c *kapsule.Client) error {
 			_, err := c.ListNodes(b.Context(), clusterID, kapsule.ListNodesOptions{})
 			return err
@@ -39,12 +39,5 @@ func BenchmarkCall(b *testing.B) {
 			_, err := api.ListNodes(&k8s.ListNodesRequest{ClusterID: clusterID}, scw.WithContext(b.Context()))
 			return err
 		},
-	}} {
-		cfg := srv.Config()
-		recording := testkit.Watch(cfg, func(x *testkit.Exchange) { cfg.HTTPClient = testkit.Canned(x.Reply) })
-		testkit.Is(b, tt.ours(testkit.Must(kapsule.New(recording))(b)), nil)
-		c, api := testkit.Must(kapsule.New(cfg))(b), vendorAPI(b, cfg)
-		testkit.Measure(b, tt.name+"/clusterkit", func() error { return tt.ours(c) })
-		testkit.Measure(b, tt.name+"/vendor", func() error { return tt.vendor(api) })
-	}
+	)
 }

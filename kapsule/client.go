@@ -126,8 +126,11 @@ func (bridge) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	header := reply.Header
+	if header.Get("Content-Type") != "application/json" { // which the SDK insists on
+		header = http.Header{"Content-Type": {"application/json"}}
+	}
 	// An unknown length, or the SDK takes an empty body for a zero value.
-	header := http.Header{"Content-Type": {"application/json"}}
 	return &http.Response{StatusCode: reply.Status, Header: header, ContentLength: -1, Body: io.NopCloser(bytes.NewReader(reply.Body))}, nil
 }
 

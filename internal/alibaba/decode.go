@@ -91,9 +91,12 @@ func (u unquoting) Decode(target unsafe.Pointer, iter *jsoniter.Iterator) {
 type quoting struct{ plain jsoniter.ValDecoder }
 
 func (q quoting) Decode(target unsafe.Pointer, iter *jsoniter.Iterator) {
-	if next := iter.WhatIsNext(); next == jsoniter.NumberValue || next == jsoniter.BoolValue {
+	switch iter.WhatIsNext() {
+	case jsoniter.StringValue:
+		*(*string)(target) = iter.ReadString()
+	case jsoniter.NumberValue, jsoniter.BoolValue:
 		redecode(q.plain, target, iter, `"`+string(bytes.TrimSpace(iter.SkipAndReturnBytes()))+`"`)
-	} else {
+	default:
 		q.plain.Decode(target, iter)
 	}
 }

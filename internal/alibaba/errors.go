@@ -18,7 +18,8 @@ import (
 type envelope struct{ Code, Message, RequestID string }
 
 func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
-	if reply.OK() && (!c.product.CodeInSuccess || !bytes.Contains(reply.Body, []byte(`"Code"`))) {
+	// Without the opening quote, at each of which the search would stop.
+	if reply.OK() && (!c.product.CodeInSuccess || !bytes.Contains(reply.Body, []byte(`Code"`))) {
 		return nil
 	}
 	var e envelope

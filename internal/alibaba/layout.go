@@ -25,6 +25,7 @@ import (
 // tag are left out, and those of an embedded struct count as the outer one's.
 type place struct {
 	index                 []int
+	of                    reflect2.Type
 	path                  []string
 	nonzero, quoted, tags bool
 }
@@ -37,7 +38,7 @@ func placesOf(t reflect.Type) (places []place) {
 		if tag := f.Tag.Get("ack"); tag != "" {
 			parts := strings.Split(tag, ",")
 			has := func(option string) bool { return slices.Contains(parts[1:], option) }
-			places = append(places, place{f.Index, strings.Split(parts[0], "."), has("nonzero"), has("string"), has("tags")})
+			places = append(places, place{f.Index, reflect2.Type2(f.Type), strings.Split(parts[0], "."), has("nonzero"), has("string"), has("tags")})
 		}
 	}
 	return places
@@ -158,7 +159,8 @@ func (p *place) read(field reflect.Value, iter *jsoniter.Iterator) {
 		field.Set(reflect.ValueOf(UserTags(list)))
 		return
 	}
-	if iter.ReadVal(field.Addr().Interface()); p.nonzero && shape.Deref(field).IsZero() {
+	// As field.Addr().Interface(), less the look-up of the pointer's type.
+	if iter.ReadVal(p.of.PackEFace(unsafe.Pointer(field.UnsafeAddr()))); p.nonzero && shape.Deref(field).IsZero() { //nolint:gosec // A form that package unsafe allows.
 		field.SetZero()
 	}
 }

@@ -148,6 +148,7 @@ func send(ctx context.Context, x *transport.Exchange, signed requests.AcsRequest
 	if err != nil { // its text would hold the signed URL
 		return nil, fmt.Errorf("%w: the request's URL does not parse", clusterkit.ErrInvalid)
 	}
+	req.Header = make(http.Header, len(signed.GetHeaders())+1)
 	for name, value := range signed.GetHeaders() {
 		req.Header.Set(name, value)
 	}

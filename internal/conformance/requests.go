@@ -2,14 +2,12 @@ package conformance
 
 import (
 	"fmt"
-	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
@@ -117,66 +115,4 @@ func (s Service[F, C]) testFleet(t *testing.T, work time.Duration, sideBySide bo
 			t.Fatal(err)
 		}
 	}
-}
-
-// BenchmarkGrowth measures how cost grows with the job. The fake's own share is in the figures.
-func (s Service[F, C]) BenchmarkGrowth(b *testing.B) {
-	for _, n := range []int{500, 5000} {
-		b.Run(fmt.Sprint("list/nodes=", n), func(b *testing.B) {
-			e := s.env(b, clustertest.Options{InMemory: true, RealDurations: true})
-			poolID := e.Server.AddPool(e.ClusterID, "big", n)
-			b.ReportAllocs()
-			for b.Loop() {
-				if got := testkit.Must(e.Client.Scaler().Nodes(b.Context(), e.ClusterID, poolID))(b); len(got) != n {
-					b.Fatalf("listed %d nodes", len(got))
-				}
-			}
-		})
-	}
-	for _, n := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint("inflight/operations=", n), func(b *testing.B) {
-			var bytes float64
-			for range b.N {
-				bytes = s.holdInFlight(b, n)
-			}
-			b.ReportMetric(bytes, "B/operation")
-		})
-	}
-}
-
-// holdInFlight starts n operations on clusters of 50 pools, polls each once
-// more, and returns the memory that each then holds.
-func (s Service[F, C]) holdInFlight(b *testing.B, n int) float64 {
-	b.StopTimer()
-	e := s.env(b, clustertest.Options{InMemory: true, RealDurations: true})
-	e.Server.Pause()
-	var pools [][2]string
-	for range n / 50 {
-		e.ClusterID = e.Server.AddCluster()
-		for _, id := range e.addPools(50) {
-			pools = append(pools, [2]string{e.ClusterID, id})
-		}
-	}
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
-	before, ops := heap(), make([]*clusterkit.Operation, n)
-	b.StartTimer()
-	for i, p := range pools {
-		if s.NoScale {
-			ops[i] = testkit.Must(s.DeletePool(b.Context(), e.Client, p[0], p[1]))(b)
-		} else {
-			ops[i] = testkit.Must(e.Client.Scaler().Scale(b.Context(), p[0], p[1], 2, clusterkit.ScaleOptions{}))(b)
-		}
-	}
-	for _, op := range ops {
-		testkit.Must(op.Poll(b.Context()))(b)
-	}
-	b.StopTimer()
-	held := heap() - before
-	runtime.KeepAlive(ops)
-	return held / float64(n)
 }

@@ -132,15 +132,3 @@ const HowToUpdate = "run the test with CLUSTERKIT_UPDATE=1 to write it"
 
 // Updating reports whether tests are to write the files that they otherwise compare with.
 func Updating() bool { return os.Getenv("CLUSTERKIT_UPDATE") != "" }
-
-// Measure runs call as a sub-benchmark, with its allocations.
-func Measure(b *testing.B, name string, call func() error) {
-	b.Run(name, func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			if err := call(); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
-}

@@ -79,10 +79,13 @@ func Serve(cfg clusterkit.Config, handler http.HandlerFunc) clusterkit.Config {
 	})
 }
 
-// Canned returns a client that answers every request with the same JSON, for
-// measuring a client by itself.
-func Canned(body []byte) *http.Client {
+// Canned returns a client that answers with the bodies in turn, again and
+// again, for measuring a client by itself from one goroutine.
+func Canned(bodies ...[]byte) *http.Client {
+	sent := 0
 	return &http.Client{Transport: RoundTripper(func(r *http.Request) (*http.Response, error) {
+		body := bodies[sent%len(bodies)]
+		sent++
 		return &http.Response{
 			StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
 			ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body)), Request: r,

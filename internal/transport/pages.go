@@ -1,26 +1,38 @@
 package transport
 
+import "slices"
+
 // collector gathers the items of a list, each once.
 type collector[T any] struct {
 	id    func(T) string
-	items []T
+	pages [][]T
 	seen  map[string]struct{}
 }
 
-// add reports whether the page held anything new.
+// add takes the page over, and reports whether it held anything new.
 func (c *collector[T]) add(page []T) bool {
 	if c.seen == nil {
-		c.items, c.seen = make([]T, 0, len(page)), make(map[string]struct{}, len(page))
+		c.seen = make(map[string]struct{}, len(page))
 	}
-	before := len(c.items)
-	for _, item := range page {
-		id := c.id(item)
-		if _, again := c.seen[id]; !again {
-			c.seen[id] = struct{}{}
-			c.items = append(c.items, item)
-		}
+	page = slices.DeleteFunc(page, func(item T) bool {
+		before := len(c.seen)
+		c.seen[c.id(item)] = struct{}{}
+		return len(c.seen) == before
+	})
+	c.pages = append(c.pages, page)
+	return len(page) > 0
+}
+
+// items is never nil. It copies the pages once, and a single page not at all.
+func (c *collector[T]) items() []T {
+	if len(c.pages) == 1 && c.pages[0] != nil {
+		return c.pages[0]
 	}
-	return len(c.items) > before
+	all := make([]T, 0, len(c.seen))
+	for _, page := range c.pages {
+		all = append(all, page...)
+	}
+	return all
 }
 
 // ByToken reads every page of a list that hands out tokens, starting with "".
@@ -41,7 +53,7 @@ func ByToken[T any](id func(T) string, fetch func(token string) (items []T, next
 			barren = 0
 		}
 	}
-	return all.items, nil
+	return all.items(), nil
 }
 
 // ByNumber reads every page of a list whose pages count from 1. When an item
@@ -64,8 +76,8 @@ func ByNumber[T any](id func(T) string, fetch func(page int) (items []T, total i
 			continue
 		}
 		// A total below what has come is no total, so only an empty page ends that list.
-		if !all.add(page) || len(all.items) == total {
-			return all.items, nil
+		if !all.add(page) || len(all.seen) == total {
+			return all.items(), nil
 		}
 	}
 }

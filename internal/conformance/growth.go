@@ -1,0 +1,87 @@
+package conformance
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+// BenchmarkGrowth measures how cost grows with the job.
+func (s Service[F, C]) BenchmarkGrowth(b *testing.B) {
+	small, large := s.listCanned(b, 500), s.listCanned(b, 5000)
+	testkit.Measure(b, "list/nodes=500", small)
+	testkit.Measure(b, "list/nodes=5000", large)
+	testkit.Ratio(b, "list/ratio", large, small)
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint("inflight/operations=", n), func(b *testing.B) {
+			var bytes float64
+			for range b.N {
+				bytes = s.holdInFlight(b, n)
+			}
+			b.ReportMetric(bytes, "B/operation")
+		})
+	}
+}
+
+// listCanned lists from the fake's pages, recorded, since a fake filters all its nodes for each page.
+func (s Service[F, C]) listCanned(b *testing.B, n int) func() error {
+	e := s.env(b, testkit.Virtual())
+	poolID, cfg := e.Server.AddPool(e.ClusterID, "big", n), e.Server.Config()
+	var pages [][]byte
+	e.Client = s.client(b, testkit.Watch(cfg, func(x *testkit.Exchange) { pages = append(pages, x.Reply) }))
+	e.NodeIDs(b, poolID)
+	cfg.HTTPClient = testkit.Canned(pages...)
+	scaler := s.client(b, cfg).Scaler()
+	return func() error {
+		got, err := scaler.Nodes(b.Context(), e.ClusterID, poolID)
+		if err == nil && len(got) != n {
+			return fmt.Errorf("listed %d nodes; want %d", len(got), n)
+		}
+		return err
+	}
+}
+
+// holdInFlight starts n operations on clusters of 50 pools, polls each once
+// more, and returns the memory that each then holds. The fake's share is in both figures.
+func (s Service[F, C]) holdInFlight(b *testing.B, n int) float64 {
+	b.StopTimer()
+	e := s.env(b, testkit.Virtual())
+	e.Server.Pause()
+	cfg := e.Server.Config()
+	cfg.Poll.Initial = time.Minute // or a long run would count as dropping its operations, and a short one not
+	e.Client = s.client(b, cfg)
+	var pools [][2]string
+	for range n / 50 {
+		e.ClusterID = e.Server.AddCluster()
+		for _, id := range e.addPools(50) {
+			pools = append(pools, [2]string{e.ClusterID, id})
+		}
+	}
+	before, ops := heapSize(), make([]*clusterkit.Operation, n)
+	b.StartTimer()
+	for i, p := range pools {
+		if s.NoScale {
+			ops[i] = testkit.Must(s.DeletePool(b.Context(), e.Client, p[0], p[1]))(b)
+		} else {
+			ops[i] = testkit.Must(e.Client.Scaler().Scale(b.Context(), p[0], p[1], 2, clusterkit.ScaleOptions{}))(b)
+		}
+	}
+	for _, op := range ops {
+		testkit.Must(op.Poll(b.Context()))(b)
+	}
+	b.StopTimer()
+	held := heapSize() - before
+	runtime.KeepAlive(ops)
+	return held / float64(n)
+}
+
+func heapSize() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
