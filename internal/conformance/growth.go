@@ -16,15 +16,25 @@ func (s Service[F, C]) BenchmarkGrowth(b *testing.B) {
 	testkit.Measure(b, "list/nodes=500", small)
 	testkit.Measure(b, "list/nodes=5000", large)
 	testkit.Ratio(b, "list/ratio", large, small)
-	for _, n := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint("inflight/operations=", n), func(b *testing.B) {
-			var bytes float64
-			for range b.N {
-				bytes = s.holdInFlight(b, n)
+	b.Run("inflight", func(b *testing.B) {
+		var few, many cost
+		for b.Loop() {
+			for i := range 10 { // half before and half after, as the machine's speed drifts
+				if i == 5 {
+					s.holdInFlight(b, 10_000, &many)
+				}
+				s.holdInFlight(b, 1000, &few)
 			}
-			b.ReportMetric(bytes, "B/operation")
-		})
-	}
+		}
+		b.ReportMetric(10*float64(many.took)/float64(few.took), "time-ratio")
+		b.ReportMetric(10*many.bytes/few.bytes, "memory-ratio")
+		b.ReportMetric(few.bytes/float64(10_000*b.N), "B/operation")
+	})
+}
+
+type cost struct {
+	took  time.Duration
+	bytes float64
 }
 
 // listCanned lists from the fake's pages, recorded, since a fake filters all its nodes for each page.
@@ -46,9 +56,8 @@ func (s Service[F, C]) listCanned(b *testing.B, n int) func() error {
 }
 
 // holdInFlight starts n operations on clusters of 50 pools, polls each once
-// more, and returns the memory that each then holds. The fake's share is in both figures.
-func (s Service[F, C]) holdInFlight(b *testing.B, n int) float64 {
-	b.StopTimer()
+// more, and adds the time and the memory then held to sum. The fake's share is in both.
+func (s Service[F, C]) holdInFlight(b *testing.B, n int, sum *cost) {
 	e := s.env(b, testkit.Virtual())
 	e.Server.Pause()
 	cfg := e.Server.Config()
@@ -62,7 +71,7 @@ func (s Service[F, C]) holdInFlight(b *testing.B, n int) float64 {
 		}
 	}
 	before, ops := heapSize(), make([]*clusterkit.Operation, n)
-	b.StartTimer()
+	began := time.Now()
 	for i, p := range pools {
 		if s.NoScale {
 			ops[i] = testkit.Must(s.DeletePool(b.Context(), e.Client, p[0], p[1]))(b)
@@ -73,10 +82,9 @@ func (s Service[F, C]) holdInFlight(b *testing.B, n int) float64 {
 	for _, op := range ops {
 		testkit.Must(op.Poll(b.Context()))(b)
 	}
-	b.StopTimer()
-	held := heapSize() - before
+	sum.took += time.Since(began)
+	sum.bytes += heapSize() - before
 	runtime.KeepAlive(ops)
-	return held / float64(n)
 }
 
 func heapSize() float64 {

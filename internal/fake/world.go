@@ -3,12 +3,11 @@
 package fake
 
 import (
+	"container/heap"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"sort"
 	"sync"
 	"time"
 )
@@ -27,17 +26,13 @@ type World struct {
 	mu      sync.Mutex
 	real    bool
 	random  *rand.ChaCha8
-	events  []event       // latest first
+	events  agenda
+	planned int           // events so far
 	at      time.Duration // of work done; it stands still while paused
 	synced  time.Time
 	paused  bool
 	changes int
 	replies int
-}
-
-type event struct {
-	due time.Duration
-	do  func()
 }
 
 // NewWorld returns a world whose IDs are the same in every run.
@@ -72,9 +67,9 @@ func (w *World) Changed() { w.changes++ }
 func (w *World) Changes() int { return w.changes }
 
 func (w *World) runUntil(end time.Duration) {
-	for len(w.events) > 0 && w.events[len(w.events)-1].due <= end {
-		next := w.events[len(w.events)-1]
-		w.events = w.events[:len(w.events)-1]
+	for len(w.events) > 0 && w.events[0].due <= end {
+		next := w.events[0]
+		heap.Pop(&w.events)
 		w.at = next.due
 		w.Changed()
 		next.do()
@@ -87,9 +82,8 @@ func (w *World) After(d time.Duration, do func()) {
 	if !w.real {
 		d = min(d/speedUp, longestWork)
 	}
-	e := event{w.at + max(d, 1), do}
-	i := sort.Search(len(w.events), func(i int) bool { return w.events[i].due <= e.due })
-	w.events = slices.Insert(w.events, i, e)
+	w.planned++
+	heap.Push(&w.events, event{w.at + max(d, 1), w.planned, do})
 }
 
 // SetPaused stops or starts the clock of the work.
