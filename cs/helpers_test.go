@@ -18,6 +18,10 @@ import (
 var ack = contract.For("cs",
 	contract.Exception{At: "operations/MigrateCluster/params/type", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: migrateSource},
 	contract.Exception{At: "operations/MigrateCluster/params/spec", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: migrateSource},
+	contract.Exception{
+		At: "$defs/DescribeClusterNodePoolDetailResponseBodyNodeConfig/properties/containerd_config", JSON: `{"$ref":"#/$defs/ContainerdConfig"}`,
+		Source: "terraform-provider-alicloud 1.289, resource_alicloud_cs_kubernetes_node_pool.go",
+	},
 )
 
 const (

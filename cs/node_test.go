@@ -86,3 +86,16 @@ func TestRepairAndUpgradeGoByNameAndNeverWiden(t *testing.T) {
 			strings.Replace(`{"kubernetes_version":"1.32.1-aliyun.1","node_names":["NAME"],"rolling_policy":{"batch_interval":5,"max_parallelism":2,"pause_policy":"NotPause"},"runtime_version":"2.1.1","use_replace":false}`, "NAME", node.Name, 1))
 	})
 }
+
+func TestASpecNeverAttachesANodeOfAnotherPool(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallPool(w.cluster, "web")
+		spec.Instances = w.nodeIDs(t, w.srv.AddPool(w.cluster, "other", 1))
+		for range 2 { // the first makes the pool
+			testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, anyway))(t), clusterkit.ErrInvalid)
+		}
+		if n := testkit.Count(w.srv, "AttachInstancesToNodePool"); n > 0 {
+			t.Errorf("asked %d times to wipe it", n)
+		}
+	})
+}

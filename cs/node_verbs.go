@@ -30,9 +30,12 @@ func (c *Client) attachInstances() apply.Verb[attachArgs] {
 			if err != nil || len(missing) == 0 {
 				return nil, err
 			}
+			if !run.Wrote() {
+				err = c.refuseStrangers(ctx, w, "instanceIDs", missing)
+			}
 			return &apply.Step{Name: attach, Send: func(ctx context.Context) (apply.Receipt, error) {
 				return c.postAttach(ctx, w, attachBody{missing, &a.Format, new(!a.Rename), a.Password.Reveal()})
-			}}, c.refuseStrangers(ctx, run, w, "instanceIDs", missing)
+			}}, err
 		})
 		return job, check.Args(func(v check.V) {
 			checkInstances(v, "instanceIDs", a.Nodes)
@@ -52,9 +55,9 @@ func (c *Client) postAttach(ctx context.Context, w *wirePool, body attachBody) (
 	return c.start(ctx, alibaba.ROA{Action: attach, Method: http.MethodPost, Path: poolPath(w.ClusterID, w.ID, "attach"), Body: body, Secrets: []string{body.Password}})
 }
 
-// refuseStrangers refuses, before the first write, instances that are nodes of another pool.
-func (c *Client) refuseStrangers(ctx context.Context, run *apply.Run, w *wirePool, field string, ids []string) error {
-	if len(ids) == 0 || run.Wrote() {
+// refuseStrangers refuses instances that are nodes of another pool.
+func (c *Client) refuseStrangers(ctx context.Context, w *wirePool, field string, ids []string) error {
+	if len(ids) == 0 {
 		return nil
 	}
 	nodes, err := c.readNodes(ctx, w.ClusterID, ListNodesOptions{NodeIDs: ids})
@@ -88,8 +91,8 @@ func (c *Client) removeNodes() apply.Verb[removeArgs] {
 
 func (c *Client) nextRemoval(ctx context.Context, run *apply.Run, w *wirePool, a removeArgs) (*apply.Step, error) {
 	nodes, err := c.poolNodes(ctx, w)
-	if err == nil {
-		err = c.refuseStrangers(ctx, run, w, "nodeIDs", absent(a.Nodes, nodes))
+	if err == nil && !run.Wrote() {
+		err = c.refuseStrangers(ctx, w, "nodeIDs", absent(a.Nodes, nodes))
 	}
 	if err != nil {
 		return nil, err

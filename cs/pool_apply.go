@@ -34,7 +34,9 @@ func (c *Client) pools() apply.Kind[NodePool, *wirePool] {
 }
 
 // needsDetail reports whether the spec sets what the list of pools leaves out.
-func needsDetail(want *NodePool) bool { return want != nil && want.InstanceMetadataOptions != nil }
+func needsDetail(want *NodePool) bool {
+	return want != nil && (want.InstanceMetadataOptions != nil || want.ContainerdConfig != nil)
+}
 
 func (c *Client) findPool(ctx context.Context, run *apply.Run, want *NodePool) (*wirePool, error) {
 	t := run.Target()
@@ -70,7 +72,7 @@ func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w
 	}
 	// The size goes after the settings: autoscaling must be off before ACK takes
 	// one, and the nodes that it adds then have the new settings from the start.
-	diff := poolFields(max(w.size(), w.Status.Total)).Diff(want, &have,
+	diff := poolFields(max(w.size(), w.Status.Total), w.ContainerdConfig != nil).Diff(want, &have,
 		apply.Call[NodePool]{Name: modify, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
 			return c.putSettings(ctx, w, want, patch)
 		}},
@@ -100,6 +102,9 @@ func (c *Client) diffInstances(ctx context.Context, want *NodePool, w *wirePool)
 	if missing := absent(want.Instances, nodes); len(missing) > 0 {
 		diff = apply.Changed(clusterkit.Change{Field: "instances", To: strings.Join(missing, ", "), Effect: disrupts},
 			apply.Step{Name: attach, Send: func(ctx context.Context) (apply.Receipt, error) {
+				if err := c.refuseStrangers(ctx, w, "instances", missing); err != nil {
+					return apply.Receipt{}, err
+				}
 				password, err := c.loginPassword(ctx, want)
 				if err != nil {
 					return apply.Receipt{}, err

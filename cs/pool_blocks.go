@@ -52,7 +52,8 @@ type AutoRepairPolicy struct {
 	RestartNode *bool `json:"restartNode,omitzero" ack:"restart_node"`
 	// ApprovalRequired makes each repair wait for a person.
 	ApprovalRequired *bool `json:"approvalRequired,omitzero" ack:"approval_required"`
-	// AutoRepairPolicyID names a policy of your own. A create sets it with a second request.
+	// AutoRepairPolicyID names a policy of your own, which wins over RestartNode.
+	// A create sets it with a second request.
 	AutoRepairPolicyID string `json:"autoRepairPolicyId,omitzero" ack:"auto_repair_policy_id"`
 }
 

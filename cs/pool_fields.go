@@ -30,7 +30,11 @@ const (
 )
 
 // poolFields compares canonical specs. nodes is how many the pool has or is to have.
-func poolFields(nodes int) apply.Table[NodePool] {
+func poolFields(nodes int, reportsContainerd bool) apply.Table[NodePool] {
+	containerd := apply.NeverAndLate
+	if reportsContainerd {
+		containerd = apply.Reported
+	}
 	sizeEffect := func(want, _ *NodePool) clusterkit.Effect { return apply.ShrinksIfLower(want.DesiredSize, &nodes) }
 	boundEffect := func(want, have *NodePool) clusterkit.Effect {
 		if !autoscaled(want, have) {
@@ -146,8 +150,8 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		{Path: "management.maxUnavailable", Effect: inPlace, Call: modify},
 		{Path: "management.surge", Effect: inPlace, Call: modify},
 		{Path: "management.surgePercentage", Effect: inPlace, Call: modify},
-		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameKubelet)},
-		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Seen: apply.NeverAndLate},
+		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[KubeletConfiguration])},
+		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[ContainerdConfig]), Seen: containerd, Note: "compared once ACK reports one"},
 		{Path: "upgradePolicy", Effect: disrupts, Call: upgrade, Seen: apply.Never, Note: "only Update sends it"},
 		{Path: "rollingPolicy", Seen: apply.NotState},
 		{Path: "forceDelete", Seen: apply.NotState, Note: "ignored"},
@@ -235,9 +239,9 @@ func sameDisks(want, have []DataDisk) bool {
 	})
 }
 
-// sameKubelet takes an absent setting for the kubelet's default, which is
+// sameSettings takes an absent setting for the program's default, which is
 // often not zero: serializeImagePulls is on until it is set to false.
-func sameKubelet(want, have KubeletConfiguration) bool {
+func sameSettings[T KubeletConfiguration | ContainerdConfig](want, have T) bool {
 	had := reflect.ValueOf(have)
 	for f, wanted := range reflect.ValueOf(want).Fields() {
 		if wanted.Kind() == reflect.Pointer && !shape.IsBlock(f.Type) && !wanted.IsNil() && had.FieldByIndex(f.Index).IsNil() {

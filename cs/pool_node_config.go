@@ -49,8 +49,8 @@ type KubeletConfiguration struct {
 	TopologyManagerPolicy string `json:"topologyManagerPolicy,omitzero" ack:"topologyManagerPolicy"`
 	// MemoryManagerPolicy is "None" or "Static".
 	MemoryManagerPolicy string `json:"memoryManagerPolicy,omitzero" ack:"memoryManagerPolicy"`
-	// ReservedMemory is what the static memory manager leaves alone.
-	ReservedMemory []ReservedMemory `json:"reservedMemory,omitzero" ack:"reservedMemory"`
+	// ReservedMemories are what the static memory manager leaves alone.
+	ReservedMemories []ReservedMemory `json:"reservedMemories,omitzero" ack:"reservedMemory"`
 	// SystemReserved is kept for the operating system, such as "cpu": "200m".
 	SystemReserved map[string]string `json:"systemReserved,omitzero" ack:"systemReserved"`
 	// KubeReserved is kept for Kubernetes itself.

@@ -196,10 +196,10 @@ type NodePool struct {
 	// KubeletConfiguration is laid over the present one. A change restarts the
 	// kubelets in batches, which is disruptive.
 	KubeletConfiguration *KubeletConfiguration `json:"kubeletConfiguration,omitzero" ack:"node_config.kubelet_configuration,nonzero"`
-	// ContainerdConfig replaces the present one on every node, which is
-	// disruptive. ACK never reports it: it is sent after a create, and by every
-	// Update that sets it.
-	ContainerdConfig *ContainerdConfig `json:"containerdConfig,omitzero"`
+	// ContainerdConfig is laid over the present one on every node, which is
+	// disruptive. It is sent after a create. While ACK reports none it is
+	// unchecked, so only Update sends it.
+	ContainerdConfig *ContainerdConfig `json:"containerdConfig,omitzero" ack:"node_config.containerd_config,nonzero"`
 	// UpgradePolicy makes an Update that sets it upgrade every node, which is
 	// disruptive. Create and Ensure never send it.
 	UpgradePolicy *UpgradePolicy `json:"upgradePolicy,omitzero"`

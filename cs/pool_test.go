@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -364,4 +365,89 @@ func TestRepliesOfOtherShapes(t *testing.T) {
 		_, err := w.EnsureNodePool(t.Context(), sizedPool(w.cluster, "web", 2), safely)
 		testkit.Is(t, err, clusterkit.ErrAmbiguous)
 	})
+}
+
+func TestContainerdConfigIsComparedWhereItIsReported(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := sizedPool(w.cluster, "web", 1)
+		spec.ContainerdConfig = &cs.ContainerdConfig{MaxConcurrentDownloads: new(5)}
+		id := w.create(t, spec)
+		spec.ContainerdConfig = &cs.ContainerdConfig{LimitCore: new(0)}
+		testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, anyway))(t)
+		w.wrote(t, `{"containerd_config":{"limitCore":0,"maxConcurrentDownloads":5}}`)
+		testkit.Is(t, w.update(t, id, spec, safely), nil)
+
+		w.meddle = func(x *testkit.Exchange) {
+			x.Reply = bytes.ReplaceAll(x.Reply, []byte("containerd_config"), []byte("other"))
+		}
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, anyway))(t)
+		w.wrote(t)
+		testkit.Is(t, w.update(t, id, spec, anyway), nil)
+		w.wrote(t, `{"containerd_config":{"limitCore":0}}`)
+	})
+}
+
+func TestADerivedRepairPolicyIsNotSentBack(t *testing.T) {
+	for policy, sent := range map[string]bool{"r-repair-sys-comp-failure": false, "r-repair-sys-comp-failure-without-reboots": false, "r-mine": true} {
+		inWorld(t, func(t *testing.T, w *world) {
+			spec := sizedPool(w.cluster, "web", 0)
+			spec.Management = &cs.Management{}
+			id := w.create(t, spec)
+			w.meddle = func(x *testkit.Exchange) {
+				x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"auto_repair_policy_id":""`), []byte(`"auto_repair_policy_id":"`+policy+`"`))
+			}
+			testkit.Is(t, w.update(t, id, cs.NodePool{Management: &cs.Management{Surge: new(1)}}, safely), nil)
+			if strings.Contains(w.bodies[0], policy) != sent {
+				t.Errorf("with %s, wrote %s", policy, w.bodies[0])
+			}
+		})
+	}
+}
+
+func TestUserDataStaysOutOfARefusal(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id, spec := w.srv.AddPool(w.cluster, "old", 0), sizedPool(w.cluster, "web", 0)
+		spec.UserData, spec.PreUserData = new("a2V5PTE="), new("a2V5PTI=")
+		w.meddle = func(x *testkit.Exchange) {
+			if x.Request.Method != http.MethodGet {
+				x.Status, x.Reply = http.StatusBadRequest, fmt.Appendf(nil, `{"code":"InvalidParameter","message":%q}`, x.Sent)
+			}
+		}
+		created := testkit.Outcome(w.CreateNodePool(t.Context(), spec))(t)
+		w.srv.Settle()
+		for _, err := range []error{created, w.update(t, id, cs.NodePool{UserData: spec.UserData, PreUserData: spec.PreUserData}, safely)} {
+			if text := fmt.Sprint(err); !strings.Contains(text, "user_data") || strings.Contains(text, "a2V5") {
+				t.Errorf("error = %v; want the echo without the scripts", err)
+			}
+		}
+	})
+}
+
+func TestTheLastNodeDrainsSlowly(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, id, 0, manually))(t)
+		time.Sleep(9 * time.Minute)
+		taskID := w.task(t, "running")
+		testkit.Says(t, testkit.Must(w.GetTask(t.Context(), w.cluster, taskID))(t).Stage, "DrainNodes")
+		_, err := w.CancelTask(t.Context(), w.cluster, taskID)
+		testkit.Says(t, fmt.Sprint(err), "TaskOperationNotSupported")
+		op := testkit.Must(w.DeleteNodePool(t.Context(), w.cluster, id, cs.DeleteNodePoolOptions{}))(t)
+		if !op.Status().Queued {
+			t.Errorf("the delete is %+v; want it queued", op.Status())
+		}
+		testkit.Done(op, nil)(t)
+	})
+}
+
+func TestNewerBlocksDecodeUnderPulumisNames(t *testing.T) {
+	var spec cs.NodePool
+	testkit.Is(t, clusterkit.Decode(strings.NewReader(`
+autoMode: {enabled: true}
+instancePatterns: [{minCpuCores: 2, cpuArchitectures: [X86]}]
+upgradePolicy: {runtime: containerd, useReplace: true}
+containerdConfig: {limitNoFile: "1024", ignoreImageDefinedVolume: "true"}
+kubeletConfiguration: {reservedMemories: [{numaNode: 0}]}
+`), &spec), nil)
 }

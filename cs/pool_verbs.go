@@ -117,13 +117,19 @@ func (c *Client) deletePool() apply.Verb[struct{}] {
 	}}
 }
 
-func (c *Client) nextDeletionStep(_ context.Context, run *apply.Run, w *wirePool) (apply.State, *apply.Step, error) {
+func (c *Client) nextDeletionStep(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, *apply.Step, error) {
 	state := apply.State{Word: w.Status.State}
 	switch state.Word {
 	case "deleting":
 		return state, nil, nil
 	case "active", "failed", "delete_failed":
 		state.Settled = true
+	default: // the work that holds the delete up may be paused
+		busy, err := c.poolState(ctx, run, w)
+		if err != nil {
+			return state, nil, err
+		}
+		state.Paused, state.Message = busy.Paused, busy.Message
 	}
 	// An autoscaler with a minimum replaces the nodes as they go, and the delete fails.
 	if w.autoscaled() && shape.Value(w.ScalingConfig.MinSize) > 0 && state.Word == "active" && !run.Tried(deleteNodePool) {

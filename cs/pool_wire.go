@@ -65,6 +65,10 @@ func (w *wirePool) spec() NodePool {
 	if p.Management != nil && !w.managed() {
 		p.Management = &Management{Enable: new(false)}
 	}
+	if derivedPolicy(shape.Value(shape.Value(p.Management).AutoRepairPolicy).AutoRepairPolicyID) {
+		p.Management = shape.Clone(p.Management)
+		p.Management.AutoRepairPolicy.AutoRepairPolicyID = ""
+	}
 	if p.InstanceChargeType != prePaid {
 		p.Period, p.PeriodUnit, p.AutoRenew, p.AutoRenewPeriod = nil, "", nil, nil
 	}
@@ -72,6 +76,12 @@ func (w *wirePool) spec() NodePool {
 		p.InstanceTypes = nil
 	}
 	return p
+}
+
+// derivedPolicy reports whether ACK gives this repair policy to stand for
+// restart_node. Sent back, it would be kept, and override that switch.
+func derivedPolicy(id string) bool {
+	return id == "r-repair-sys-comp-failure" || id == "r-repair-sys-comp-failure-without-reboots"
 }
 
 func poolPath(clusterID, poolID string, below ...string) string {
@@ -137,12 +147,17 @@ type poolBody struct {
 	PushToNodes   bool   `ack:"update_nodes"`
 }
 
+func (b *poolBody) secrets() []string {
+	return []string{b.LoginPassword, shape.Value(b.UserData), shape.Value(b.PreUserData)}
+}
+
 func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (apply.Receipt, error) {
 	password, err := c.loginPassword(ctx, spec)
 	if err != nil {
 		return apply.Receipt{}, err
 	}
 	body := poolBody{NodePool: *spec.canonical(), LoginPassword: password}
+	body.ContainerdConfig = nil // only ModifyNodePoolNodeConfig takes it
 	if body.ecs() {
 		body.InstanceChargeType = cmp.Or(body.InstanceChargeType, "PostPaid")
 	}
@@ -154,7 +169,7 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (
 	}
 	reply, err := c.write(ctx, alibaba.ROA{
 		Action: "CreateClusterNodePool", Method: http.MethodPost, Path: transport.Path("clusters", run.Target().Cluster, "nodepools"),
-		Body: body, Secrets: []string{password},
+		Body: body, Secrets: body.secrets(),
 	})
 	return apply.Receipt{ID: reply.PoolID, Task: reply.TaskID, State: apply.State{Desired: shape.Value(body.DesiredSize)}}, err
 }
@@ -162,7 +177,7 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (
 func (c *Client) putPool(ctx context.Context, w *wirePool, body poolBody) (apply.Receipt, error) {
 	receipt, err := c.start(ctx, alibaba.ROA{
 		Action: "ModifyClusterNodePool", Method: http.MethodPut, Path: poolPath(w.ClusterID, w.ID), Kind: transport.Repeatable,
-		Body: body, Secrets: []string{body.LoginPassword},
+		Body: body, Secrets: body.secrets(),
 	})
 	receipt.State.Desired = shape.Value(body.DesiredSize)
 	return receipt, err
@@ -197,15 +212,18 @@ func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *Node
 	return c.putPool(ctx, w, body)
 }
 
-// putNodeConfig sends the kubelet's whole configuration, which may replace the old.
+// putNodeConfig sends each configuration whole, as it may replace the old.
 func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, want, patch *NodePool) (apply.Receipt, error) {
 	body := struct {
 		Kubelet        *KubeletConfiguration `ack:"kubelet_config"`
 		Containerd     *ContainerdConfig     `ack:"containerd_config"`
 		MaxParallelism *int                  `ack:"rolling_policy.max_parallelism"`
-	}{Containerd: patch.ContainerdConfig, MaxParallelism: shape.Value(want.RollingPolicy).MaxParallelism}
+	}{MaxParallelism: shape.Value(want.RollingPolicy).MaxParallelism}
 	if patch.KubeletConfiguration != nil {
 		body.Kubelet = shape.Overlay(w.KubeletConfiguration, patch.KubeletConfiguration)
+	}
+	if patch.ContainerdConfig != nil {
+		body.Containerd = shape.Overlay(w.ContainerdConfig, patch.ContainerdConfig)
 	}
 	return c.start(ctx, alibaba.ROA{
 		Action: "ModifyNodePoolNodeConfig", Method: http.MethodPut, Path: poolPath(w.ClusterID, w.ID, "node_config"), Kind: transport.Repeatable, Body: body,

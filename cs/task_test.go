@@ -30,6 +30,10 @@ func TestAnUpgradeThatPausesAfterEveryBatch(t *testing.T) {
 		testkit.Says(t, upgrade.Status().Message, taskID)
 		// A process that knows nothing of the task hears of it too.
 		testkit.Is(t, testkit.Outcome(w.newClient(t).ScaleNodePool(t.Context(), w.cluster, id, 4, manually))(t), clusterkit.ErrPaused)
+		deletion := testkit.Must(w.newClient(t).DeleteNodePool(t.Context(), w.cluster, id, cs.DeleteNodePoolOptions{}))(t)
+		if !deletion.Status().Paused {
+			t.Errorf("the delete is %+v; want it paused", deletion.Status())
+		}
 
 		resume := testkit.Must(w.ResumeTask(t.Context(), w.cluster, taskID))(t)
 		for range 2 { // waiting again lets no further batch go

@@ -119,20 +119,20 @@ func (c *Client) taskVerb(name, action string, next func(*apply.Run, *wireTask) 
 
 // stopping is the state of a pause or a cancel. Once accepted, either takes as
 // long as the batch that is running.
-func stopping(run *apply.Run, w *wireTask, action string, stopped, underWay bool) (apply.State, bool, error) {
-	due := !stopped && !underWay && !run.Accepted(action)
+func stopping(run *apply.Run, w *wireTask, action string, stopped bool) (apply.State, bool, error) {
+	due := !stopped && !w.inBetween() && !run.Accepted(action)
 	return apply.State{Word: w.State, Message: w.progress(), Settled: stopped || due}, due, nil
 }
 
 func (c *Client) pauseTask() apply.Verb[struct{}] {
 	return c.taskVerb("pause", "PauseTask", func(run *apply.Run, w *wireTask) (apply.State, bool, error) {
-		return stopping(run, w, "PauseTask", w.ended() || w.State == taskPaused, w.State == "pausing")
+		return stopping(run, w, "PauseTask", w.ended() || w.State == taskPaused)
 	})
 }
 
 func (c *Client) cancelTask() apply.Verb[struct{}] {
 	return c.taskVerb("cancel", "CancelTask", func(run *apply.Run, w *wireTask) (apply.State, bool, error) {
-		return stopping(run, w, "CancelTask", w.ended(), w.State == "cancelling")
+		return stopping(run, w, "CancelTask", w.ended())
 	})
 }
 
@@ -141,7 +141,7 @@ func (c *Client) resumeTask() apply.Verb[struct{}] {
 	return c.taskVerb("resume", "ResumeTask", func(run *apply.Run, w *wireTask) (apply.State, bool, error) {
 		const note = "pause"
 		now := w.State + " " + w.Updated
-		if w.State == "pausing" && run.Note(note) == "" {
+		if w.inBetween() && run.Note(note) == "" {
 			return apply.State{Word: w.State, Message: w.progress()}, false, nil
 		}
 		if run.Note(note) == "" {

@@ -54,6 +54,12 @@ func (w *wireTask) ended() bool {
 	return w.State == "success" || w.State == "succeeded" || failedWord(w.State)
 }
 
+// inBetween reports a state that no source lists, as a task may have on its way
+// to a pause or an end.
+func (w *wireTask) inBetween() bool {
+	return !w.ended() && w.State != taskPaused && w.State != "running" && w.State != "pending"
+}
+
 // outcome is what apply.Job.Task returns. Nodes can fail under a success.
 func (w *wireTask) outcome() (apply.State, error) {
 	state := apply.State{Word: w.State, Message: w.progress(), Paused: w.State == taskPaused, Settled: w.ended()}

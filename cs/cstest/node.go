@@ -133,6 +133,6 @@ func (s *Server) removeNodes(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	}
 	t := s.begin(c, p, "nodepool_node_remove", "removing", "removing_nodes")
 	p.moveSize(-len(nodes))
-	s.retire(t, nodes, func() {})
+	s.retire(t, nodes, r.Query.Get("drain_node") == "true", func() {})
 	return s.accept(t)
 }

@@ -132,6 +132,9 @@ func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
 	if err := r.Decode(&req); err != nil {
 		return s.invalid(err.Error())
 	}
+	if req.NodeConfig.Containerd != nil {
+		return s.invalid("a create does not take containerd_config")
+	}
 	if req.Count != 0 {
 		req.Group.DesiredSize = cmp.Or(req.Group.DesiredSize, &req.Count)
 	}
@@ -179,7 +182,7 @@ func (s *Server) listPools(r *fake.Request, c *cluster) fake.Reply {
 	named := fake.Where(c.Pools, func(p *pool) bool { return strings.Contains(p.Wire.Info.Name, r.Query.Get("NodepoolName")) })
 	return fake.JSON(http.StatusOK, map[string][]wirePool{"nodepools": shape.Map(named, func(p *pool) wirePool {
 		w := p.wire()
-		w.Group.InstanceMetadataOptions = nil // only the detail has them
+		w.Group.InstanceMetadataOptions, w.NodeConfig.Containerd = nil, nil // only the detail has them
 		return w
 	})})
 }
@@ -263,7 +266,7 @@ func (s *Server) deletePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	// The autoscaler replaces the nodes as they go. A second delete finds it out of the way.
 	doomed := p.Wire.AutoScaling.Enable && p.Wire.AutoScaling.Min > 0 && p.State != "delete_failed"
 	t := s.begin(c, p, "nodepool_delete", "removing", "deleting")
-	s.retire(t, p.Nodes, func() {
+	s.retire(t, p.Nodes, true, func() {
 		if doomed {
 			s.fill(p, p.Wire.AutoScaling.Min)
 			t.fail("the scaling group still has instances")

@@ -220,7 +220,8 @@ type efloNodeGroup struct {
 }
 
 type nodeConfig struct {
-	Kubelet kubeletConfig `json:"kubelet_configuration"`
+	Kubelet    kubeletConfig     `json:"kubelet_configuration"`
+	Containerd *containerdConfig `json:"containerd_config,omitzero"` // only in a pool's detail
 }
 
 // kubeletConfig holds only what was set.
@@ -269,12 +270,13 @@ type tracing struct {
 	SamplingRatePerMillion int    `json:"samplingRatePerMillion"`
 }
 
+// containerdConfig holds only what was set.
 type containerdConfig struct {
-	IgnoreImageDefinedVolume bool     `json:"ignoreImageDefinedVolume"`
+	IgnoreImageDefinedVolume *bool    `json:"ignoreImageDefinedVolume,omitzero"`
 	InsecureRegistries       []string `json:"insecureRegistries,omitzero"`
-	LimitCore                int      `json:"limitCore"`
-	LimitMemLock             int      `json:"limitMemLock"`
-	LimitNoFile              int      `json:"limitNoFile"`
-	MaxConcurrentDownloads   int      `json:"maxConcurrentDownloads"`
+	LimitCore                *int     `json:"limitCore,omitzero"`
+	LimitMemLock             *int     `json:"limitMemLock,omitzero"`
+	LimitNoFile              *int     `json:"limitNoFile,omitzero"`
+	MaxConcurrentDownloads   *int     `json:"maxConcurrentDownloads,omitzero"`
 	RegistryMirrors          []string `json:"registryMirrors,omitzero"`
 }

@@ -13,6 +13,7 @@ const (
 	settingsUpdate = 5 * time.Second
 	nodeCreation   = time.Minute
 	nodeRemoval    = 2 * time.Minute
+	lastNodeDrain  = 10 * time.Minute // ACK allows a drain 30
 	nodeRestart    = 30 * time.Second // of a batch's kubelets
 	nodeUpgrade    = 2 * time.Minute  // of a batch; a repair takes as long
 	afterCreate    = 15 * time.Second // the cluster stays "scaling"
@@ -53,7 +54,7 @@ func (s *Server) resize(r *fake.Request, t *task, then func()) {
 	switch more := p.target() - len(p.Nodes); {
 	case more < 0:
 		t.Type, p.State, t.cluster.Wire.State = "nodepool_scalein", "removing_nodes", "removing"
-		s.retire(t, p.Nodes[p.target():], then) // the newest
+		s.retire(t, p.Nodes[p.target():], true, then) // the newest
 	case more > 0 && r.NoCapacity():
 		s.world.After(nodeCreation, func() {
 			t.fail(outOfStock)
@@ -95,10 +96,17 @@ func (s *Server) launch(r *fake.Request, t *task, nodes []*node, then func()) {
 	})
 }
 
-func (s *Server) retire(t *task, nodes []*node, then func()) {
+// retire is slow to drain the cluster's last node, which CoreDNS's disruption budget holds.
+func (s *Server) retire(t *task, nodes []*node, drain bool, then func()) {
 	d, going := settingsUpdate, map[*node]bool{}
 	for _, n := range nodes {
 		n.Wire.State, going[n], d, t.Stage = "removing", true, nodeRemoval, "DrainNodes"
+	}
+	serves := func(p *pool) bool {
+		return slices.ContainsFunc(p.Nodes, func(n *node) bool { return n.Wire.Status == "Ready" && !going[n] })
+	}
+	if drain && len(nodes) > 0 && !slices.ContainsFunc(t.cluster.Pools, serves) {
+		d = lastNodeDrain
 	}
 	s.world.After(d, func() {
 		t.pool.Nodes = fake.Where(t.pool.Nodes, func(n *node) bool { return !going[n] })
@@ -163,7 +171,7 @@ func (s *Server) repairPool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 func (s *Server) configureNodes(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	var req struct {
 		Kubelet    *kubeletConfig    `json:"kubelet_config"`
-		Containerd *containerdConfig `json:"containerd_config"` // never read back
+		Containerd *containerdConfig `json:"containerd_config"`
 		Names      []string          `json:"node_names"`
 		Rolling    struct {
 			MaxParallelism int `json:"max_parallelism"`
@@ -177,6 +185,7 @@ func (s *Server) configureNodes(r *fake.Request, c *cluster, p *pool) fake.Reply
 		return s.invalid("node_names are not all in the nodepool")
 	}
 	fake.Set(&p.Wire.NodeConfig.Kubelet, req.Kubelet)
+	p.Wire.NodeConfig.Containerd = cmp.Or(req.Containerd, p.Wire.NodeConfig.Containerd)
 	t := s.begin(c, p, "nodepool_node_kubelet_config_rollout", "updating", "updating")
 	s.roll(r, t, nodes, rollingPolicy{MaxParallelism: cmp.Or(req.Rolling.MaxParallelism, 10)}, nodeRestart, func(*node) {})
 	return s.accept(t, "nodepool_id", p.ID)

@@ -5,8 +5,10 @@
 // recorded. Where those are silent it takes the awkward reading: a cluster runs
 // one task at a time and stays busy after a pool's create, two pools may share a
 // name, name filters match any part, blocks and configurations are replaced
-// whole, and unknown keys are refused. It takes networks, images, instance types
-// and instances to attach on trust, and its autoscaler only keeps to its bounds.
+// whole, and unknown keys are refused. A cluster's last node takes ten minutes to
+// drain. It takes networks, images, instance types and instances to attach on
+// trust. Its autoscaler only keeps to its bounds, a scale-in always takes the
+// newest nodes, a failed scale-out is not retried, and it makes no default pool.
 package cstest
 
 import (
