@@ -1,6 +1,7 @@
 package kapsule
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func clusterFields(offered []ClusterTypeInfo) apply.Table[Cluster] {
 // hasVersion takes a later patch as no difference where Scaleway installs them.
 func hasVersion(want, have *Cluster) bool {
 	order := apply.CompareVersions(want.Version, have.Version)
-	automatic := shape.Value(shape.Value(have.AutoUpgrade).Enable) || shape.Value(shape.Value(want.AutoUpgrade).Enable)
+	automatic := shape.Value(cmp.Or(shape.Value(want.AutoUpgrade).Enable, shape.Value(have.AutoUpgrade).Enable))
 	return order == 0 || automatic && order < 0 && minorOf(want.Version) == minorOf(have.Version)
 }
 

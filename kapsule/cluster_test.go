@@ -23,6 +23,9 @@ func TestPlanCluster(t *testing.T) {
 	}{
 		{"the minor alone", nil, func(c *kapsule.Cluster) { c.Version = "1.35" }, ""},
 		{"a patch that auto upgrade has passed", auto, func(c *kapsule.Cluster) { c.Version = "1.35.1" }, ""},
+		{"that patch, as auto upgrade goes off", auto, func(c *kapsule.Cluster) {
+			c.Version, c.AutoUpgrade = "1.35.1", &kapsule.ClusterAutoUpgrade{Enable: new(false)}
+		}, "(needs replacement)\n  ~ autoUpgrade.enable: true -> false (in place)"},
 		{"an older patch", nil, func(c *kapsule.Cluster) { c.Version = "1.35.1" }, "(needs replacement)"},
 		{"an older minor", auto, func(c *kapsule.Cluster) { c.Version = "1.34" }, "(needs replacement)"},
 		{"patch ten is above patch three", nil, func(c *kapsule.Cluster) { c.Version = "1.35.10" }, "1.35.3 -> 1.35.10 (in place)"},

@@ -36,7 +36,9 @@ func (c *Client) clusters(withPools bool) apply.Kind[Cluster, *k8s.Cluster] {
 		State:    func(_ context.Context, _ *apply.Run, w *k8s.Cluster) (apply.State, error) { return clusterState(w) },
 	}
 	if withPools {
-		kind.Verify = c.poolsUpgraded
+		kind.Verify = func(ctx context.Context, run *apply.Run, w *k8s.Cluster) (apply.State, error) {
+			return c.poolsUpgraded(ctx, run, w, run.Tried(upgradeCluster))
+		}
 	}
 	return kind
 }
@@ -61,8 +63,9 @@ func (c *Client) watchCluster(ctx context.Context, run *apply.Run) (*k8s.Cluster
 	})
 }
 
-// poolsUpgraded is needed because the cluster is ready again before its pools begin.
-func (c *Client) poolsUpgraded(ctx context.Context, run *apply.Run, cluster *k8s.Cluster) (apply.State, error) {
+// poolsUpgraded is needed because the cluster is ready again before its pools
+// begin. With level, every pool must have the cluster's version too.
+func (c *Client) poolsUpgraded(ctx context.Context, run *apply.Run, cluster *k8s.Cluster, level bool) (apply.State, error) {
 	state := apply.State{Word: string(cluster.Status), Settled: true}
 	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
 	if err != nil {
@@ -88,7 +91,7 @@ func (c *Client) poolsUpgraded(ctx context.Context, run *apply.Run, cluster *k8s
 	behind := slices.IndexFunc(pools, func(p *k8s.Pool) bool {
 		return p.Version != cluster.Version && p.Status != k8s.PoolStatusDeleting
 	})
-	if !state.Settled || behind < 0 || !run.Tried(upgradeCluster) {
+	if !state.Settled || behind < 0 || !level {
 		return state, nil
 	}
 	if state.Settled = false; run.Overdue(apply.Patience) {
@@ -104,7 +107,13 @@ type upgradeArgs struct {
 
 func (c *Client) upgradeCluster() apply.Verb[upgradeArgs] {
 	return apply.Verb[upgradeArgs]{Kind: apply.ClusterKind, Name: "upgrade", Job: func(t apply.Target, a upgradeArgs) (apply.Job, error) {
-		job := c.clusters(a.Pools).Toward(func(ctx context.Context, run *apply.Run, w *k8s.Cluster) (*apply.Step, error) {
+		kind := c.clusters(false)
+		if a.Pools {
+			kind.Verify = func(ctx context.Context, run *apply.Run, w *k8s.Cluster) (apply.State, error) {
+				return c.poolsUpgraded(ctx, run, w, true)
+			}
+		}
+		job := kind.Toward(func(ctx context.Context, run *apply.Run, w *k8s.Cluster) (*apply.Step, error) {
 			switch order := apply.CompareVersions(a.Version, w.Version); {
 			case order < 0:
 				return nil, apply.NotAllowed("%s: version is %s, and cannot be lowered to %s", t, w.Version, a.Version)
@@ -127,6 +136,7 @@ func (c *Client) upgradeCluster() apply.Verb[upgradeArgs] {
 // nextPoolUpgrade brings along the pools of a control plane that was upgraded without them.
 func (c *Client) nextPoolUpgrade(ctx context.Context, cluster *k8s.Cluster) (*apply.Step, error) {
 	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
+	pools = slices.DeleteFunc(pools, func(p *k8s.Pool) bool { return p.Status == k8s.PoolStatusDeleting })
 	behind := slices.IndexFunc(pools, func(p *k8s.Pool) bool { return p.Version != cluster.Version })
 	if err != nil || behind < 0 || slices.ContainsFunc(pools, func(p *k8s.Pool) bool { return p.Status != k8s.PoolStatusReady }) {
 		return nil, err

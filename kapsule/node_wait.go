@@ -87,7 +87,8 @@ func (c *Client) replaceNode() apply.Verb[struct{}] {
 		if err != nil && !gone {
 			return apply.State{}, nil, err
 		}
-		if run.Note("pool") == "" {
+		// A node that is still being made gets its machine later.
+		if !gone && run.Note("machine") == "" && !run.Tried(name) {
 			run.SetNote("pool", w.PoolID)
 			run.SetNote("machine", w.ProviderID)
 		}

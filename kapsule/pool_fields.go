@@ -32,7 +32,7 @@ func poolFields() apply.Table[Pool] {
 		{Path: "maxSize", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autoscaling", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autohealing", Effect: inPlace, Call: updatePool},
-		{Path: "tags", Effect: inPlace, Call: updatePool, Same: apply.AnyOrder()},
+		{Path: "tags", Effect: clusterkit.Disrupts, EffectOf: tagEffect, Call: updatePool, Same: apply.AnyOrder(), Note: "in place unless it adds a NoExecute taint"},
 		{Path: "kubeletArgs", Effect: clusterkit.NewNodesOnly, Call: updatePool},
 		{Path: "labels", Effect: inPlace, Call: setLabels},
 		{Path: "taints", Effect: clusterkit.Disrupts, EffectOf: taintEffect, Call: setTaints, Same: taints, Note: "in place unless it adds a NoExecute taint"},
@@ -73,6 +73,16 @@ func boundEffect(want, have *Pool) clusterkit.Effect {
 func taintEffect(want, have *Pool) clusterkit.Effect {
 	for _, t := range want.Taints {
 		if t.Effect == string(k8s.CoreV1TaintEffectNoExecute) && !slices.Contains(have.Taints, t) {
+			return clusterkit.Disrupts
+		}
+	}
+	return inPlace
+}
+
+// tagEffect counts the tags that Scaleway turns into taints.
+func tagEffect(want, have *Pool) clusterkit.Effect {
+	for _, tag := range want.Tags {
+		if strings.HasPrefix(tag, "taint=") && strings.HasSuffix(tag, ":NoExecute") && !slices.Contains(have.Tags, tag) {
 			return clusterkit.Disrupts
 		}
 	}

@@ -27,7 +27,8 @@ type Pool struct {
 	Autoscaling *bool `json:"autoscaling,omitzero"`
 	// Autohealing replaces nodes that stay unhealthy. The default is false.
 	Autohealing *bool `json:"autohealing,omitzero"`
-	// Tags change in place. "k=v" also labels the nodes, and "taint=k=v:Effect" taints them.
+	// Tags change in place. "k=v" also labels the nodes, and
+	// "taint=k=v:Effect" taints them, which is disruptive for a new NoExecute.
 	Tags []string `json:"tags,omitzero"`
 	// KubeletArgs are among those of the [Version]. Only new nodes are sure to get a change.
 	KubeletArgs map[string]string `json:"kubeletArgs,omitzero"`

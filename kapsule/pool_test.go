@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -89,6 +90,8 @@ func TestPlanPool(t *testing.T) {
 		{"fewer nodes", func(p *kapsule.Pool) { p.Size = new(0) }, "~ size: 2 -> 0 (shrinks)"},
 		{"kubelet arguments", func(p *kapsule.Pool) { p.KubeletArgs = map[string]string{"maxPods": "50"} }, `~ kubeletArgs: {} -> {"maxPods":"50"} (new nodes only)`},
 		{"no taints", func(p *kapsule.Pool) { p.Taints = []kapsule.Taint{} }, "-> [] (in place)"},
+		{"a tag that taints", func(p *kapsule.Pool) { p.Tags = []string{"taint=c=1:NoSchedule"} }, "(in place)"},
+		{"a tag that evicts", func(p *kapsule.Pool) { p.Tags = []string{"taint=c=1:NoExecute"} }, "(disrupts)"},
 		{"a taint that evicts", func(p *kapsule.Pool) { p.Taints = []kapsule.Taint{{Key: "c", Effect: "NoExecute"}} }, "(disrupts)"},
 	} {
 		testkit.Run(t, tt.name, func(t *testing.T) {
@@ -135,6 +138,23 @@ func TestUpgradeLastsUntilTheNodesAreDone(t *testing.T) {
 		"behind a control plane that has the version": func(t *testing.T, w *world, _ string) {
 			controlPlane(t, w)
 			testkit.Done(w.UpgradeCluster(t.Context(), w.cluster, "1.36", withPools))(t)
+		},
+		"beside a pool that is being deleted": func(t *testing.T, w *world, _ string) {
+			other := w.srv.AddPool(w.cluster, "other", 1)
+			controlPlane(t, w)
+			testkit.Must(w.DeletePool(t.Context(), w.cluster, other, kapsule.DeletePoolOptions{}))(t)
+			testkit.Done(w.UpgradeCluster(t.Context(), w.cluster, "1.36", withPools))(t)
+		},
+		"when the pool settles between two reads": func(t *testing.T, w *world, id string) {
+			controlPlane(t, w)
+			w.srv.SetState(id, "scaling")
+			settle := sync.OnceFunc(func() { w.srv.SetState(id, "ready") })
+			c := testkit.Must(kapsule.New(testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
+				if strings.HasSuffix(x.Request.URL.Path, "/pools") {
+					settle()
+				}
+			})))(t)
+			testkit.Done(c.UpgradeCluster(t.Context(), w.cluster, "1.36", withPools))(t)
 		},
 		"through a spec": func(t *testing.T, w *world, _ string) {
 			spec := kapsule.Cluster{Version: "1.36", UpgradePools: new(true)}
@@ -254,6 +274,21 @@ func TestAChangeThatNeverShowsIsAnErrorAndNoLoop(t *testing.T) {
 		testkit.Says(t, fmt.Sprint(err), "UpdatePool was accepted, but the change to autohealing does not show")
 		if writes := testkit.Writes(w.srv); len(writes) != 1 {
 			t.Errorf("sent %v", writes)
+		}
+	})
+}
+
+func TestANodeThatIsStillBeingMadeIsReplaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		id := testkit.Must(w.CreatePool(t.Context(), w.pool("web", 1)))(t).Status().ResourceID
+		for len(w.nodes(t, id)) == 0 {
+			time.Sleep(5 * time.Second)
+		}
+		old := w.nodes(t, id)[0]
+		testkit.Done(w.ReplaceNode(t.Context(), w.cluster, old.ID, kapsule.ReplaceNodeOptions{}))(t)
+		if nodes := w.nodes(t, id); old.ProviderID != "" || len(nodes) != 1 || nodes[0].ID == old.ID {
+			t.Errorf("done with %+v in place of %+v", nodes, old)
 		}
 	})
 }
