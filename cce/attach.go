@@ -58,7 +58,9 @@ func (c *Client) CreateNodeAttach(ctx context.Context, spec NodeAttach) (*cluste
 
 // UpdateNodeAttach changes the fields that spec sets. For any but the name it
 // resets the node, which wipes its disks and needs AllowDisruption; a field
-// that CCE does not report counts as changed. The operation works only while it is polled.
+// that CCE does not report counts as changed. For a pool's node, which a reset
+// would rebuild from the pool's template, that is [clusterkit.ErrNotAllowed].
+// The operation works only while it is polled.
 func (c *Client) UpdateNodeAttach(ctx context.Context, clusterID, nodeID string, spec NodeAttach, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
 		return nil, err
@@ -76,8 +78,11 @@ func (c *Client) EnsureNodeAttach(ctx context.Context, spec NodeAttach, o cluste
 
 // ResetNode reinstalls any node, which wipes its system and data disks. What
 // spec leaves unset is taken from what CCE reports of the node; a pool's node is
-// rebuilt from the pool's template whatever spec says. Of o only Resume counts.
-// The operation works only while it is polled.
+// rebuilt from the pool's template whatever spec says.
+//
+// The call itself is the consent: it needs no AllowDisruption, and of o only
+// Resume counts. Each call wipes the node again, unless Resume goes on with an
+// unfinished reset of the same spec. The operation works only while it is polled.
 func (c *Client) ResetNode(ctx context.Context, clusterID, nodeID string, spec NodeAttach, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	err := cmp.Or(
 		check.IDs("clusterID", clusterID, "nodeID", nodeID),

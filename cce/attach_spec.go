@@ -9,8 +9,8 @@ import (
 // NodeAttach is the spec of a node on a server that exists. Attaching it wipes
 // the server's system and data disks. So does changing any field but the name,
 // which resets the node and is disruptive. A reset installs the node from the
-// spec and from what CCE reports, so labels, taints, tags and scripts that the
-// spec leaves out are lost.
+// spec and from what CCE reports, so labels, taints, tags, scripts and a private
+// image that the spec leaves out are lost.
 type NodeAttach struct {
 	// ClusterID is required, but for Update.
 	ClusterID string `json:"clusterId,omitzero"`

@@ -88,6 +88,9 @@ func (c *Client) diffAttach(_ context.Context, run *apply.Run, want *NodeAttach,
 	step := c.resetStep(run, want, live)
 	return attachFields().Diff(want, have,
 		apply.Call[NodeAttach]{Name: resetNode, Shows: step.Shows, Send: func(ctx context.Context, _ *NodeAttach) (apply.Receipt, error) {
+			if pool := live.poolID(); pool != "" {
+				return apply.Receipt{}, apply.NotAllowed("%s: a reset would rebuild it from the template of its pool, %s, and not from the spec; change the pool", run.Target(), pool)
+			}
 			return step.Send(ctx)
 		}},
 		apply.Call[NodeAttach]{Name: updateNode, Send: func(ctx context.Context, patch *NodeAttach) (apply.Receipt, error) {

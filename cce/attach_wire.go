@@ -98,7 +98,8 @@ func (c *Client) install(ctx context.Context, run *apply.Run, a *NodeAttach, nod
 	if node.Spec, err = a.wire(); err != nil {
 		return apply.Receipt{}, err
 	}
-	return c.start(ctx, once(name, http.MethodPost, clusterPath(run.Target().Cluster, "nodes", action), body).hiding(node.Spec.Login.UserPassword.Password))
+	r := once(name, http.MethodPost, clusterPath(run.Target().Cluster, "nodes", action), body)
+	return c.start(ctx, r.hiding(node.Spec.Login.UserPassword.Password, node.Spec.Scripts.Before, node.Spec.Scripts.After))
 }
 
 // reset lays want over what CCE reports of the node.
@@ -106,6 +107,9 @@ func (c *Client) reset(ctx context.Context, run *apply.Run, want *NodeAttach, li
 	merged := mergeAttaches(live.attachSpec(""), want)
 	if merged.KeyPair == "" && merged.Password.IsZero() {
 		return apply.Receipt{}, check.Invalid("keyPair", "is required for a reset, unless password is set: CCE does not report the node's password")
+	}
+	if root := live.Spec.RootVolume; root != nil { // without a key the new disk is not encrypted
+		merged.SystemDiskKMSKeyID = cmp.Or(merged.SystemDiskKMSKeyID, root.Metadata.KeyID)
 	}
 	if live.goesBy(merged.Name) {
 		merged.Name = "" // or it might get a second suffix

@@ -138,8 +138,10 @@ func (c *Client) diffEIP(run *apply.Run, want *Cluster, live *wireCluster) (appl
 func (c *Client) diffVersion(ctx context.Context, run *apply.Run, want *Cluster, live *wireCluster) (apply.Diff, error) {
 	from, to := live.Spec.Version, want.ClusterVersion
 	switch order := apply.CompareVersions(to, from); {
-	case to == "" || from == "" || order == 0:
+	case to == "" || from == "":
 		return nil, nil
+	case order == 0:
+		return c.joinUpgrade(ctx, run, live, to)
 	case order < 0 || run.Tried(apply.CreateStep):
 		return apply.Irreplaceable("clusterVersion", from, to), nil
 	}
@@ -156,4 +158,17 @@ func (c *Client) diffVersion(ctx context.Context, run *apply.Run, want *Cluster,
 		step = cmp.Or(next, following("", ""))
 	}
 	return apply.Changed(clusterkit.Change{Field: "clusterVersion", From: from, To: to, Effect: disrupts}, *step), nil
+}
+
+// joinUpgrade follows the task of an upgrade whose version shows already, since
+// the cluster's phase need not tell that the task has paused or failed.
+func (c *Client) joinUpgrade(ctx context.Context, run *apply.Run, live *wireCluster, version string) (apply.Diff, error) {
+	if live.Status.Phase != "Upgrading" || run.Visit() == nil {
+		return nil, nil
+	}
+	step, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: version})
+	if step == nil || !step.Eager { // only a step that writes nothing is eager
+		return nil, err
+	}
+	return apply.Changed(clusterkit.Change{Field: "clusterVersion", From: live.Spec.Version, To: version, Effect: inPlace}, *step), nil
 }

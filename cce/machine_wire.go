@@ -58,6 +58,11 @@ type wireChangingParams struct {
 	Reinforcement string  `json:"securityReinforcementType,omitzero"`
 }
 
+// secrets are the login's hash and the scripts, which often hold keys.
+func (w *wireChangingParams) secrets(l wireLogin) []string {
+	return []string{l.UserPassword.Password, shape.Value(w.Preinstall), shape.Value(w.Postinstall)}
+}
+
 type wireNodeParams struct {
 	wireChangingParams
 	wirePeriod

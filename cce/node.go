@@ -83,7 +83,7 @@ func (c *Client) CreateNode(ctx context.Context, spec Node) (*clusterkit.Operati
 	if err := c.engine.Enforce(check.Spec(&spec, check.Create, c.nodes().Rules)); err != nil {
 		return nil, err
 	}
-	return c.createNode().Start(ctx, c.engine, spec.ClusterID, "", createNodeArgs{spec.Name, &spec})
+	return c.createNode().Start(ctx, c.engine, spec.ClusterID, "", createNodeArgs{spec.Name, spec.ChargingMode == PrePaid, &spec})
 }
 
 // UpdateNode renames the node and its server. Any other difference is

@@ -60,6 +60,46 @@ func TestCreateNode(t *testing.T) {
 	})
 }
 
+func TestAPrepaidNodeMayShowOnlyOnceItsOrderIsThrough(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec, began := smallNode(w.cluster, "single"), time.Now()
+		spec.ChargingMode, spec.PeriodUnit, spec.Period = cce.PrePaid, "month", new(1)
+		w.meddle = func(call string, x *testkit.Exchange) {
+			if call == "CreateNode" {
+				x.Reply = []byte(`{"spec":{"extendParam":{"orderID":"CS1"}}}`)
+			} else if call == "ListNodes" && time.Since(began) < 10*time.Minute {
+				x.Reply = []byte(`{"items":[]}`)
+			}
+		}
+		op := testkit.Must(w.CreateNode(t.Context(), spec))(t)
+		testkit.Done(w.Resume(op.Status().Token))(t)
+		w.wrote(t, "CreateNode")
+	})
+}
+
+func TestARefusalDoesNotEchoScripts(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const script, encoded = "login hunter2", "bG9naW4gaHVudGVyMg=="
+		id := w.srv.AddPool(w.cluster, "web", 0)
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			if bytes.Contains(x.Sent, []byte(encoded)) {
+				x.Status, x.Reply = http.StatusBadRequest, []byte(`{"errorCode":"CCE.01400001","message":"bad script `+encoded+`"}`)
+			}
+		}
+		pool, node, attach := smallPool(w.cluster, "other", 0), smallNode(w.cluster, "single"), smallAttach(w.cluster)
+		pool.ExtendParams, node.ExtendParams = &cce.NodeExtendParams{Preinstall: new(script)}, &cce.NodeExtendParams{Postinstall: new(script)}
+		attach.Preinstall = script
+		for _, outcome := range []func(testing.TB) error{
+			testkit.Outcome(w.CreateNodePool(t.Context(), pool)),
+			testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{ExtendParams: node.ExtendParams}, safely)),
+			testkit.Outcome(w.CreateNode(t.Context(), node)),
+			testkit.Outcome(w.CreateNodeAttach(t.Context(), attach)),
+		} {
+			testkit.Says(t, fmt.Sprint(outcome(t)), "bad script [redacted]")
+		}
+	})
+}
+
 func TestAResetIsDisruptive(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := smallAttach(w.cluster)
@@ -79,6 +119,26 @@ func TestAResetIsDisruptive(t *testing.T) {
 		equal(t, "after the reset", []any{got.OS, got.Name, len(got.Storage.Groups)}, []any{ubuntu, "renamed", 2})
 		testkit.Done(w.UpdateNodeAttach(t.Context(), w.cluster, id, cce.NodeAttach{Name: "again"}, safely))(t)
 		w.wrote(t, "AddNode", "ResetNode", "UpdateNode")
+	})
+}
+
+func TestAPoolsNodeIsNotWipedForASpecThatItCannotTake(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
+		for _, spec := range []cce.NodeAttach{{Labels: map[string]string{"a": "b"}}, {OS: ubuntu, Name: "renamed"}} {
+			testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, anyway))(t), clusterkit.ErrNotAllowed)
+		}
+		w.wrote(t)
+	})
+}
+
+func TestAResetKeepsTheSystemDiskEncrypted(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallNode(w.cluster, "single")
+		spec.RootVolume.KMSKeyID = key
+		id := testkit.Done(w.CreateNode(t.Context(), spec))(t)
+		testkit.Done(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
+		testkit.Says(t, w.sent["ResetNode"], `"cmkID":"`+key)
 	})
 }
 
@@ -138,11 +198,18 @@ func TestPrepaidIsNotDeleted(t *testing.T) {
 		for _, outcome := range []func(testing.TB) error{
 			testkit.Outcome(w.DeleteNode(t.Context(), w.cluster, nodes[0], cce.DeleteNodeOptions{})),
 			testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, poolID, nodes, clusterkit.RemoveOptions{})),
+			testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, poolID, 0, manually)),
+			testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, poolID, cce.NodePool{InitialNodeCount: new(0)}, anyway)),
 			testkit.Outcome(w.DeleteCluster(t.Context(), clusterID, cce.DeleteClusterOptions{})),
 		} {
 			testkit.Is(t, outcome(t), errors.ErrUnsupported)
 		}
 		w.wrote(t, "CreateNodePool", "CreateCluster")
+
+		// A count that was never filled can still be taken back.
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity, Times: 1})
+		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, poolID, 3, manually))(t), clusterkit.ErrNoCapacity)
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, poolID, 1, manually))(t)
 	})
 }
 

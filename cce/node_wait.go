@@ -164,8 +164,9 @@ func osFamily(name string) string {
 // createNodeArgs keep the spec out of the token, which can then follow a
 // create but never send one.
 type createNodeArgs struct {
-	Name string `json:"name,omitempty"`
-	Spec *Node  `json:"-"`
+	Name    string `json:"name,omitempty"`
+	Prepaid bool   `json:"prepaid,omitempty"`
+	Spec    *Node  `json:"-"`
 }
 
 func (c *Client) createNode() apply.Verb[createNodeArgs] {
@@ -183,12 +184,16 @@ func (c *Client) lookAtNewNode(ctx context.Context, run *apply.Run, a createNode
 	case err != nil:
 		return apply.State{}, nil, err
 	case w == nil:
-		return apply.State{Settled: true, Desired: 1}, &apply.Step{Name: apply.CreateStep, Send: func(ctx context.Context) (apply.Receipt, error) {
+		step := &apply.Step{Name: apply.CreateStep, Send: func(ctx context.Context) (apply.Receipt, error) {
 			if a.Spec == nil {
 				return apply.Receipt{}, check.Invalid("token", "holds no spec to create the node from")
 			}
 			return c.postNode(ctx, run, a.Spec)
-		}}, nil
+		}}
+		if a.Prepaid {
+			step.Patience = orderPatience
+		}
+		return apply.State{Settled: true, Desired: 1}, step, nil
 	case !run.Wrote():
 		return apply.State{}, nil, fmt.Errorf("node %q: %w, as %s", a.Name, clusterkit.ErrExists, w.id())
 	}

@@ -141,7 +141,7 @@ func (c *Client) postNode(ctx context.Context, run *apply.Run, n *Node) (apply.R
 	body.Metadata.Name = n.Name
 	body.Spec.wireMachine, body.Spec.Count, body.Spec.PublicIP = machine, 1, n.publicIP()
 	body.Spec.ECSGroupID, body.Spec.DedicatedHostID = n.ECSGroupID, n.DedicatedHostID
-	return c.start(ctx, once("CreateNode", http.MethodPost, clusterPath(n.ClusterID, "nodes"), body).hiding(machine.Login.UserPassword.Password))
+	return c.start(ctx, once("CreateNode", http.MethodPost, clusterPath(n.ClusterID, "nodes"), body).hiding(machine.ExtendParam.secrets(machine.Login)...))
 }
 
 func (n *Node) publicIP() *wirePublicIP {

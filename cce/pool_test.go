@@ -189,6 +189,17 @@ func TestAFailedNodeIsNamedAndCanBeRemoved(t *testing.T) {
 	})
 }
 
+func TestAFailedNodeBeyondTheCountEndsTheWait(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 2)
+		broken := w.nodeIDs(t, id)[0]
+		w.srv.SetState(broken, "Error")
+		w.srv.Pause() // the pool stays at rest, and never removes it
+		failure := failureOf(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t))
+		equal(t, "the failed nodes", failure.Nodes, []clusterkit.NodeFailure{{ID: broken, Message: "Error"}})
+	})
+}
+
 func TestABusy403IsQueued(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (c *Client) putPool(ctx context.Context, run *apply.Run, live *wirePool, pa
 	if makesGroup || patch.InitialNodeCount != nil && live.prepaid() { // sent twice, a new group would be made twice
 		r.Kind = transport.Once
 	}
-	_, err = call[wirePool](ctx, c, r.hiding(body.Spec.Template.Login.UserPassword.Password))
+	_, err = call[wirePool](ctx, c, r.hiding(body.Spec.Template.ExtendParam.secrets(body.Spec.Template.Login)...))
 	return apply.Receipt{}, err
 }
 
@@ -116,6 +117,24 @@ func mergeVolumes(have, want *Volume) *Volume {
 
 func (w *wirePool) prepaid() bool { return w.Spec.Template.BillingMode != 0 }
 
+// keepsPrepaid refuses a size that only the billing service could bring about.
+func (c *Client) keepsPrepaid(ctx context.Context, run *apply.Run, live *wirePool, size int) error {
+	if !live.prepaid() || size >= live.Spec.Count {
+		return nil
+	}
+	nodes, err := c.watchMembers(ctx, run)
+	paid := 0
+	for _, n := range nodes {
+		if n.Spec.BillingMode != 0 && n.Status.Phase != phaseLeaving {
+			paid++
+		}
+	}
+	if size < paid {
+		return fmt.Errorf("%s: %w: %d of its nodes are prepaid; unsubscribe from them in the billing service", run.Target(), errors.ErrUnsupported, paid)
+	}
+	return err
+}
+
 type wireScale struct {
 	wireType
 	Spec struct {
@@ -125,6 +144,9 @@ type wireScale struct {
 }
 
 func (c *Client) resizePool(ctx context.Context, run *apply.Run, live *wirePool, size int) (apply.Receipt, error) {
+	if err := c.keepsPrepaid(ctx, run, live, size); err != nil {
+		return apply.Receipt{}, err
+	}
 	if live.obstacle() != nil {
 		expectWork(run) // or the last resize's failure would pass for this one's
 	}

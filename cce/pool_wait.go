@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -15,6 +16,10 @@ import (
 const (
 	poolKind     = "nodepool"
 	phaseSoldOut = "SoldOut"
+
+	// surplusPatience is how long a pool may rest with failed nodes beyond its
+	// count, which may be those that are about to go.
+	surplusPatience = 5 * time.Minute
 )
 
 func (c *Client) pools() apply.Kind[NodePool, *wirePool] {
@@ -113,7 +118,7 @@ func (c *Client) verifyPool(ctx context.Context, run *apply.Run, w *wirePool) (a
 		failure = obstacle
 	case w.Status.Phase == phaseError:
 		failure = apply.Failed(phaseError, "%s", cmp.Or(w.condition(phaseError, "True"), "the pool is in error"))
-	case len(failed) > 0 && w.Status.Deleting == 0 && len(nodes) <= state.Desired: // or they may be those that go
+	case len(failed) > 0 && w.Status.Deleting == 0 && (len(nodes) <= state.Desired || w.progress().Settled && run.Overdue(surplusPatience)):
 		failure = apply.Failed(phaseError, "some of the pool's nodes have failed")
 	default:
 		return state, nil

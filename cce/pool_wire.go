@@ -190,7 +190,7 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, p *NodePool) (app
 		Count:            shape.Value(p.InitialNodeCount),
 		ServerGroup:      wireServerGroup{shape.Value(p.ECSGroupID)},
 	}}
-	receipt, err := c.start(ctx, once("CreateNodePool", http.MethodPost, clusterPath(p.ClusterID, "nodepools"), body).hiding(template.Login.UserPassword.Password))
+	receipt, err := c.start(ctx, once("CreateNodePool", http.MethodPost, clusterPath(p.ClusterID, "nodepools"), body).hiding(template.ExtendParam.secrets(template.Login)...))
 	receipt.State.Desired = body.Spec.Count
 	return receipt, err
 }

@@ -27,9 +27,12 @@ func (c *Client) GetClusterUpgrade(ctx context.Context, clusterID string) (*Clus
 // restart. It opens a workflow, or adopts the one that is open for this version,
 // and takes it through the pre-check, the snapshot, the upgrade and the
 // post-check. A failed pre-check is a [clusterkit.OperationError] that lists its
-// items; mend them and call again. A cluster that has the version is left alone.
-// Of o only Resume counts. The operation works only while it is polled; after a
-// crash, call it again.
+// items; mend them and call again without the token, which remembers the
+// failure. A cluster that has the version is left alone.
+//
+// The call itself is the consent: it needs no AllowDisruption, and of o only
+// Resume counts. The operation works only while it is polled; after a crash,
+// call it again.
 func (c *Client) UpgradeCluster(ctx context.Context, spec ClusterUpgrade, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	rules := inRegion(c, (*ClusterUpgrade).check, func(u *ClusterUpgrade) string { return u.Region })
 	if err := c.engine.Enforce(check.Spec(&spec, check.Create, rules)); err != nil {

@@ -22,7 +22,8 @@ type ClusterUpgrade struct {
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
 	// TargetVersion is required: "v1.32" for its newest patch, or such as "v1.32.6-r20".
-	// GetClusterUpgrade lists those within reach.
+	// A cluster at any patch of v1.32 has "v1.32" already. GetClusterUpgrade lists
+	// the versions within reach.
 	TargetVersion string `json:"targetVersion,omitzero"`
 	// CurrentVersion, if set, must be the version that the upgrade starts from.
 	CurrentVersion string `json:"currentVersion,omitzero"`

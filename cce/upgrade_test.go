@@ -155,3 +155,14 @@ func TestAHigherClusterVersionRunsTheWorkflow(t *testing.T) {
 		equal(t, "the failed nodes", len(failureOf(t, err).Nodes), 1)
 	})
 }
+
+func TestAnUpgradeIsJoinedThoughItsVersionShowsAlready(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NoCapacity})
+		w.pollUntil(t, testkit.Must(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t), "UpgradeCluster")
+		w.rewriting("ShowCluster", `"version":"v1.31"`, `"version":"v1.32"`) // the masters have it, and the nodes follow
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{ClusterVersion: "v1.32"}, safely))(t)
+		testkit.Says(t, failureOf(t, err).Message, "the upgrade failed")
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
+	})
+}
