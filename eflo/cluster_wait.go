@@ -119,15 +119,7 @@ func (c *Client) deleteCluster() apply.Verb[struct{}] {
 	return apply.Verb[struct{}]{Kind: apply.ClusterKind, Name: "delete", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
 		call := alibaba.RPC{Action: "DeleteCluster", Form: alibaba.Params{"ClusterId": t.ID}}
 		job := c.clusters(nil).Removal(func(ctx context.Context, run *apply.Run, live *liveCluster) (apply.State, *apply.Step, error) {
-			var nodes []wireNode
-			var err error
-			if !run.Accepted(call.Action) { // after that the list may be refused
-				nodes, err = c.watchNodes(ctx, run, "")
-			}
-			if err != nil {
-				return apply.State{}, nil, err
-			}
-			state, step, err := c.emptyThenDelete(run, nodes, patience, call)
+			state, step, err := c.emptyThenDelete(ctx, run, patience, call)
 			state.Word = live.wire.OperatingState
 			return state, step, err
 		})

@@ -2,6 +2,7 @@ package eflo
 
 import (
 	"errors"
+	"net/http"
 
 	"github.com/clusterkit/clusterkit"
 )
@@ -20,10 +21,12 @@ func classOf(code, _ string) error {
 	return nil
 }
 
-// mayBeAbsent is for the reads whose answer to an unknown ID is unconfirmed.
-// It takes any refusal with a code that has no other known meaning.
+// mayBeAbsent is for the calls whose answer to an unknown ID is unconfirmed.
+// It takes any refusal with a code that has no other known meaning, unless
+// the status says that it is about the key.
 func mayBeAbsent(err error) bool {
 	refusal, refused := errors.AsType[*clusterkit.APIError](err)
-	unexplained := refused && refusal.Code != "" && (refusal.Class == nil || errors.Is(err, clusterkit.ErrInvalid))
+	unexplained := refused && refusal.Code != "" && refusal.Class == nil &&
+		refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden
 	return unexplained || errors.Is(err, clusterkit.ErrNotFound)
 }

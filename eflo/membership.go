@@ -2,6 +2,7 @@ package eflo
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -157,12 +158,23 @@ func (c *Client) joinTask(ctx context.Context, run *apply.Run, state apply.State
 
 // emptyThenDelete is the look of a delete. It detaches the nodes first, as it is
 // unconfirmed what becomes of them otherwise.
-func (c *Client) emptyThenDelete(run *apply.Run, nodes []wireNode, patience time.Duration, call alibaba.RPC) (apply.State, *apply.Step, error) {
+func (c *Client) emptyThenDelete(ctx context.Context, run *apply.Run, patience time.Duration, call alibaba.RPC) (apply.State, *apply.Step, error) {
+	var nodes []wireNode
+	if !run.Accepted(call.Action) { // after that the list may be refused
+		var groupID string
+		if t := run.Target(); t.Kind == groupKind {
+			groupID = t.ID
+		}
+		var err error
+		if nodes, err = c.watchNodes(ctx, run, groupID); err != nil {
+			return apply.State{}, nil, err
+		}
+	}
 	state := apply.State{Word: first(nodes).OperatingState, Ready: len(nodes), Settled: true}
 	switch {
 	case slices.ContainsFunc(nodes, func(n wireNode) bool { return n.OperatingState == nodeLeaving }):
 		return apply.State{Word: nodeLeaving, Ready: len(nodes)}, nil, nil
-	case len(nodes) > 0 && (run.Accepted(shrinkCluster) || run.Tried(call.Action)):
+	case len(nodes) > 0 && run.Accepted(shrinkCluster):
 		return awaitOrFail(run, state, skipped(shrinkCluster, blameAll(run, nil, nodes)))
 	case len(nodes) > 0:
 		return state, c.detachStep(run, nodes, false), nil
@@ -171,7 +183,12 @@ func (c *Client) emptyThenDelete(run *apply.Run, nodes []wireNode, patience time
 		if err := c.requireIdle(ctx, run, ""); err != nil {
 			return apply.Receipt{}, err
 		}
-		return apply.Receipt{}, c.repeatable(ctx, call)
+		err := c.repeatable(ctx, call)
+		// A second attempt may be refused because the first worked.
+		if mayBeAbsent(err) && errors.Is(c.confirmGone(ctx, run.Target()), clusterkit.ErrNotFound) {
+			err = nil
+		}
+		return apply.Receipt{}, err
 	}}, nil
 }
 

@@ -81,7 +81,7 @@ func (c *Client) groups(nodes []Node) apply.Kind[NodeGroup, *liveGroup] {
 			if err != nil {
 				return nil, err
 			}
-			return c.completeGroup(ctx, run, w, cmp.Or(want, &NodeGroup{}))
+			return c.completeGroup(ctx, run, w, want)
 		},
 		Describe: func(g *liveGroup) (string, *NodeGroup) { return g.id(), g.spec() },
 		Send: func(ctx context.Context, run *apply.Run, want *NodeGroup) (apply.Receipt, error) {
@@ -131,29 +131,34 @@ func (c *Client) detailFor(ctx context.Context, w wireGroup, want *NodeGroup) (w
 func (c *Client) deleteGroup() apply.Verb[struct{}] {
 	const patience = 10 * time.Minute // no state tells that a group is being deleted
 	return apply.Verb[struct{}]{Kind: groupKind, Name: "delete", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
-		kind := c.groups(nil)
-		get := kind.Get
-		kind.Get = func(ctx context.Context, run *apply.Run, _ *NodeGroup) (*liveGroup, error) {
-			g, err := get(ctx, run, nil)
-			if errors.Is(err, clusterkit.ErrNotFound) && !run.Wrote() {
-				return nil, c.confirmGone(ctx, t, err)
-			}
-			return g, err
-		}
 		call := alibaba.RPC{Action: "DeleteNodeGroup", Form: alibaba.Params{"ClusterId": t.Cluster, "NodeGroupId": t.ID}}
-		job := kind.Removal(func(_ context.Context, run *apply.Run, g *liveGroup) (apply.State, *apply.Step, error) {
-			return c.emptyThenDelete(run, g.nodes, patience, call)
+		kind := c.groups(nil)
+		kind.Get = func(ctx context.Context, run *apply.Run, _ *NodeGroup) (*liveGroup, error) {
+			_, err := c.watchGroup(ctx, run, t.ID)
+			if errors.Is(err, clusterkit.ErrNotFound) && !run.Accepted(call.Action) {
+				err = c.confirmGone(ctx, t)
+			}
+			return nil, err
+		}
+		job := kind.Removal(func(ctx context.Context, run *apply.Run, _ *liveGroup) (apply.State, *apply.Step, error) {
+			return c.emptyThenDelete(ctx, run, patience, call)
 		})
 		job.Task = c.followTask(blameAll)
 		return job, check.IDs("clusterID", t.Cluster, "groupID", t.ID)
 	}}
 }
 
-// confirmGone returns absent, unless the group is only in another cluster.
-func (c *Client) confirmGone(ctx context.Context, t apply.Target, absent error) error {
+// confirmGone is ErrNotFound for a group or cluster that is gone, and nil for
+// one that is there. It does not take a list's word alone, since a list may
+// lag, and leaves out a group of another cluster.
+func (c *Client) confirmGone(ctx context.Context, t apply.Target) error {
+	if t.Kind == apply.ClusterKind {
+		_, err := c.readCluster(ctx, t.ID)
+		return err
+	}
 	_, err := c.describeGroup(ctx, t.Cluster, t.ID)
 	if elsewhere, ok := errors.AsType[*apply.ElsewhereError](err); ok {
 		return check.Invalid("groupID", "is a group of another cluster, %s", elsewhere.ClusterID)
 	}
-	return cmp.Or(err, absent)
+	return err
 }
