@@ -59,11 +59,11 @@ func sameJSON(want, have string) bool {
 
 // diffCluster makes new groups before the scripts and settings that may name
 // them, and adds nodes after those, so that the nodes start with them.
-func (c *Client) diffCluster(_ context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
 	if !live.partsRead {
 		return nil, nil
 	}
-	if want.PaymentType == Subscription && live.spec.PaymentType != Subscription && want.SubscriptionConfig == nil {
+	if converts(want.PaymentType, live.spec.PaymentType) && want.SubscriptionConfig == nil {
 		return nil, check.Invalid("subscriptionConfig", "is required to change paymentType to %s", Subscription)
 	}
 	var additions, changes apply.Diff
@@ -79,7 +79,8 @@ func (c *Client) diffCluster(_ context.Context, run *apply.Run, want *Cluster, l
 			if have.spec.NodeGroupType.paysAsCluster() && g.PaymentType == Subscription && cmp.Or(want.PaymentType, live.spec.PaymentType) == Subscription {
 				g.PaymentType = ""
 			}
-			diff, err = c.diffGroup(run, prefix, &g, have)
+			g.SubscriptionConfig = cmp.Or(g.SubscriptionConfig, want.SubscriptionConfig) // it may be Subscription already
+			diff, err = c.diffGroup(ctx, run, prefix, &g, have)
 			changes = append(changes, diff.Nest(prefix)...)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package emr
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -120,7 +121,7 @@ func (b SpotBidPrice) rounded() roundedBid {
 // Scaling rules come after the size that a new group starts with, but are
 // removed before a size that they would fight. prefix is what the caller will
 // nest the diff under, if anything.
-func (c *Client) diffGroup(run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
+func (c *Client) diffGroup(ctx context.Context, run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
 	settings := groupFields().Diff(want, live.spec, apply.Call[NodeGroup]{
 		Name: updateGroup,
 		Send: func(ctx context.Context, patch *NodeGroup) (apply.Receipt, error) {
@@ -136,8 +137,9 @@ func (c *Client) diffGroup(run *apply.Run, prefix string, want *NodeGroup, live 
 	}
 	settings = slices.Concat(settings, c.diffDisks(want.DataDisks, live))
 	size, err := c.diffSize(run, prefix, want, live)
+	payment, paymentErr := c.diffGroupPayment(ctx, want, live)
 	// Payment follows the size, so as not to buy a term for nodes that are to go.
-	size = append(size, c.diffGroupPayment(want, live)...)
+	size, err = append(size, payment...), cmp.Or(err, paymentErr)
 	policy := c.diffPolicy(run, want, live)
 	if want.AutoScalingPolicy.on() {
 		return slices.Concat(settings, size, policy), err

@@ -234,6 +234,15 @@ func TestGroupSettings(t *testing.T) {
 			t.Errorf("found %+v, and listed %+v; want %s", found, listed, id)
 		}
 	})
+	run(t, "disks without a size are unchecked, and not grown", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			x.Reply = regexp.MustCompile(`("DataDisks":\[[^\]]*)"Size"`).ReplaceAll(x.Reply, []byte(`$1"Other"`))
+		}
+		testkit.Done(w.EnsureNodeGroup(t.Context(), w.group("web", 1), safely))(t)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t).Spec, safely))(t)
+		w.wrote(t)
+	})
 	run(t, "disks that cannot grow", func(t *testing.T, w *world) {
 		spec := w.group("web", 0)
 		spec.DataDisks[0].Category = emr.DiskLocalHDDPro

@@ -44,8 +44,8 @@ func (c *Client) groups() apply.Kind[NodeGroup, *liveGroup] {
 			id, err := c.sendGroup(ctx, run.Target().Cluster, *want)
 			return apply.Receipt{ID: id}, err
 		},
-		Diff: func(_ context.Context, run *apply.Run, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
-			return c.diffGroup(run, "", want, live)
+		Diff: func(ctx context.Context, run *apply.Run, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
+			return c.diffGroup(ctx, run, "", want, live)
 		},
 		State: c.groupState,
 		Verify: func(_ context.Context, _ *apply.Run, live *liveGroup) (apply.State, error) {

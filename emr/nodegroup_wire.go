@@ -98,7 +98,8 @@ func (w wireGroup) live(clusterID string) *liveGroup {
 	} else {
 		spec.SystemDisk = new(spec.SystemDisk.asSpec())
 	}
-	if spec.DataDisks = shape.Map(spec.DataDisks, Disk.asSpec); len(spec.DataDisks) == 0 {
+	unreported := func(d Disk) bool { return d.Category == "" || shape.Value(d.Size) == 0 }
+	if spec.DataDisks = slices.DeleteFunc(shape.Map(spec.DataDisks, Disk.asSpec), unreported); len(spec.DataDisks) == 0 {
 		spec.DataDisks = nil
 	}
 	return &liveGroup{

@@ -101,17 +101,25 @@ func (c *Client) termFor(ctx context.Context, clusterID string, own *Subscriptio
 }
 
 // conversion is the change of a payment type, by a purchase that shows only
-// some minutes after it is accepted.
-func conversion(want, have PaymentType, action string, send func(context.Context) (apply.Receipt, error)) apply.Diff {
-	switch want {
-	case "", have:
+// some minutes after it is paid. It buys only what is known to be PayAsYouGo.
+func conversion(want, have PaymentType, order *SubscriptionConfig, action string, send func(context.Context) (apply.Receipt, error)) apply.Diff {
+	switch {
+	case want == "" || want == have:
 		return nil
-	case Subscription:
-		change := clusterkit.Change{Field: "paymentType", From: string(have), To: string(want), Effect: inPlace}
-		return apply.Changed(change, apply.Step{Name: action, Send: send, Patience: 10 * time.Minute})
+	case have == "":
+		return apply.Unchecked("paymentType", string(want), replaces)
+	case !converts(want, have):
+		return apply.Irreplaceable("paymentType", string(have), string(want))
 	}
-	return apply.Irreplaceable("paymentType", string(have), string(want))
+	patience := 10 * time.Minute
+	if !*order.AutoPayOrder { // a failure would have the caller order again
+		patience = 365 * 24 * time.Hour
+	}
+	change := clusterkit.Change{Field: "paymentType", From: string(have), To: string(want), Effect: inPlace}
+	return apply.Changed(change, apply.Step{Name: action, Send: send, Patience: patience})
 }
+
+func converts(want, have PaymentType) bool { return want == Subscription && have == PayAsYouGo }
 
 func subscribing(groupID string, order *SubscriptionConfig) alibaba.Params {
 	return alibaba.Params{
@@ -120,25 +128,33 @@ func subscribing(groupID string, order *SubscriptionConfig) alibaba.Params {
 	}
 }
 
-func (c *Client) diffGroupPayment(want *NodeGroup, live *liveGroup) apply.Diff {
+func (c *Client) diffGroupPayment(ctx context.Context, want *NodeGroup, live *liveGroup) (diff apply.Diff, err error) {
 	const action = "UpdateNodeGroupPaymentType"
-	return conversion(want.PaymentType, live.spec.PaymentType, action, func(ctx context.Context) (apply.Receipt, error) {
-		order, err := c.termFor(ctx, live.spec.ClusterID, want.SubscriptionConfig)
-		if err != nil {
-			return apply.Receipt{}, err
+	var order *SubscriptionConfig
+	if converts(want.PaymentType, live.spec.PaymentType) {
+		if live.spec.NodeGroupType.paysAsCluster() {
+			// If it went with its cluster, a list that lags must not buy it a second term.
+			if cluster, err := c.readCluster(ctx, live.spec.ClusterID); err != nil || cluster.PaymentType == Subscription {
+				return nil, err
+			}
 		}
+		if order, err = c.termFor(ctx, live.spec.ClusterID, want.SubscriptionConfig); err != nil {
+			return nil, err
+		}
+	}
+	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (apply.Receipt, error) {
 		return c.once(ctx, action, live.spec.ClusterID, alibaba.Params{
 			"AutoPayOrder": order.AutoPayOrder, "AutoRenew": shape.Value(order.AutoRenew), "NodeGroup": subscribing(live.id, order),
 		})
-	})
+	}), nil
 }
 
 // diffClusterPayment converts the groups that must follow the cluster. The
 // others go one by one, if their specs ask for it.
 func (c *Client) diffClusterPayment(want *Cluster, live *liveCluster) apply.Diff {
 	const action = "UpdateClusterPaymentType"
-	return conversion(want.PaymentType, live.spec.PaymentType, action, func(ctx context.Context) (apply.Receipt, error) {
-		order := cmp.Or(want.SubscriptionConfig, &SubscriptionConfig{}).paid()
+	order := cmp.Or(want.SubscriptionConfig, &SubscriptionConfig{}).paid()
+	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (apply.Receipt, error) {
 		specs := shape.Index(want.NodeGroups, groupName)
 		var groups []alibaba.Params
 		for _, g := range live.groups {
