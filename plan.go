@@ -50,7 +50,8 @@ const (
 
 // ApplyOptions limit an Update or an Ensure. The zero value allows nothing
 // that harms a running node; a change beyond the limits is [ErrNotAllowed],
-// before anything is sent.
+// before anything is sent. A call whose whole purpose is the harm, such as
+// cce's ResetNode, reads only Resume.
 type ApplyOptions struct {
 	// AllowShrink allows changes whose effect is [Shrinks].
 	AllowShrink bool

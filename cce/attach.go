@@ -81,8 +81,8 @@ func (c *Client) EnsureNodeAttach(ctx context.Context, spec NodeAttach, o cluste
 // rebuilt from the pool's template whatever spec says.
 //
 // The call itself is the consent: it needs no AllowDisruption, and of o only
-// Resume counts. Each call wipes the node again, unless Resume goes on with an
-// unfinished reset of the same spec. The operation works only while it is polled.
+// Resume counts. Each call wipes the node again, unless Resume is the token
+// of a reset with the same spec. The operation works only while it is polled.
 func (c *Client) ResetNode(ctx context.Context, clusterID, nodeID string, spec NodeAttach, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	err := cmp.Or(
 		check.IDs("clusterID", clusterID, "nodeID", nodeID),

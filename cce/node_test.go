@@ -234,3 +234,26 @@ func TestWaitsOnJobsShareReads(t *testing.T) {
 		}
 	})
 }
+
+func TestTheTokenOfAFinishedResetWipesNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
+		op := testkit.Must(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
+		testkit.Done(op, nil)(t)
+		testkit.Done(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, clusterkit.ApplyOptions{Resume: op.Status().Token}))(t)
+		w.wrote(t, "ResetNode")
+	})
+}
+
+func TestTheTokenOfAFinishedUpdateWipesNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Done(w.EnsureNodeAttach(t.Context(), smallAttach(w.cluster), safely))(t)
+		unseen, o := cce.NodeAttach{Labels: map[string]string{"a": "b"}}, anyway
+		for range 3 {
+			op := testkit.Must(w.UpdateNodeAttach(t.Context(), w.cluster, id, unseen, o))(t)
+			testkit.Done(op, nil)(t)
+			o.Resume = op.Status().Token
+		}
+		w.wrote(t, "AddNode", "ResetNode")
+	})
+}

@@ -56,7 +56,11 @@ func poolFields() apply.Table[NodePool] {
 			Note: "in place unless running nodes get a new NoExecute taint",
 		},
 		now("tags"),
-		now("labelPolicyOnExistingNodes"), now("taintPolicyOnExistingNodes"), now("tagPolicyOnExistingNodes"),
+		now("labelPolicyOnExistingNodes"), now("tagPolicyOnExistingNodes"),
+		{
+			Path: "taintPolicyOnExistingNodes", Effect: disrupts, EffectOf: taintPolicyEffect, Call: updatePool,
+			Note: "in place unless it lets a NoExecute taint reach running nodes",
+		},
 		now("scallEnable"), now("minNodeCount"), now("maxNodeCount"), now("scaleDownCooldownTime"), now("priority"),
 		{
 			Path: "extensionScaleGroups", Effect: clusterkit.Shrinks, EffectOf: scaleGroupEffect, Call: updatePool, Same: apply.With(sameScaleGroups),
@@ -101,6 +105,14 @@ func taintEffect(want, have *NodePool) clusterkit.Effect {
 		return disrupts
 	}
 	return inPlace
+}
+
+// taintPolicyEffect counts the taints that running nodes were spared until now.
+func taintPolicyEffect(want, have *NodePool) clusterkit.Effect {
+	if have.TaintPolicyOnExistingNodes != ignore {
+		return inPlace
+	}
+	return taintEffect(shape.Overlay(have, want), &NodePool{})
 }
 
 // sameScaleGroups goes by name, as the groups come back in any order.

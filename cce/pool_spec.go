@@ -67,6 +67,7 @@ type NodePool struct {
 	// labels to running nodes, or "ignore". It changes in place.
 	LabelPolicyOnExistingNodes string `json:"labelPolicyOnExistingNodes,omitzero"`
 	// TaintPolicyOnExistingNodes is the same for taints; "refresh" by default.
+	// Ending "ignore" is disruptive if a taint is NoExecute.
 	TaintPolicyOnExistingNodes string `json:"taintPolicyOnExistingNodes,omitzero"`
 	// TagPolicyOnExistingNodes is the same for tags; "ignore" by default.
 	TagPolicyOnExistingNodes string `json:"tagPolicyOnExistingNodes,omitzero"`

@@ -111,6 +111,17 @@ func TestLabelsAndTaintsSurviveAScaleAndEmptyOnesClear(t *testing.T) {
 	}
 }
 
+func TestLettingAnEvictingTaintReachRunningNodesIsDisruptive(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallPool(w.cluster, "web", 1)
+		spec.Taints, spec.TaintPolicyOnExistingNodes = []cce.Taint{{Key: "a", Effect: "NoExecute"}}, "ignore"
+		testkit.Done(w.CreateNodePool(t.Context(), spec))(t)
+		spec.TaintPolicyOnExistingNodes = "refresh"
+		testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, anyway))(t)
+	})
+}
+
 func TestScaleGroupsKeepTheirNodes(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := smallPool(w.cluster, "web", 4)

@@ -292,3 +292,18 @@ func TestANodeThatIsStillBeingMadeIsReplaced(t *testing.T) {
 		}
 	})
 }
+
+func TestTheTokenOfAFinishedEnsureHidesNoDrift(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, o := newWorld(t), safely
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		for range 2 {
+			op := testkit.Must(w.EnsurePool(t.Context(), w.pool("web", 3), o))(t)
+			if testkit.Done(op, nil)(t); len(w.nodes(t, id)) != 3 {
+				t.Fatalf("%d nodes; want 3", len(w.nodes(t, id)))
+			}
+			o.Resume = op.Status().Token
+			w.srv.SetSize(w.cluster, id, 1)
+		}
+	})
+}

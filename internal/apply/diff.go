@@ -71,9 +71,13 @@ func (d Diff) where(keep func(difference) bool) Diff {
 }
 
 // due returns what is still to be done. An unchecked field is sent once: by an
-// Update, or after a create that could not carry it.
+// Update, or after a create that could not carry it. The token of an Update
+// that has succeeded keeps the next from doing its harm again.
 func (d Diff) due(run *Run, updating, created bool) Diff {
 	return d.where(func(c difference) bool {
+		if c.unchecked && run.memo.Repeat && !created && (c.Effect == clusterkit.Disrupts || c.Effect == clusterkit.Shrinks) {
+			return false
+		}
 		return !c.unchecked || c.call != "" && !run.Accepted(c.call) && (updating || created && c.afterCreate)
 	})
 }

@@ -59,6 +59,9 @@ type Kind[S, L any] struct {
 	Exclusive bool
 }
 
+// applyVerb is the verb in the token of a Create, Update or Ensure.
+const applyVerb = "apply"
+
 type mode int
 
 const (
@@ -190,7 +193,7 @@ type application[S, L any] struct {
 
 func (k Kind[S, L]) apply(ctx context.Context, m mode, t Target, spec S, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	a := &application[S, L]{Kind: k, mode: m, want: new(shape.Clone(spec)), options: o}
-	run, tokenID, err := runWithSpec(k.Engine, "apply", t, a.want, o.Resume, k.job(a.look))
+	run, tokenID, err := runWithSpec(k.Engine, applyVerb, t, a.want, o.Resume, k.job(a.look))
 	if err != nil {
 		return nil, err
 	}

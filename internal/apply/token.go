@@ -32,7 +32,8 @@ type memo struct {
 	Began     int64 `json:"at,omitempty"` // of the latest step, in Unix milliseconds
 	Doubts    int   `json:"doubts,omitempty"`
 	DoubtedAt int64 `json:"doubtedAt,omitempty"`
-	Done      bool  `json:"done,omitempty"` // it succeeded
+	Done      bool  `json:"done,omitempty"`   // it succeeded
+	Repeat    bool  `json:"repeat,omitempty"` // an earlier run of the same spec did
 }
 
 // token is the version, the body and a checksum. The checksum keeps a damaged

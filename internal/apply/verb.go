@@ -108,13 +108,16 @@ func runWithSpec[S any](e *Engine, verb string, t Target, spec *S, token string,
 	resumed := false
 	if token != "" {
 		old, err := e.parseToken("Resume", token)
+		same := old.Verb == verb && old.Spec == m.Spec && old.Name == t.Name
 		switch differ := func(a, b string) bool { return a != "" && b != "" && a != b }; {
 		case err != nil:
 			return nil, "", err
 		case old.Kind != t.Kind || old.Cluster != t.Cluster || differ(old.Name, t.Name) || differ(old.ID, t.ID):
 			return nil, "", otherResource(old.Target)
-		case old.Verb == verb && old.Spec == m.Spec && old.Name == t.Name && !old.Done:
+		case same && (!old.Done || verb != applyVerb):
 			m, resumed = old, true
+		case same: // the resource may have drifted since, so only this much is remembered
+			m.Repeat = true
 		case old.Name == "":
 			tokenID = old.ID
 		}
