@@ -58,7 +58,7 @@ func fullPools() []cs.NodePool {
 			RegistryMirrors: []string{"docker.io=https://mirror.example.com"}, InsecureRegistries: []string{"registry.example.com"},
 		},
 		UpgradePolicy: &cs.UpgradePolicy{KubernetesVersion: "1.32.1-aliyun.1", ImageID: "m-a", Runtime: "containerd", RuntimeVersion: "2.1.1", UseReplace: new(true)},
-		RollingPolicy: &cs.RollingPolicy{MaxParallelism: new(2), PausePolicy: "NotPause", BatchInterval: new(5)}, ForceDelete: new(true),
+		RollingPolicy: &cs.RollingPolicy{MaxParallelism: new(2), PausePolicy: "NotPause", BatchInterval: new(5), NodeNames: []string{"cn-hangzhou.10.0.0.1"}}, ForceDelete: new(true),
 	}, {
 		Name: "spot", VSwitchIDs: []string{"vsw-a"}, ScalingPolicy: "recycle", KeyName: "ops", SecurityGroupID: "sg-a",
 		ScalingConfig: &cs.ScalingConfig{Enable: new(true), MinSize: new(1), MaxSize: new(4), Type: "spot", IsBondEIP: new(true), EIPInternetChargeType: "PayByTraffic", EIPBandwidth: new(5)},

@@ -38,7 +38,8 @@ func (c *Client) loginPassword(ctx context.Context, p *NodePool) (string, error)
 // poolsHiding is the kind for work on spec. The engine keeps a spec's secrets
 // out of a failed task's message, but does not know one that KMS holds.
 func (c *Client) poolsHiding(spec NodePool) apply.Kind[NodePool, *wirePool] {
-	kind := c.pools()
+	kind, verify := c.pools(), c.verifySpec(spec)
+	kind.Verify = verify
 	if spec.KMSEncryptedPassword == "" {
 		return kind
 	}
@@ -57,7 +58,7 @@ func (c *Client) poolsHiding(spec NodePool) apply.Kind[NodePool, *wirePool] {
 		return state, hide(ctx, err)
 	}
 	kind.Verify = func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
-		state, err := c.verifyPool(ctx, run, w)
+		state, err := verify(ctx, run, w)
 		return state, hide(ctx, err)
 	}
 	return kind

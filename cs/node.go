@@ -145,6 +145,8 @@ type wireNode struct {
 // nodeID falls back on the name, for a machine that is not an ECS instance.
 func nodeID(n wireNode) string { return cmp.Or(n.ID, n.Name) }
 
+func nodeName(n wireNode) string { return n.Name }
+
 func (n wireNode) ready() bool { return n.State == "running" && n.NodeStatus == "Ready" }
 
 func (n wireNode) failed() bool {

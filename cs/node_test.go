@@ -99,3 +99,62 @@ func TestASpecNeverAttachesANodeOfAnotherPool(t *testing.T) {
 		}
 	})
 }
+
+func TestRollingOverNamedNodes(t *testing.T) {
+	update := func(change string) func(*testing.T, *world, string, string) (operation, error) {
+		return func(t *testing.T, w *world, id, name string) (operation, error) {
+			var spec cs.NodePool
+			testkit.Is(t, clusterkit.Decode(strings.NewReader("{imageId: m-new, rollingPolicy: {nodeNames: ["+name+"]}, "+change+"}"), &spec), nil)
+			return w.UpdateNodePool(t.Context(), w.cluster, id, spec, anyway)
+		}
+	}
+	for name, roll := range map[string]func(t *testing.T, w *world, id, name string) (operation, error){
+		"upgradePolicy":        update("upgradePolicy: {imageId: m-new}"),
+		"kubeletConfiguration": update("kubeletConfiguration: {maxPods: 64}"),
+		"containerdConfig":     update("containerdConfig: {limitCore: 1}"),
+		"UpgradeNodePool, resumed": func(t *testing.T, w *world, id, name string) (operation, error) {
+			op, err := w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new", RollingPolicy: cs.RollingPolicy{NodeNames: []string{name}}})
+			if err != nil {
+				return nil, err
+			}
+			return w.newClient(t).Resume(op.Status().Token)
+		},
+	} {
+		testkit.Run(t, name, func(t *testing.T) {
+			w := newWorld(t)
+			id := w.srv.AddPool(w.cluster, "web", 2)
+			nodes := testkit.Must(w.ListNodes(t.Context(), w.cluster, cs.ListNodesOptions{}))(t)
+			for _, bad := range []string{"", "cn-hangzhou.10.9.9.9", nodes[0].ID} {
+				testkit.Is(t, testkit.Outcome(roll(t, w, id, bad))(t), clusterkit.ErrInvalid)
+			}
+			w.wrote(t)
+			w.srv.SetState(nodes[1].ID, "Offline") // not one that the wait answers for
+			op := testkit.Must(roll(t, w, id, nodes[0].Name))(t)
+			testkit.Done(op, nil)(t)
+			testkit.Says(t, w.bodies[len(w.bodies)-1], `"node_names":["`+nodes[0].Name+`"]`)
+			if st := op.Status(); st.Ready != 1 || st.Desired != 1 {
+				t.Errorf("the status is %+v; want one node of one", st)
+			}
+		})
+	}
+}
+
+func TestNodeNamesHideNoFailure(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		node := testkit.Must(w.ListNodes(t.Context(), w.cluster, cs.ListNodesOptions{}))(t)[0]
+		rolling := cs.RollingPolicy{NodeNames: []string{node.Name}}
+		_, err := w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{NodeIDs: []string{node.ID}, RollingPolicy: rolling})
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+		w.wrote(t)
+
+		op := testkit.Must(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{RollingPolicy: rolling}))(t)
+		w.srv.Settle()
+		w.srv.SetState(node.ID, "NotReady")
+		testkit.Says(t, failure(t, op.Wait(t.Context())).Error(), node.ID)
+
+		w.srv.FailToJoin(1)
+		err = w.update(t, id, cs.NodePool{DesiredSize: new(2), KubeletConfiguration: &cs.KubeletConfiguration{MaxPods: new(64)}, RollingPolicy: &rolling}, anyway)
+		testkit.Says(t, failure(t, err).Error(), "should have 2")
+	})
+}

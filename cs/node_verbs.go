@@ -172,3 +172,20 @@ func (c *Client) nodeNames(ctx context.Context, w *wirePool, field string, ids [
 	}
 	return names, nil
 }
+
+func (c *Client) refuseUnknownNames(ctx context.Context, w *wirePool, field string, names []string) error {
+	if names == nil {
+		return nil
+	}
+	nodes, err := c.poolNodes(ctx, w)
+	if err != nil {
+		return err
+	}
+	listed := shape.Index(nodes, nodeName)
+	for _, name := range names {
+		if _, ok := listed[name]; !ok {
+			return check.Invalid(field, "holds %s, which is the name of no registered node of this pool", name)
+		}
+	}
+	return nil
+}

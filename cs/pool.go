@@ -140,7 +140,7 @@ type UpgradeNodePoolOptions struct {
 	// ReplaceSystemDisks wipes each node's system disk, as a new image needs.
 	ReplaceSystemDisks bool
 	// NodeIDs limits the upgrade to these instances. Nil means all, and an empty
-	// list is refused.
+	// list is refused, as is one beside the policy's NodeNames.
 	NodeIDs []string
 	// RollingPolicy sets the batches and the pauses between them.
 	RollingPolicy RollingPolicy

@@ -65,7 +65,11 @@ func (c *Client) watchPool(ctx context.Context, run *apply.Run, want *NodePool) 
 func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w *wirePool) (apply.Diff, error) {
 	want, have := spec.canonical(), w.NodePool
 	have.DesiredSize = new(w.size())
-	if updating := run.Target().Name == ""; updating && want.UpgradePolicy != nil {
+	updating, rolling := run.Target().Name == "", shape.Value(want.RollingPolicy)
+	if run.Tried(apply.CreateStep) { // the names cannot be those of a new pool's nodes
+		rolling.NodeNames = nil
+	}
+	if updating && want.UpgradePolicy != nil {
 		if err := c.noteAtFirstLook(ctx, run, upgradeTasks); err != nil {
 			return nil, err
 		}
@@ -80,17 +84,34 @@ func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w
 			return c.putSize(ctx, w, *patch.DesiredSize)
 		}},
 		apply.Call[NodePool]{Name: nodeConfig, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
-			return c.putNodeConfig(ctx, w, want, patch)
+			return c.putNodeConfig(ctx, w, patch, rolling)
 		}},
 		apply.Call[NodePool]{Name: upgrade, Shows: c.taskShows(run, upgradeTasks), Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
-			return c.startTraceless(ctx, run, upgradeTasks, upgradeRequest(w, *patch.UpgradePolicy, shape.Value(want.RollingPolicy), nil))
+			return c.startTraceless(ctx, run, upgradeTasks, upgradeRequest(w, *patch.UpgradePolicy, rolling))
 		}},
 	)
+	if !run.Wrote() && rollsNodes(diff, w, updating) {
+		if err := c.refuseUnknownNames(ctx, w, "rollingPolicy.nodeNames", rolling.NodeNames); err != nil {
+			return nil, err
+		}
+	}
 	if want.Instances == nil {
 		return diff, nil
 	}
 	members, err := c.diffInstances(ctx, want, w)
 	return append(diff, members...), err
+}
+
+// rollsNodes reports whether a step is due that takes the rolling policy.
+// Without one, the names of nodes that have since gone do no harm.
+func rollsNodes(diff apply.Diff, w *wirePool, updating bool) bool {
+	due := map[string]bool{"kubeletConfiguration": true, "containerdConfig": updating || w.ContainerdConfig != nil, "upgradePolicy": updating}
+	for _, d := range diff {
+		if due[d.Field] {
+			return true
+		}
+	}
+	return false
 }
 
 // diffInstances attaches before it detaches, so that evicted pods have somewhere to go.

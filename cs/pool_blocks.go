@@ -217,4 +217,8 @@ type RollingPolicy struct {
 	// BatchInterval is the time between the batches of an upgrade that does not
 	// pause, from 5 to 120 minutes.
 	BatchInterval *int `json:"batchInterval,omitzero" ack:"batch_interval"`
+	// NodeNames limits the work to these nodes of the pool, by their names in
+	// Kubernetes ([NodeInfo.Name]). Nil means all, and an empty list is refused.
+	// A create ignores it.
+	NodeNames []string `json:"nodeNames,omitzero"`
 }

@@ -251,6 +251,9 @@ func (r RollingPolicy) check(v check.V) {
 	check.AtLeast(v, "maxParallelism", r.MaxParallelism, 1)
 	check.OneOf(v, "pausePolicy", r.PausePolicy, "FirstBatch", "EveryBatch", "NotPause")
 	check.Range(v, "batchInterval", r.BatchInterval, 5, 120)
+	if r.NodeNames != nil {
+		v.NeedIDs("nodeNames", r.NodeNames) // to ACK, none means every node
+	}
 }
 
 func sameCommaList(want, have string) bool {

@@ -203,7 +203,8 @@ type NodePool struct {
 	// UpgradePolicy makes an Update that sets it upgrade every node, which is
 	// disruptive. Create and Ensure never send it.
 	UpgradePolicy *UpgradePolicy `json:"upgradePolicy,omitzero"`
-	// RollingPolicy paces the three fields above, and is not stored.
+	// RollingPolicy paces the three fields above, or limits them to some nodes.
+	// It is not stored.
 	RollingPolicy *RollingPolicy `json:"rollingPolicy,omitzero"`
 	// ForceDelete is accepted so that Pulumi's specs decode, and does nothing:
 	// DeleteNodePool always deletes the nodes too.

@@ -89,7 +89,7 @@ func TestAutoscalingGoesOffBeforeASizeIsSet(t *testing.T) {
 		testkit.Is(t, w.update(t, id, cs.NodePool{DesiredSize: new(3)}, anyway), nil) // left alone
 		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t), clusterkit.ErrNotAllowed)
 		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, clusterkit.ScaleOptions{OverrideAutoscaler: true}))(t), errors.ErrUnsupported)
-		if got := testkit.Must(w.Scaler().Pools(t.Context(), w.cluster))(t)[0]; got != (clusterkit.PoolSummary{ID: id, Name: "web", Size: 1, Min: 1, Max: 5, Autoscaling: true}) {
+		if got := testkit.Must(w.Scaler().Pools(t.Context(), w.cluster))(t)[1]; got != (clusterkit.PoolSummary{ID: id, Name: "web", Size: 1, Min: 1, Max: 5, Autoscaling: true}) {
 			t.Errorf("the summary is %+v", got)
 		}
 		w.wrote(t)
@@ -450,4 +450,55 @@ upgradePolicy: {runtime: containerd, useReplace: true}
 containerdConfig: {limitNoFile: "1024", ignoreImageDefinedVolume: "true"}
 kubeletConfiguration: {reservedMemories: [{numaNode: 0}]}
 `), &spec), nil)
+}
+
+func TestAFailedScaleOutKeepsTrying(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity, Times: 3})
+		created := failure(t, testkit.Outcome(w.CreateNodePool(t.Context(), sizedPool(w.cluster, "new", 2)))(t)).ResourceID
+		grown, givenUp := w.srv.AddPool(w.cluster, "grown", 1), w.srv.AddPool(w.cluster, "given-up", 1)
+		for _, id := range []string{grown, givenUp} {
+			testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t), clusterkit.ErrNoCapacity)
+		}
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, givenUp, 1, manually))(t) // it has one node, and must still be told
+		w.bodies = nil
+		time.Sleep(time.Hour)
+		for id, want := range map[string]int{created: 2, grown: 3, givenUp: 1} {
+			if got := w.pool(t, id); got.Nodes.Serving != want {
+				t.Errorf("%s has %+v; want %d nodes", got.Spec.NodePoolName, got.Nodes, want)
+			}
+		}
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, grown, 3, manually))(t)
+		w.wrote(t)
+	})
+}
+
+func TestWhichNodesAScaleInTakes(t *testing.T) {
+	for policy, survivor := range map[string]int{"PRIORITY": 0, "COST_OPTIMIZED": 2} {
+		inWorld(t, func(t *testing.T, w *world) {
+			id := w.srv.AddPool(w.cluster, "web", 0)
+			for i, size := range []string{"12xlarge", "2xlarge", "xlarge", "xlarge", "large"} {
+				testkit.Is(t, w.update(t, id, cs.NodePool{MultiAZPolicy: policy, InstanceTypes: []string{"ecs.g7." + size}, DesiredSize: new(i + 1)}, safely), nil)
+			}
+			nodes := w.nodeIDs(t, id)
+			testkit.Done(w.RemoveNodes(t.Context(), w.cluster, id, nodes[4:], draining))(t) // the cheapest, as chosen
+			testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
+			if left := w.nodeIDs(t, id); !slices.Equal(left, nodes[survivor:survivor+1]) {
+				t.Errorf("under %s, %v is left of %v", policy, left, nodes)
+			}
+		})
+	}
+}
+
+func TestTheDefaultPoolIsLeftAlone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		before := testkit.Must(w.FindNodePool(t.Context(), w.cluster, "default-nodepool"))(t)
+		testkit.Done(w.EnsureNodePool(t.Context(), before.Spec, safely))(t)
+		testkit.Done(w.EnsureCluster(t.Context(), testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec, safely))(t)
+		w.wrote(t)
+		id := testkit.Done(w.EnsureNodePool(t.Context(), sizedPool(w.cluster, "default", 1), safely))(t) // the name filter matches both
+		if after := w.pool(t, before.ID); !after.Default || w.pool(t, id).Default || after.Nodes.Total != 0 {
+			t.Errorf("after the create of %s, the default pool is %+v", id, after)
+		}
+	})
 }

@@ -46,7 +46,11 @@ type upgradePoolArgs struct {
 
 func (c *Client) upgradePool() apply.Verb[upgradePoolArgs] {
 	return apply.Verb[upgradePoolArgs]{Kind: poolKind, Name: "upgrade", Job: func(_ apply.Target, a upgradePoolArgs) (apply.Job, error) {
-		job := c.poolsOver(a.Nodes).Toward(func(ctx context.Context, run *apply.Run, w *wirePool) (*apply.Step, error) {
+		kind := c.poolsOver(a.Nodes)
+		if names := a.Rolling.NodeNames; names != nil {
+			kind.Verify = c.verifyOnly(names, nodeName)
+		}
+		job := kind.Toward(func(ctx context.Context, run *apply.Run, w *wirePool) (*apply.Step, error) {
 			return c.nextUpgradeStep(ctx, run, w, a)
 		})
 		return job, check.Args(func(v check.V) {
@@ -55,6 +59,7 @@ func (c *Client) upgradePool() apply.Verb[upgradePoolArgs] {
 			if a.Nodes != nil {
 				v.NeedIDs("NodeIDs", a.Nodes)
 			}
+			v.Hard().Exclusive(map[string]bool{"NodeIDs": a.Nodes != nil, "RollingPolicy.nodeNames": a.Rolling.NodeNames != nil})
 		})
 	}}
 }
@@ -68,11 +73,16 @@ func (c *Client) nextUpgradeStep(ctx context.Context, run *apply.Run, w *wirePoo
 	if policy.KubernetesVersion, err = c.kubeletVersion(ctx, run, a); err != nil {
 		return nil, err
 	}
-	var names []string
-	if !run.Tried(upgrade) {
-		if names, err = c.nodeNames(ctx, w, "NodeIDs", a.Nodes); err != nil {
-			return nil, err
-		}
+	rolling := a.Rolling
+	switch {
+	case run.Tried(upgrade):
+	case a.Nodes != nil:
+		rolling.NodeNames, err = c.nodeNames(ctx, w, "NodeIDs", a.Nodes)
+	default:
+		err = c.refuseUnknownNames(ctx, w, "RollingPolicy.nodeNames", rolling.NodeNames)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := c.noteAtFirstLook(ctx, run, upgradeTasks); err != nil {
 		return nil, err
@@ -86,7 +96,7 @@ func (c *Client) nextUpgradeStep(ctx context.Context, run *apply.Run, w *wirePoo
 	if w.Status.Total == 0 && !run.Tried(upgrade) { // ACK refuses a pool without nodes
 		return nil, nil
 	}
-	return c.tracelessStep(run, upgradeTasks, upgradeRequest(w, policy, a.Rolling, names)), nil
+	return c.tracelessStep(run, upgradeTasks, upgradeRequest(w, policy, rolling)), nil
 }
 
 // kubeletVersion is noted once, so that a later upgrade of the cluster does not move the goal.

@@ -113,28 +113,49 @@ func (c *Client) addLastTask(ctx context.Context, run *apply.Run, failure *clust
 // others may be the broken ones. Without IDs it answers for all.
 func (c *Client) poolsOver(ids []string) apply.Kind[NodePool, *wirePool] {
 	kind := c.pools()
-	if ids == nil {
-		return kind
+	if ids != nil {
+		kind.Verify = c.verifyOnly(ids, nodeID)
 	}
-	kind.Verify = func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
+	return kind
+}
+
+type poolVerifier = func(context.Context, *apply.Run, *wirePool) (apply.State, error)
+
+// verifySpec answers only for the rolling policy's nodes once work was sent to
+// them. A spec that says how many nodes there are answers for all.
+func (c *Client) verifySpec(spec NodePool) poolVerifier {
+	names := slices.Clone(shape.Value(spec.RollingPolicy).NodeNames)
+	if names == nil || spec.DesiredSize != nil || spec.NodeCount != nil || spec.ScalingConfig != nil || spec.Instances != nil {
+		return c.verifyPool
+	}
+	return func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
+		if run.Tried(apply.CreateStep) || !run.Tried(upgrade) && !run.Tried(nodeConfig) {
+			return c.verifyPool(ctx, run, w)
+		}
+		return c.verifyOnly(names, nodeName)(ctx, run, w)
+	}
+}
+
+// verifyOnly answers for the nodes that have these IDs or names, as key gives them.
+func (c *Client) verifyOnly(chosen []string, key func(wireNode) string) poolVerifier {
+	return func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
 		nodes, err := c.poolNodes(ctx, w)
 		if err != nil {
 			return apply.State{}, err
 		}
-		listed := shape.Index(nodes, nodeID)
+		listed := shape.Index(nodes, key)
 		nodes = nodes[:0]
-		for _, id := range ids {
-			n, ok := listed[id]
+		for _, k := range chosen {
+			n, ok := listed[k]
 			if !ok {
-				n = wireNode{ID: id, Message: "has not joined the cluster"}
+				n = wireNode{ID: k, Message: "has not joined the cluster"}
 			}
 			nodes = append(nodes, n)
 		}
-		state, failure := verifyNodes(run, w, nodes, len(ids))
+		state, failure := verifyNodes(run, w, nodes, len(chosen))
 		if failure != nil {
 			return state, failure
 		}
 		return state, nil
 	}
-	return kind
 }

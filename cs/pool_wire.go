@@ -213,12 +213,13 @@ func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *Node
 }
 
 // putNodeConfig sends each configuration whole, as it may replace the old.
-func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, want, patch *NodePool) (apply.Receipt, error) {
+func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, patch *NodePool, rolling RollingPolicy) (apply.Receipt, error) {
 	body := struct {
 		Kubelet        *KubeletConfiguration `ack:"kubelet_config"`
 		Containerd     *ContainerdConfig     `ack:"containerd_config"`
 		MaxParallelism *int                  `ack:"rolling_policy.max_parallelism"`
-	}{MaxParallelism: shape.Value(want.RollingPolicy).MaxParallelism}
+		Nodes          []string              `ack:"node_names"`
+	}{MaxParallelism: rolling.MaxParallelism, Nodes: rolling.NodeNames}
 	if patch.KubeletConfiguration != nil {
 		body.Kubelet = shape.Overlay(w.KubeletConfiguration, patch.KubeletConfiguration)
 	}
@@ -230,13 +231,13 @@ func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, want, patch *No
 	})
 }
 
-func upgradeRequest(w *wirePool, policy UpgradePolicy, rolling RollingPolicy, nodeNames []string) alibaba.ROA {
+func upgradeRequest(w *wirePool, policy UpgradePolicy, rolling RollingPolicy) alibaba.ROA {
 	return alibaba.ROA{
 		Action: "UpgradeClusterNodepool", Method: http.MethodPost, Path: poolPath(w.ClusterID, w.ID, "upgrade"),
 		Body: struct {
 			UpgradePolicy
 			Rolling RollingPolicy `ack:"rolling_policy"`
 			Nodes   []string      `ack:"node_names"`
-		}{policy, rolling, nodeNames},
+		}{policy, rolling, rolling.NodeNames},
 	}
 }

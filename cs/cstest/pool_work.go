@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit/internal/fake"
@@ -17,6 +19,7 @@ const (
 	nodeRestart    = 30 * time.Second // of a batch's kubelets
 	nodeUpgrade    = 2 * time.Minute  // of a batch; a repair takes as long
 	afterCreate    = 15 * time.Second // the cluster stays "scaling"
+	shortage       = 30 * time.Minute // until a retry finds stock
 
 	maxNodes   = 15_000
 	outOfStock = "RecommendEmpty.InstanceTypeNoStock: the instance types are out of stock"
@@ -51,13 +54,15 @@ func (s *Server) beginResize(r *fake.Request, c *cluster, p *pool) *task {
 // resize brings the task's pool to its target, and calls then when the task has ended.
 func (s *Server) resize(r *fake.Request, t *task, then func()) {
 	p := t.pool
+	p.resizing = t
 	switch more := p.target() - len(p.Nodes); {
 	case more < 0:
 		t.Type, p.State, t.cluster.Wire.State = "nodepool_scalein", "removing_nodes", "removing"
-		s.retire(t, p.Nodes[p.target():], true, then) // the newest
+		s.retire(t, p.victims(-more), true, then)
 	case more > 0 && r.NoCapacity():
 		s.world.After(nodeCreation, func() {
 			t.fail(outOfStock)
+			s.world.After(shortage, func() { s.retry(t) })
 			then()
 		})
 	default:
@@ -67,6 +72,38 @@ func (s *Server) resize(r *fake.Request, t *task, then func()) {
 		}
 		s.launch(r, t, nodes, then)
 	}
+}
+
+// retry is the scaling group's own work, so the task stays failed. Whether a
+// pool that has failed becomes active again is not known; here it does not.
+func (s *Server) retry(failed *task) {
+	p := failed.pool
+	if p.resizing != failed || p.State == "deleting" || failed.cluster.pool(p.ID) == nil {
+		return
+	}
+	staying := fake.Where(p.Nodes, func(n *node) bool { return n.Wire.State != "removing" })
+	for range p.target() - len(staying) {
+		s.newNode(p, "", "ess").boot()
+	}
+}
+
+// victims returns the n nodes that a scale-in takes.
+func (p *pool) victims(n int) []*node {
+	nodes := slices.Clone(p.Nodes)
+	if p.Wire.Group.MultiAZPolicy == "COST_OPTIMIZED" {
+		slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(a.price(), b.price()) })
+	}
+	return nodes[len(nodes)-n:]
+}
+
+// price only ranks sizes: "large" and below, then "xlarge", "2xlarge" and so on.
+func (n *node) price() int {
+	multiple, ok := strings.CutSuffix(strings.TrimPrefix(n.Wire.InstanceType, n.Wire.Family+"."), "xlarge")
+	if !ok {
+		return 0
+	}
+	times, _ := strconv.Atoi(multiple)
+	return max(times, 1)
 }
 
 // launch reports success whatever becomes of the nodes.

@@ -7,8 +7,13 @@
 // name, name filters match any part, blocks and configurations are replaced
 // whole, and unknown keys are refused. A cluster's last node takes ten minutes to
 // drain. It takes networks, images, instance types and instances to attach on
-// trust. Its autoscaler only keeps to its bounds, a scale-in always takes the
-// newest nodes, a failed scale-out is not retried, and it makes no default pool.
+// trust. Its autoscaler only keeps to its bounds.
+//
+// A scale-out that fails for lack of stock gets its nodes half an hour later, with
+// no task, as the scaling group keeps trying; Settle brings that on, and Pause
+// holds it off. A scale-in takes the newest nodes, or under COST_OPTIMIZED the
+// dearest, which to the fake are those of the largest size. A cluster from
+// AddCluster has a default pool, and one from CreateCluster has none.
 package cstest
 
 import (
@@ -102,12 +107,13 @@ func (s *Server) routes() *fake.Mux {
 }
 
 // AddCluster adds a Pro cluster that is running at once, and returns its ID. It
-// has no pools, is one minor version behind, and has the add-on that managed
-// pools need.
+// is one minor version behind, and has the add-on that managed pools need. Its
+// only pool is ACK's own "default-nodepool", with no nodes.
 func (s *Server) AddCluster() (clusterID string) {
 	s.world.Do(func() {
 		c := s.newCluster(createClusterRequest{Version: olderVersion, clusterSettings: clusterSettings{ClusterSpec: "ack.pro.small"}})
 		c.Wire.Name, c.Wire.State, c.Detector = "cluster-"+c.Wire.ID[1:9], "running", true
+		c.addDefaultPool()
 		clusterID = c.Wire.ID
 	})
 	return clusterID
@@ -118,9 +124,7 @@ func (s *Server) AddCluster() (clusterID string) {
 func (s *Server) AddPool(clusterID, name string, size int) (poolID string) {
 	s.world.Do(func() {
 		if c := s.state.Clusters[clusterID]; c != nil {
-			var w poolSettings
-			w.Info.Name, w.Group.VSwitchIDs, w.Group.InstanceTypes = name, c.Wire.VSwitchIDs, []string{"ecs.g7.xlarge"}
-			p := s.newPool(c, w)
+			p := s.newPool(c, c.plainSettings(name))
 			s.fill(p, size)
 			poolID = p.ID
 		}
