@@ -89,7 +89,7 @@ func TestAutoscalingGoesOffBeforeASizeIsSet(t *testing.T) {
 		testkit.Is(t, w.update(t, id, cs.NodePool{DesiredSize: new(3)}, anyway), nil) // left alone
 		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t), clusterkit.ErrNotAllowed)
 		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, clusterkit.ScaleOptions{OverrideAutoscaler: true}))(t), errors.ErrUnsupported)
-		if got := testkit.Must(w.Scaler().Pools(t.Context(), w.cluster))(t)[1]; got != (clusterkit.PoolSummary{ID: id, Name: "web", Size: 1, Min: 1, Max: 5, Autoscaling: true}) {
+		if got := testkit.Must(w.Scaler().Pools(t.Context(), w.cluster))(t)[0]; got != (clusterkit.PoolSummary{ID: id, Name: "web", Size: 1, Min: 1, Max: 5, Autoscaling: true}) {
 			t.Errorf("the summary is %+v", got)
 		}
 		w.wrote(t)
@@ -492,7 +492,7 @@ func TestWhichNodesAScaleInTakes(t *testing.T) {
 
 func TestTheDefaultPoolIsLeftAlone(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		before := testkit.Must(w.FindNodePool(t.Context(), w.cluster, "default-nodepool"))(t)
+		before := w.pool(t, w.srv.AddPool(w.cluster, "default-nodepool", 0))
 		testkit.Done(w.EnsureNodePool(t.Context(), before.Spec, safely))(t)
 		testkit.Done(w.EnsureCluster(t.Context(), testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec, safely))(t)
 		w.wrote(t)

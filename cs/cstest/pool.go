@@ -60,20 +60,9 @@ func (s *Server) onIdlePool(handle poolHandler) func(*fake.Request) fake.Reply {
 }
 
 func (s *Server) newPool(c *cluster, w poolSettings) *pool {
-	return c.addPool(w, "np"+s.world.Hex(32), "asg-"+s.world.Hex(20))
-}
-
-// addDefaultPool takes its IDs from the cluster's, so that it moves no other ID.
-func (c *cluster) addDefaultPool() {
-	w := c.plainSettings("default-nodepool")
-	w.Info.IsDefault = true
-	c.addPool(w, "np"+c.Wire.ID[1:], "asg-"+c.Wire.ID[1:21])
-}
-
-func (c *cluster) addPool(w poolSettings, id, groupID string) *pool {
-	p := &pool{ID: id, State: "active", Wire: w}
+	p := &pool{ID: "np"+s.world.Hex(32), State: "active", Wire: w}
 	info, g := &p.Wire.Info, &p.Wire.Group
-	info.ID, info.RegionID, info.Created, g.ID = p.ID, c.Wire.Region, now(), groupID
+	info.ID, info.RegionID, info.Created, g.ID = p.ID, c.Wire.Region, now(), "asg-"+s.world.Hex(20)
 	if len(g.SecurityGroupIDs) == 0 {
 		g.SecurityGroupIDs = []string{cmp.Or(g.SecurityGroupID, c.Wire.SecurityGroupID)}
 	}
@@ -81,11 +70,6 @@ func (c *cluster) addPool(w poolSettings, id, groupID string) *pool {
 	p.Wire.fillIn()
 	c.Pools = append(c.Pools, p)
 	return p
-}
-
-func (c *cluster) plainSettings(name string) (w poolSettings) {
-	w.Info.Name, w.Group.VSwitchIDs, w.Group.InstanceTypes = name, c.Wire.VSwitchIDs, []string{"ecs.g7.xlarge"}
-	return w
 }
 
 // fillIn gives what is unset the service's own value, and some of what is set its own spelling.

@@ -12,8 +12,7 @@
 // A scale-out that fails for lack of stock gets its nodes half an hour later, with
 // no task, as the scaling group keeps trying; Settle brings that on, and Pause
 // holds it off. A scale-in takes the newest nodes, or under COST_OPTIMIZED the
-// dearest, which to the fake are those of the largest size. A cluster from
-// AddCluster has a default pool, and one from CreateCluster has none.
+// dearest, which to the fake are those of the largest size.
 package cstest
 
 import (
@@ -107,24 +106,27 @@ func (s *Server) routes() *fake.Mux {
 }
 
 // AddCluster adds a Pro cluster that is running at once, and returns its ID. It
-// is one minor version behind, and has the add-on that managed pools need. Its
-// only pool is ACK's own "default-nodepool", with no nodes.
+// has no pools, is one minor version behind, and has the add-on that managed
+// pools need.
 func (s *Server) AddCluster() (clusterID string) {
 	s.world.Do(func() {
 		c := s.newCluster(createClusterRequest{Version: olderVersion, clusterSettings: clusterSettings{ClusterSpec: "ack.pro.small"}})
 		c.Wire.Name, c.Wire.State, c.Detector = "cluster-"+c.Wire.ID[1:9], "running", true
-		c.addDefaultPool()
 		clusterID = c.Wire.ID
 	})
 	return clusterID
 }
 
 // AddPool adds a pool of ecs.g7.xlarge nodes that are ready at once, and
-// returns its ID, or "" if there is no such cluster.
+// returns its ID, or "" if there is no such cluster. One named
+// "default-nodepool" is marked as the pool that ACK makes with some clusters.
 func (s *Server) AddPool(clusterID, name string, size int) (poolID string) {
 	s.world.Do(func() {
 		if c := s.state.Clusters[clusterID]; c != nil {
-			p := s.newPool(c, c.plainSettings(name))
+			var w poolSettings
+			w.Info.Name, w.Group.VSwitchIDs, w.Group.InstanceTypes = name, c.Wire.VSwitchIDs, []string{"ecs.g7.xlarge"}
+			w.Info.IsDefault = name == "default-nodepool"
+			p := s.newPool(c, w)
 			s.fill(p, size)
 			poolID = p.ID
 		}
