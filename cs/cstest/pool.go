@@ -60,7 +60,7 @@ func (s *Server) onIdlePool(handle poolHandler) func(*fake.Request) fake.Reply {
 }
 
 func (s *Server) newPool(c *cluster, w poolSettings) *pool {
-	p := &pool{ID: "np"+s.world.Hex(32), State: "active", Wire: w}
+	p := &pool{ID: "np" + s.world.Hex(32), State: "active", Wire: w}
 	info, g := &p.Wire.Info, &p.Wire.Group
 	info.ID, info.RegionID, info.Created, g.ID = p.ID, c.Wire.Region, now(), "asg-"+s.world.Hex(20)
 	if len(g.SecurityGroupIDs) == 0 {
