@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"testing"
 
@@ -101,6 +102,8 @@ func (s Service[F, C]) client(t testing.TB, cfg clusterkit.Config) C {
 // Run runs the suite.
 func (s Service[F, C]) Run(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // it makes much garbage, and keeps little
+	// These do one thing at a time, and a second thread would only be woken to idle.
+	threads := runtime.GOMAXPROCS(1)
 	t.Run("verbs", s.testVerbs)
 	t.Run("faults", s.testFaults)
 	t.Run("crashes", s.testCrashes)
@@ -111,6 +114,7 @@ func (s Service[F, C]) Run(t *testing.T) {
 		}
 	})
 	t.Run("properties", s.testProperties)
+	runtime.GOMAXPROCS(threads)
 	t.Run("reference", s.testReferenceIsCovered)
 	t.Run("scaler", s.testScaler)
 	t.Run("transport", s.testTransport)
