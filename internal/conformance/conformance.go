@@ -41,7 +41,7 @@ type Service[F Fake, C Client] struct {
 	NewServer func(clustertest.Options) F
 	New       func(clusterkit.Config) (C, error)
 	// Watch, if set, checks traffic against something that we did not write.
-	// It sees every run without a fault.
+	// It sees each verb's run without a fault, the specs and the properties.
 	Watch func(testing.TB, clusterkit.Config) clusterkit.Config
 
 	// Kinds are the kinds of spec, each a [Spec], the pool kind first.

@@ -61,11 +61,7 @@ func (k Spec[F, C, S]) testProperties(t *testing.T, s Service[F, C]) (pairs int)
 					t.Logf("pair %d:\nA = %s\nB = %s", seed, asJSON(a), asJSON(b))
 				}
 			})
-			e := s.watchedEnv(t)
-			if seed%4 != 0 { // checking the traffic costs more than all the rest
-				e.Client = s.client(t, unhurried(e.Server.Config()))
-			}
-			if k.thenEnsure(t, e, a, b) {
+			if k.thenEnsure(t, s.watchedEnv(t), a, b) {
 				changed++
 			}
 		})
