@@ -25,6 +25,9 @@ type Config struct {
 	KMSEndpoint string
 	// IAMEndpoint is the base URL at which cce looks up the project.
 	IAMEndpoint string
+	// ComputeEndpoint is the base URL of Alibaba's or Huawei's ECS, which
+	// Machines asks for machine types and their stock.
+	ComputeEndpoint string
 	// HTTPClient sends the requests, and is never modified. Tracing goes in its
 	// Transport. Redirects are not followed, whatever it says.
 	HTTPClient *http.Client
@@ -42,6 +45,9 @@ type Config struct {
 	// later keep to 3% of the time waited, up to Max (1 minute). Timeout bounds
 	// each call of Wait or Watch; by default only the context does.
 	Poll Backoff
+	// ReadLag is how long a read may lag behind a write; a minute by default.
+	// The other grace periods are multiples of it.
+	ReadLag time.Duration
 	// SkipValidation sends specs that Validate refuses, for the day a service
 	// accepts them. IDs and secrets are still checked.
 	SkipValidation bool

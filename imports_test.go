@@ -2,8 +2,6 @@ package clusterkit_test
 
 import (
 	"os/exec"
-	"path"
-	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +26,7 @@ func mayLink(pkg, dep string) bool {
 	ours = strings.TrimPrefix(ours, "/")
 	depTop, _, _ := strings.Cut(ours, "/")
 	switch {
-	case top == "examples", slices.Contains([]string{"conformance", "contract", "fielddoc", "testkit"}, path.Base(pkg)):
+	case top == "examples", strings.HasPrefix(pkg, "internal/testkit"):
 		return true // no user's program links these
 	case dep == "testing":
 		return false
@@ -42,7 +40,7 @@ func mayLink(pkg, dep string) bool {
 	case pkg == "internal/wait":
 		return false
 	case pkg == "":
-		return ours == "internal/wait"
+		return ours == "internal/wait" || ours == "internal/ctxvalue"
 	case ours == "clustertest", ours == "internal/fake":
 		return vendors[pkg] == "" // a client links no fake
 	}

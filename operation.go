@@ -33,6 +33,13 @@ type Status struct {
 	// Token lets another process go on, through a client's Resume or
 	// [ApplyOptions.Resume]. It is printable and holds no secret.
 	Token string
+	// Applied says that the service has accepted every write, so that dropping
+	// the operation loses nothing.
+	Applied bool
+	// Step is what the operation is doing, in words.
+	Step string
+	// TaskID is the service's task that the operation follows, if any.
+	TaskID string
 }
 
 // Operation is a change under way. It works only while it is polled: one that

@@ -19,6 +19,20 @@ type Plan struct {
 	// Unchecked are fields set in the spec that the service does not report.
 	// They are no difference, and Ensure sends them only when it creates.
 	Unchecked []Change
+
+	// Kind is the sort of resource, such as "pool", and Name is its name.
+	Kind, Name string `json:",omitzero"`
+	// Delete says that the resource is to be pruned.
+	Delete bool `json:",omitzero"`
+	// Fields are what a create sets.
+	Fields []Change `json:",omitzero"`
+	// Outdated are the nodes that are known to lag behind the pool's template.
+	// They are no difference; [Rollout.Outdated] replaces them.
+	Outdated []string `json:",omitzero"`
+	// Warnings are what a reviewer should know, such as a pool that has failed.
+	Warnings []string `json:",omitzero"`
+	// Parts are the plans of a topology's resources, in the order of the work.
+	Parts []Plan `json:",omitzero"`
 }
 
 // Change is one field of a [Plan].
@@ -43,8 +57,8 @@ const (
 	// Disrupts restarts or wipes nodes or withdraws access, and needs
 	// [ApplyOptions.AllowDisruption].
 	Disrupts Effect = "disrupts"
-	// NeedsReplacement cannot be done to an existing resource, and is never
-	// carried out.
+	// NeedsReplacement cannot be done to an existing resource. A pool is
+	// replaced with [ApplyOptions.AllowReplacement]; a cluster never is.
 	NeedsReplacement Effect = "needs replacement"
 )
 
@@ -61,6 +75,12 @@ type ApplyOptions struct {
 	// memory of its tasks and failures. A token made for an older spec is
 	// ignored, and one for another resource is [ErrInvalid].
 	Resume string
+	// AllowReplacement lets an Ensure carry out a pool's changes whose effect
+	// is [NeedsReplacement], by a rollout. It is the consent to remove the old
+	// nodes. A cluster is never replaced.
+	AllowReplacement bool
+	// Rollout says how a pool is replaced.
+	Rollout Rollout
 }
 
 // Empty reports whether there is nothing to create and nothing to change.

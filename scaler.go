@@ -1,6 +1,9 @@
 package clusterkit
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Scaler is the part of a node pool that means the same on every service.
 // Each client has one. What a service cannot do is [errors.ErrUnsupported].
@@ -33,6 +36,15 @@ type NodeSummary struct {
 	ID, Name string
 	State    string // the service's own word
 	Ready    bool   // the node can take work
+
+	ProviderID  string    // as in the spec of the Kubernetes node; empty until it is known
+	PoolID      string    // the pool that the node is in
+	MachineType string    // such as "ecs.g7.xlarge"
+	Zone        string    // where the machine is
+	Message     string    // the service's reason for the state, if it gives one
+	CreatedAt   time.Time // zero if the service does not say
+	Failed      bool      // the service reports the node as broken
+	Outdated    bool      // the node is known to lag behind the pool's template
 }
 
 // ScaleOptions are the options of a resize.

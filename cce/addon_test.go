@@ -10,8 +10,8 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/clustertest"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func (w *world) addonValues(t *testing.T, template string) string {

@@ -10,8 +10,8 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 type checker = func(context.Context) error

@@ -21,8 +21,8 @@ import (
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
 	"github.com/clusterkit/clusterkit/clustertest"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func TestEditingLabelsOrBoundsKeepsEveryNode(t *testing.T) {

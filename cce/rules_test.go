@@ -8,9 +8,9 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 // breaks holds ways to spoil a valid spec, each with the paths that must then be named.

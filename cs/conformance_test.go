@@ -8,7 +8,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cs"
 	"github.com/clusterkit/clusterkit/cs/cstest"
-	"github.com/clusterkit/clusterkit/internal/conformance"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 type (

@@ -10,8 +10,8 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cs"
 	"github.com/clusterkit/clusterkit/cs/cstest"
-	"github.com/clusterkit/clusterkit/internal/contract"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/contract"
 )
 
 // ack is the contract, with what the service takes and its SDK lacks.

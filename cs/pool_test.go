@@ -14,8 +14,8 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/cs"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func inWorld(t *testing.T, test func(t *testing.T, w *world)) {

@@ -8,8 +8,8 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
-	"github.com/clusterkit/clusterkit/internal/conformance"
-	"github.com/clusterkit/clusterkit/internal/contract"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
+	"github.com/clusterkit/clusterkit/internal/testkit/contract"
 )
 
 type (

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/clusterkit/clusterkit/eflo"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func TestValidate(t *testing.T) {

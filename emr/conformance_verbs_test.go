@@ -8,8 +8,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/emr"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func resuming(token string) clusterkit.ApplyOptions {

@@ -1,6 +1,6 @@
 package emr_test
 
-import "github.com/clusterkit/clusterkit/internal/contract"
+import "github.com/clusterkit/clusterkit/internal/testkit/contract"
 
 // published checks traffic against Alibaba's generated SDK. It only caches the table.
 var published = contract.For("emr", exceptions()...)

@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/clusterkit/clusterkit/internal/conformance"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 	"github.com/clusterkit/clusterkit/kapsule"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/conformance"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 	"github.com/clusterkit/clusterkit/kapsule"
 	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
 )

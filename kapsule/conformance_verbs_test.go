@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 	"github.com/clusterkit/clusterkit/kapsule"
 )
 

@@ -3,7 +3,7 @@ package kapsule
 import (
 	"testing"
 
-	"github.com/clusterkit/clusterkit/internal/fielddoc"
+	"github.com/clusterkit/clusterkit/internal/testkit/fielddoc"
 )
 
 func TestFieldTables(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
-	"github.com/clusterkit/clusterkit/internal/contract"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/contract"
 )
 
 // The client steps round these traps, so only Do can show that they are there.

@@ -1,0 +1,18 @@
+// Package ctxvalue carries values in a context by their type. It lets package
+// clusterkit and the internal packages share values without exporting a key.
+package ctxvalue
+
+import "context"
+
+type key[T any] struct{}
+
+// With returns a context that carries value.
+func With[T any](ctx context.Context, value T) context.Context {
+	return context.WithValue(ctx, key[T]{}, value)
+}
+
+// From returns the value of type T that ctx carries.
+func From[T any](ctx context.Context) (T, bool) {
+	value, ok := ctx.Value(key[T]{}).(T)
+	return value, ok
+}
