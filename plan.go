@@ -1,12 +1,6 @@
 package clusterkit
 
-import (
-	"cmp"
-	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
-)
+import "slices"
 
 // Plan is what Ensure would do to bring a resource into line with a spec.
 type Plan struct {
@@ -20,7 +14,8 @@ type Plan struct {
 	// They are no difference, and Ensure sends them only when it creates.
 	Unchecked []Change
 
-	// Kind is the sort of resource, such as "pool", and Name is its name.
+	// Kind is the sort of resource, such as "cluster" or "pool", and Name is
+	// its name. The Kind of a plan with Parts is "topology".
 	Kind, Name string `json:",omitzero"`
 	// Delete says that the resource is to be pruned.
 	Delete bool `json:",omitzero"`
@@ -83,32 +78,25 @@ type ApplyOptions struct {
 	Rollout Rollout
 }
 
-// Empty reports whether there is nothing to create and nothing to change.
-func (p Plan) Empty() bool { return !p.Create && len(p.Changes) == 0 }
-
-// String gives a heading and then a line a field, for people to read.
-func (p Plan) String() string {
-	var b strings.Builder
-	switch {
-	case p.Create:
-		b.WriteString("create")
-	case p.Empty():
-		b.WriteString(joinSet(" to ", "no changes", p.ResourceID))
-	default:
-		b.WriteString(joinSet(" ", "update", p.ResourceID))
-	}
-	for _, c := range p.Changes {
-		fmt.Fprintf(&b, "\n  ~ %s: %s -> %s (%s)", c.Field, oneLine(c.From), oneLine(c.To), c.Effect)
-	}
-	for _, c := range p.Unchecked {
-		fmt.Fprintf(&b, "\n  ? %s: %s (unchecked: the service does not report it)", c.Field, oneLine(c.To))
-	}
-	return b.String()
+// Empty reports whether there is nothing to create, change or delete, in the
+// plan or any of its parts. Outdated nodes and warnings do not count.
+func (p Plan) Empty() bool {
+	return !p.acts() && !slices.ContainsFunc(p.Parts, func(part Plan) bool { return !part.Empty() })
 }
 
-func oneLine(value string) string {
-	if strings.ContainsFunc(value, unicode.IsControl) {
-		return strconv.Quote(value)
+// acts reports whether the plan's own resource is created, changed or deleted.
+func (p Plan) acts() bool { return p.Create || p.Delete || len(p.Changes) > 0 }
+
+// isPool reports whether the resource is of a kind that a rollout replaces.
+func (p Plan) isPool() bool {
+	return p.Kind == "pool" || p.Kind == "node pool" || p.Kind == "node group"
+}
+
+// flatten returns the plan and then all of its parts, at any depth.
+func (p Plan) flatten() []Plan {
+	all := []Plan{p}
+	for _, part := range p.Parts {
+		all = append(all, part.flatten()...)
 	}
-	return cmp.Or(value, "(none)")
+	return all
 }
