@@ -14,6 +14,7 @@ require (
 	github.com/scaleway/scaleway-sdk-go v1.43.0
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/text v0.45.0
+	gopkg.in/ini.v1 v1.67.1
 	pgregory.net/rapid v1.3.0
 )
 
@@ -22,6 +23,5 @@ require (
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
 	github.com/opentracing/opentracing-go v1.2.1-0.20220228012449-10b1cf09e00b // indirect
 	go.mongodb.org/mongo-driver v1.13.1 // indirect
-	gopkg.in/ini.v1 v1.67.1 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
 )

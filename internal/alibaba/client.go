@@ -27,6 +27,9 @@ type Product struct {
 	Class func(code, message string) error
 	// CodeInSuccess takes a 2xx reply with a Code as an error, as eflo needs.
 	CodeInSuccess bool
+	// InternalErrorRefuses takes InternalError and SystemError under a 4xx as a
+	// definite refusal with no class. That is how eflo reports a failed check.
+	InternalErrorRefuses bool
 }
 
 // Client calls one product in one region.
@@ -52,7 +55,7 @@ func New(cfg clusterkit.Config, p Product) (*Client, error) {
 	}
 	keys := cfg.Credentials
 	if keys == nil {
-		keys = newChain(func() credentials.CredentialsProvider { return credentials.NewDefaultCredentialsProvider() })
+		keys = &defaultCredentials{choose: configuredSource}
 	}
 	return newClient(cfg, p, endpoint, keys)
 }
@@ -75,23 +78,6 @@ func newClient(cfg clusterkit.Config, p Product, endpoint string, keys clusterki
 
 // Region returns the client's region.
 func (c *Client) Region() string { return c.cfg.Region }
-
-func newChain(build func() credentials.CredentialsProvider) *transport.Chain {
-	return transport.NewChain(func() transport.Fetch {
-		provider := build()
-		return func() (clusterkit.Credentials, error) {
-			keys, err := provider.GetCredentials()
-			if err != nil {
-				return clusterkit.Credentials{}, err
-			}
-			return clusterkit.Credentials{
-				AccessKey:     keys.AccessKeyId,
-				SecretKey:     clusterkit.NewSecret(keys.AccessKeySecret),
-				SecurityToken: clusterkit.NewSecret(keys.SecurityToken),
-			}, nil
-		}
-	}, "the ALIBABA_CLOUD_* variables, ~/.aliyun/config.json, ~/.alibabacloud/credentials or the instance's role")
-}
 
 // sign fetches the keys first, since the SDK would do so with no context or lock.
 func (c *Client) sign(ctx context.Context, x *transport.Exchange, r requests.AcsRequest) error {

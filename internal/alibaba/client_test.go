@@ -3,6 +3,7 @@ package alibaba_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -74,11 +75,9 @@ func sent(t *testing.T, call func(*alibaba.Client) error) (query, form url.Value
 	testkit.Is(t, call(newClient(t, testkit.Watch(signedOnly(t), func(x *testkit.Exchange) {
 		query, form = x.Request.URL.Query(), testkit.Must(url.ParseQuery(string(x.Sent)))(t)
 	}))), nil)
-	for key := range query {
-		if gateway.Common(key) {
-			delete(query, key)
-		}
-	}
+	common := func(key string, _ []string) bool { return gateway.Common(key) }
+	maps.DeleteFunc(query, common)
+	maps.DeleteFunc(form, common)
 	return query, form
 }
 
@@ -121,6 +120,24 @@ func TestSecretsAndLongQueriesGoInTheForm(t *testing.T) {
 	}
 }
 
+func TestNoCredentialIsInAURL(t *testing.T) {
+	var urls []*url.URL
+	cfg := testkit.Watch(signedOnly(t), func(x *testkit.Exchange) { urls = append(urls, x.Request.URL) })
+	cfg.Credentials = clusterkit.Credentials{AccessKey: gateway.AccessKey, SecretKey: clusterkit.NewSecret(gateway.SecretKey), SecurityToken: clusterkit.NewSecret("marker")}
+	c := newClient(t, cfg)
+	testkit.Is(t, c.RPC(t.Context(), alibaba.RPC{Action: "Run"}, nil), nil)
+	testkit.Is(t, c.RPC(t.Context(), alibaba.RPC{Action: "Run", Form: alibaba.Params{"A": "b"}}, nil), nil)
+	testkit.Is(t, c.DoROA(t.Context(), clusterkit.Request{Path: "/a"}, nil), nil)
+	for _, u := range urls {
+		if strings.Contains(u.String(), "marker") || strings.Contains(u.String(), gateway.AccessKey) || u.Query().Has("Signature") {
+			t.Errorf("sent %s", u)
+		}
+	}
+	if got := urls[0].Query().Get("Action"); got != "Run" {
+		t.Errorf("the query's Action is %q; users' handlers match on it", got)
+	}
+}
+
 func TestDoRPC(t *testing.T) {
 	query, form := sent(t, func(c *alibaba.Client) error {
 		return c.DoRPC(t.Context(), clusterkit.Request{Action: "Run", Query: url.Values{"A": {"1"}}, Body: map[string][]string{"B": {"x"}}}, nil)
@@ -145,6 +162,9 @@ func TestBothEnvelopes(t *testing.T) {
 	}{
 		{403, `{"RequestId":"r","Code":"Forbidden.RAM","Message":"m","AccessDeniedDetail":{}}`, clusterkit.APIError{Code: "Forbidden.RAM", Message: "m", RequestID: "r", Class: clusterkit.ErrForbidden}},
 		{400, `{"code":"Own","message":"m","requestId":"r","status":400}`, clusterkit.APIError{Code: "Own", Message: "m", RequestID: "r"}},
+		{403, `{"code":"StatusForbidden","message":"m","accessDeniedDetail":{}}`, clusterkit.APIError{Code: "StatusForbidden", Message: "m", RequestID: "header", Class: clusterkit.ErrForbidden}},
+		{400, `{"code":"Own","message":"m","data":[{"code":"Own","message":"m"},{"code":"A","message":"a"},{"code":"B"}]}`, clusterkit.APIError{Code: "Own", Message: "m (A: a; B)", RequestID: "header"}},
+		{400, `{"data":{"a":1},"code":"Own","message":"m"}`, clusterkit.APIError{Code: "Own", Message: "m", RequestID: "header"}},
 		{500, `{"Code":500}`, clusterkit.APIError{Code: "500", Message: "Internal Server Error", RequestID: "header", Class: clusterkit.ErrUnavailable}},
 		{502, `<html>`, clusterkit.APIError{Message: "Bad Gateway", RequestID: "header", Class: clusterkit.ErrUnavailable}},
 		{404, `{"Code":"InvalidAction.NotFound","Message":"m"}`, clusterkit.APIError{Code: "InvalidAction.NotFound", Message: "m", RequestID: "header"}},
@@ -165,6 +185,18 @@ func TestCodeInSuccess(t *testing.T) {
 	for body, want := range map[string]error{`{"Code":"Gone"}`: clusterkit.ErrNotFound, `{"Code":"Success"}`: nil, `{"Item":{"Code":"x"}}`: nil} {
 		c := testkit.Must(alibaba.New(answering(t, http.StatusOK, body, nil), product))(t)
 		testkit.Is(t, c.RPC(t.Context(), alibaba.RPC{Action: "Run"}, nil), want)
+	}
+}
+
+func TestInternalErrorUnder4xxMayBeARefusal(t *testing.T) {
+	for _, tt := range []struct {
+		refuses bool
+		status  int
+		want    error
+	}{{true, 400, nil}, {true, 500, clusterkit.ErrOutcomeUnknown}, {false, 400, clusterkit.ErrOutcomeUnknown}} {
+		c := testkit.Must(alibaba.New(answering(t, tt.status, `{"Code":"InternalError"}`, nil), alibaba.Product{Host: "product.invalid", InternalErrorRefuses: tt.refuses}))(t)
+		got, _ := errors.AsType[*clusterkit.APIError](c.RPC(t.Context(), alibaba.RPC{Action: "Create"}, nil))
+		testkit.Is(t, got.Class, tt.want)
 	}
 }
 

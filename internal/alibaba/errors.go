@@ -2,6 +2,7 @@ package alibaba
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,7 +16,24 @@ import (
 )
 
 // envelope is both the gateway's, in upper case, and ACK's own, in lower.
-type envelope struct{ Code, Message, RequestID string }
+type envelope struct {
+	Code, Message, RequestID string
+	// Data is where ACK lists every fault that it found. Other forms must not fail the rest.
+	Data json.RawMessage
+}
+
+// otherFaults words the faults under Data, less the one that the envelope repeats.
+func (e envelope) otherFaults() string {
+	var faults []struct{ Code, Message string }
+	_ = Unmarshal(e.Data, &faults) // what has another form is left out
+	var texts []string
+	for _, f := range faults {
+		if f.Code != "" && (f.Code != e.Code || f.Message != e.Message) {
+			texts = append(texts, strings.TrimSuffix(f.Code+": "+f.Message, ": "))
+		}
+	}
+	return strings.Join(texts, "; ")
+}
 
 func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
 	// Without the opening quote, at each of which the search would stop.
@@ -30,6 +48,9 @@ func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
 	// What follows is every parameter of the request, passwords included.
 	message, _, _ := strings.Cut(e.Message, "server string to sign is")
 	r := &transport.Refusal{Code: e.Code, Message: strings.TrimSpace(message), RequestID: e.RequestID}
+	if faults := e.otherFaults(); faults != "" {
+		r.Message = strings.TrimSpace(r.Message + " (" + faults + ")")
+	}
 	if c.product.Class != nil {
 		r.Class = c.product.Class(e.Code, e.Message)
 	}
@@ -37,11 +58,15 @@ func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
 		r.Class = gatewayClass(e.Code)
 	}
 	switch e.Code {
+	case "InternalError", "SystemError":
+		if c.product.InternalErrorRefuses && reply.Status/100 == 4 && errors.Is(r.Class, clusterkit.ErrUnavailable) {
+			r.Class = nil
+		}
 	case "InvalidTimeStamp.Expired":
 		r.Message = clockSkew(reply.Header) + ": " + r.Message
 	case "InvalidSecurityToken.Expired":
-		if chain, ok := c.keys.(*transport.Chain); ok {
-			chain.Forget()
+		if keys, ok := c.keys.(*defaultCredentials); ok {
+			keys.forget()
 		}
 		r.Again = true
 	}
@@ -56,9 +81,10 @@ func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
 func gatewayClass(code string) error {
 	switch code {
 	case "SignatureDoesNotMatch", "IncompleteSignature", "InvalidAccessKeyId.NotFound", "InvalidAccessKeyId.Inactive",
-		"InvalidSecurityToken.Expired", "InvalidTimeStamp.Expired", "InvalidTimeStamp.Format":
+		"InvalidSecurityToken.Expired", "InvalidSecurityToken.Malformed", "InvalidSecurityToken.MismatchWithAccessKey",
+		"InvalidTimeStamp.Expired", "InvalidTimeStamp.Format":
 		return clusterkit.ErrUnauthorized
-	case "Forbidden.RAM", "NoPermission", "Forbidden":
+	case "Forbidden.RAM", "NoPermission", "Forbidden", "StatusForbidden":
 		return clusterkit.ErrForbidden
 	case "ServiceUnavailable", "InternalError", "SignatureNonceUsed": // the last: the same bytes came twice, and the first may have run
 		return clusterkit.ErrUnavailable

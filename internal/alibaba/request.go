@@ -69,12 +69,29 @@ func (c *Client) rpc(ctx context.Context, call transport.Call, r RPC, out any) e
 		if err := c.sign(ctx, x, signed); err != nil {
 			return err
 		}
+		moveCredentialsToForm(signed)
 		reply, err := send(ctx, x, signed, c.endpoint+signed.BuildQueries())
 		if err != nil {
 			return err
 		}
 		return decode(reply.Body, out, false)
 	})
+}
+
+// moveCredentialsToForm takes out of the URL, which proxies and traces record,
+// what the signer put there. The signature covers the query and the form alike.
+func moveCredentialsToForm(signed *requests.RpcRequest) {
+	moved := url.Values{}
+	for _, key := range []string{"AccessKeyId", "SecurityToken", "Signature"} {
+		if value, ok := signed.QueryParams[key]; ok {
+			moved.Set(key, value)
+			delete(signed.QueryParams, key)
+		}
+	}
+	if len(signed.Content) > 0 {
+		signed.Content = append(signed.Content, '&')
+	}
+	signed.Content = append(signed.Content, moved.Encode()...)
 }
 
 func keepOutOfURL(query, form map[string]string, secrets []string) {

@@ -17,7 +17,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
-// provider stands in for the SDK's chain, which would reach a metadata address.
+// provider stands in for the SDK's, which would reach STS or a metadata address.
 type provider func() (*credentials.Credentials, error)
 
 func (p provider) GetCredentials() (*credentials.Credentials, error) { return p() }
@@ -30,10 +30,16 @@ func keys(token string) *credentials.Credentials {
 // chained returns a client whose nth chain, counting from 1, is built by build.
 func chained(t *testing.T, handler http.HandlerFunc, build func(n int) provider) *Client {
 	builds := 0
-	chain := newChain(func() credentials.CredentialsProvider {
-		builds++
-		return build(builds)
+	return choosing(t, handler, func() (source, error) {
+		return source{"the test's source", func() (credentials.CredentialsProvider, error) {
+			builds++
+			return build(builds), nil
+		}}, nil
 	})
+}
+
+func choosing(t *testing.T, handler http.HandlerFunc, choose func() (source, error)) *Client {
+	chain := &defaultCredentials{choose: choose}
 	return testkit.Must(newClient(testkit.Serve(clusterkit.Config{Region: "cn-hangzhou"}, handler), Product{}, "https://product.invalid", chain))(t)
 }
 
@@ -81,7 +87,7 @@ func TestAFailedChainIsRebuiltAndItsErrorLosesItsSecrets(t *testing.T) {
 	for range 2 {
 		err := run(t.Context(), c)
 		testkit.Is(t, err, clusterkit.ErrUnauthorized)
-		if text := fmt.Sprintf("%+v %#v", err, err); strings.Contains(text, "marker") || !strings.Contains(text, "ALIBABA_CLOUD_") {
+		if text := fmt.Sprintf("%+v %#v", err, err); strings.Contains(text, "marker") || !strings.Contains(text, "the test's source") {
 			t.Errorf("error = %s; want where keys are looked for, and none of them", text)
 		}
 	}
@@ -109,7 +115,7 @@ func TestAnExpiredTokenIsRenewedOnce(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c := chained(t, func(w http.ResponseWriter, r *http.Request) {
 				synctest.Wait() // the chain has let go of its lock
-				if r.URL.Query().Get("SecurityToken") != good {
+				if r.PostFormValue("SecurityToken") != good {
 					w.WriteHeader(http.StatusBadRequest)
 				}
 				_, _ = w.Write([]byte(`{"Code":"InvalidSecurityToken.Expired"}`))
@@ -121,20 +127,33 @@ func TestAnExpiredTokenIsRenewedOnce(t *testing.T) {
 	}
 }
 
-// The SDK's own chain stops at its first step here, and its metadata step is off.
-func TestKeysComeFromTheEnvironment(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
-	for name, value := range map[string]string{
-		"ACCESS_KEY_ID": "made-up", "ACCESS_KEY_SECRET": "made-up-secret", "ECS_METADATA_DISABLED": "true", "CREDENTIALS_URI": "", "ROLE_ARN": "",
-	} {
-		t.Setenv("ALIBABA_CLOUD_"+name, value)
-	}
-	var signer string
-	c := testkit.Must(New(testkit.Serve(clusterkit.Config{Region: "cn-hangzhou"}, func(w http.ResponseWriter, r *http.Request) {
-		signer = r.URL.Query().Get("AccessKeyId")
+func TestTheFirstSourceThatWorksIsKept(t *testing.T) {
+	var configured, down, signer string
+	c := choosing(t, func(w http.ResponseWriter, r *http.Request) {
+		signer = r.PostFormValue("SecurityToken")
 		agree(w, r)
-	}), Product{Host: "product.invalid"}))(t)
-	if err := run(t.Context(), c); err != nil || signer != "made-up" {
-		t.Errorf("signed by %q, with %v", signer, err)
+	}, func() (source, error) {
+		name := configured
+		return source{name, func() (credentials.CredentialsProvider, error) {
+			return provider(func() (*credentials.Credentials, error) {
+				if name == down {
+					return nil, errors.New("no answer")
+				}
+				return keys(name), nil
+			}), nil
+		}}, nil
+	})
+	for i, step := range []struct{ configured, down, want string }{
+		{"node", "node", ""},
+		{"pod", "pod", ""},
+		{"pod", "", "pod"},
+		{"node", "pod", ""},
+		{"node", "pod", ""},
+		{"node", "", "pod"},
+	} {
+		configured, down, signer = step.configured, step.down, ""
+		if err := run(t.Context(), c); signer != step.want || (err == nil) != (step.want != "") {
+			t.Errorf("step %d was signed by %q, with %v; want %q", i, signer, err, step.want)
+		}
 	}
 }
