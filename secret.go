@@ -2,12 +2,18 @@ package clusterkit
 
 import (
 	"crypto/subtle"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 )
 
 const redacted = "[redacted]"
+
+// controller-gen has no marker that leaves a field out, so these make an API
+// server refuse any text in a Secret's place, "[redacted]" included.
+// +kubebuilder:validation:Type=string
+// +kubebuilder:validation:MaxLength=0
 
 // Secret is a password, key, token or kubeconfig. It prints, logs and marshals
 // as "[redacted]"; only [Secret.Reveal] gives its text. The zero Secret is unset.
@@ -56,5 +62,19 @@ func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 // UnmarshalText sets the secret to text.
 func (s *Secret) UnmarshalText(text []byte) error {
 	*s = NewSecret(string(text))
+	return nil
+}
+
+// MarshalJSON returns "[redacted]" as a JSON string. Kubernetes' converters
+// ignore MarshalText, and would read the text by reflection.
+func (Secret) MarshalJSON() ([]byte, error) { return json.Marshal(redacted) }
+
+// UnmarshalJSON sets the secret to a JSON string. Null leaves it as it is.
+func (s *Secret) UnmarshalJSON(data []byte) error {
+	text := s.Reveal()
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+	*s = NewSecret(text)
 	return nil
 }
