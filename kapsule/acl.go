@@ -2,6 +2,8 @@ package kapsule
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
@@ -16,7 +18,7 @@ import (
 // ACL is the spec of who may reach a cluster's API server. A new cluster
 // allows 0.0.0.0/0. A change that shuts any address out is disruptive.
 type ACL struct {
-	// ClusterID is required.
+	// Required. ClusterID is the cluster that the rules guard.
 	ClusterID string `json:"clusterId,omitzero"`
 	// ACLRules replace all rules, in any order. Unset leaves them as they are,
 	// and an empty list is refused unless NoIPAllowed is set.
@@ -119,9 +121,13 @@ func (c *Client) acls() apply.Kind[ACL, liveACL] {
 		Get:      c.readACL,
 		Describe: func(live liveACL) (string, *ACL) { return live.cluster.ID, live.spec },
 		Diff: func(_ context.Context, _ *apply.Run, want *ACL, live liveACL) (apply.Diff, error) {
-			return aclFields().Diff(want, live.spec, apply.Call[ACL]{Name: setACLRules, Send: func(ctx context.Context, patch *ACL) (apply.Receipt, error) {
+			diff := aclFields().Diff(want, live.spec, apply.Call[ACL]{Name: setACLRules, Send: func(ctx context.Context, patch *ACL) (apply.Receipt, error) {
 				return apply.Receipt{}, c.putACL(ctx, live.cluster.ID, patch.ACLRules)
-			}}), nil
+			}})
+			if len(diff) > 0 && multicloud(live.cluster.Type) && !want.admits(ACLRule{ScalewayRanges: true}) {
+				return nil, check.Invalid("aclRules", "shut out Scaleway's own addresses, which a cluster of type %s needs; add a rule with scalewayRanges", live.cluster.Type)
+			}
+			return diff, nil
 		},
 		State: func(_ context.Context, _ *apply.Run, live liveACL) (apply.State, error) {
 			return clusterState(live.cluster)
@@ -144,11 +150,15 @@ func aclFields() apply.Table[ACL] {
 
 func aclEffect(want, have *ACL) clusterkit.Effect {
 	for _, old := range have.ACLRules {
-		if !slices.ContainsFunc(want.ACLRules, func(rule ACLRule) bool { return rule.covers(old) }) {
+		if !want.admits(old) {
 			return clusterkit.Disrupts
 		}
 	}
 	return inPlace
+}
+
+func (a *ACL) admits(other ACLRule) bool {
+	return slices.ContainsFunc(a.ACLRules, func(rule ACLRule) bool { return rule.covers(other) })
 }
 
 func (r ACLRule) covers(other ACLRule) bool {
@@ -176,6 +186,10 @@ func (c *Client) readACL(ctx context.Context, run *apply.Run, _ *ACL) (liveACL, 
 		spec.ACLRules = append(spec.ACLRules, ACLRule{IP: rangeText(w.IP), ScalewayRanges: shape.Value(w.ScalewayRanges), Description: w.Description})
 	}
 	cluster, err := c.readCluster(ctx, req.ClusterID)
+	if err == nil && len(rules) == 0 && cluster.ACLAvailable != nil && !*cluster.ACLAvailable { //nolint:staticcheck // Nothing else tells.
+		// No rules would read as a closed cluster, where it is open.
+		return liveACL{}, fmt.Errorf("cluster %s is older than Scaleway's access rules: %w", cluster.ID, errors.ErrUnsupported)
+	}
 	return liveACL{cluster, spec}, err
 }
 

@@ -1,6 +1,7 @@
 package kapsule
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -76,11 +77,17 @@ func (c *Client) resolveVersion(ctx context.Context, version string) (string, er
 	if err != nil {
 		return "", err
 	}
-	names := shape.Map(offered, func(v Version) string { return v.Name })
-	if i := slices.IndexFunc(names, func(name string) bool { return minorOf(name) == version }); i >= 0 {
-		return names[i], nil
+	found, err := findVersion(offered, version, "Scaleway offers")
+	return found.Name, err
+}
+
+// findVersion returns the first version that matches x.y or x.y.z.
+func findVersion(offered []Version, version, offers string) (Version, error) {
+	if i := slices.IndexFunc(offered, func(v Version) bool { return v.Name == version || minorOf(v.Name) == version }); i >= 0 {
+		return offered[i], nil
 	}
-	return "", check.Invalid("version", "is %q; Scaleway offers %s", version, strings.Join(names, ", "))
+	names := shape.Map(offered, func(v Version) string { return v.Name })
+	return Version{}, check.Invalid("version", "is %q; %s %s", version, offers, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // ClusterTypeInfo is an offer of control plane.

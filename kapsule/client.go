@@ -167,6 +167,17 @@ func wholeList[T any](name string, items []*T, whole func(*T) error) error {
 	return nil
 }
 
+// fileContent reads the reply that Scaleway gives for a file.
+func fileContent(body []byte) ([]byte, error) {
+	var file struct {
+		Content []byte `json:"content"`
+	}
+	if json.Unmarshal(body, &file) != nil || file.Content == nil { // the error can quote a secret
+		return nil, transport.Lacks("a file in Base64")
+	}
+	return file.Content, nil
+}
+
 const pageSize = 100
 
 // paging is the page and page_size of a list call. The SDK's own paging can

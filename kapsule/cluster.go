@@ -13,12 +13,13 @@ import (
 // ClusterInfo is a cluster as the service reports it.
 type ClusterInfo struct {
 	ID string
-	// State is Scaleway's status, such as "ready", "pool_required" or "updating".
+	// State is Scaleway's status, such as [StateReady] or [StatePoolRequired].
 	State string
 	// Spec is the cluster's spec, read back. Ensuring it changes nothing.
 	Spec Cluster
 
 	OrganizationID   string
+	SRN              string    // the Scaleway Resource Name
 	APIServerURL     string    // https://<id>.api.k8s.<region>.scw.cloud:6443
 	WildcardDNS      string    // resolves to the ready nodes
 	IAMNodesGroupID  string    // the nodes' IAM group; empty at first
@@ -31,6 +32,7 @@ type ClusterInfo struct {
 func clusterInfo(w *k8s.Cluster) ClusterInfo {
 	return ClusterInfo{
 		ID: w.ID, State: string(w.Status), Spec: *clusterSpec(w),
+		SRN:              w.Srn,
 		OrganizationID:   w.OrganizationID,
 		APIServerURL:     w.ClusterURL,
 		WildcardDNS:      w.DNSWildcard,
@@ -80,7 +82,14 @@ func (c *Client) ListClusters(ctx context.Context, o ListClustersOptions) ([]Clu
 
 // PlanCluster says what EnsureCluster would do. It only reads.
 func (c *Client) PlanCluster(ctx context.Context, spec Cluster) (clusterkit.Plan, error) {
-	return c.clusters(false).Plan(ctx, spec)
+	plan, err := c.clusters(false).Plan(ctx, spec)
+	if err == nil && plan.Create {
+		err = c.checkNewCluster(ctx, &spec)
+	}
+	if err != nil {
+		return clusterkit.Plan{}, err
+	}
+	return plan, nil
 }
 
 // CreateCluster makes a cluster without pools, or fails with
@@ -120,8 +129,8 @@ func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, 
 }
 
 // SetClusterType moves the cluster to one of the types that ListClusterTypes
-// gives for it. A dedicated type commits for 30 days. The operation works only
-// while it is polled.
+// gives for it. A larger type commits for 30 days, and the control plane can be
+// unreachable for two minutes. The operation works only while it is polled.
 func (c *Client) SetClusterType(ctx context.Context, clusterID string, t ClusterType) (*clusterkit.Operation, error) {
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err

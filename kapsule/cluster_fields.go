@@ -16,6 +16,7 @@ import (
 
 const (
 	inPlace  = clusterkit.InPlace
+	disrupts = clusterkit.Disrupts
 	replaces = clusterkit.NeedsReplacement
 
 	updateCluster  = "UpdateCluster"
@@ -23,23 +24,18 @@ const (
 	upgradeCluster = "UpgradeCluster"
 )
 
-// clusterFields takes the types to which this cluster can change.
-func clusterFields(offered []ClusterTypeInfo) apply.Table[Cluster] {
-	typeEffect := func(want, _ *Cluster) clusterkit.Effect {
-		if slices.ContainsFunc(offered, func(t ClusterTypeInfo) bool { return t.Name == want.Type }) {
-			return inPlace
-		}
-		return replaces
+func clusterFields() apply.Table[Cluster] {
+	const restarts = "restarts the API server"
+	keepsOIDC := func(want, have *Cluster) bool {
+		return !want.OpenIDConnectConfig.off() || have.OpenIDConnectConfig == nil
 	}
-	duration := apply.By(func(text string) time.Duration {
-		d, _ := time.ParseDuration(text) // Validate has seen it
-		return d
-	})
+	sameIssuer := apply.By(func(o ClusterOpenIDConnectConfig) string { return o.IssuerURL })
+	duration := apply.By(parseDuration)
 	return apply.Table[Cluster]{
-		{Path: "name", Effect: inPlace, Call: updateCluster},
+		{Path: "name", Effect: disrupts, Call: updateCluster, Note: "deploys the control plane anew"},
 		{Path: "description", Effect: inPlace, Call: updateCluster},
-		{Path: "type", Effect: inPlace, EffectOf: typeEffect, Call: setClusterType, Note: "needs replacement unless Scaleway lists the type for this cluster"},
-		{Path: "version", Effect: clusterkit.Disrupts, EffectOf: versionEffect, Skip: hasVersion, Call: upgradeCluster, Note: "in place without upgradePools; cannot be lowered"},
+		{Path: "type", Effect: disrupts, EffectOf: typeEffect, Call: setClusterType, Note: "needs replacement between Kapsule and Kosmos"},
+		{Path: "version", Effect: disrupts, EffectOf: versionEffect, Skip: hasVersion, Call: upgradeCluster, Note: "in place without upgradePools; cannot be lowered"},
 		{Path: "cni", Effect: replaces},
 		{Path: "tags", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
 		{Path: "projectId", Effect: replaces, Same: apply.AnyCase()},
@@ -48,9 +44,9 @@ func clusterFields(offered []ClusterTypeInfo) apply.Table[Cluster] {
 		{Path: "podCidr", Effect: replaces, Same: apply.By(addressRange)},
 		{Path: "serviceCidr", Effect: replaces, Same: apply.By(addressRange)},
 		{Path: "serviceDnsIp", Effect: replaces, Same: apply.By(addressRange)},
-		{Path: "featureGates", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
-		{Path: "admissionPlugins", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
-		{Path: "apiserverCertSans", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
+		{Path: "featureGates", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
+		{Path: "admissionPlugins", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
+		{Path: "apiserverCertSans", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
 
 		{Path: "autoscalerConfig.disableScaleDown", Effect: inPlace, Call: updateCluster},
 		{Path: "autoscalerConfig.scaleDownDelayAfterAdd", Effect: inPlace, Call: updateCluster, Same: duration},
@@ -70,17 +66,30 @@ func clusterFields(offered []ClusterTypeInfo) apply.Table[Cluster] {
 		{Path: "autoUpgrade.maintenanceWindowStartHour", Effect: inPlace, Call: updateCluster},
 		{Path: "autoUpgrade.maintenanceWindowDay", Effect: inPlace, Call: updateCluster},
 
-		{Path: "openIdConnectConfig.issuerUrl", Effect: inPlace, Call: updateCluster},
-		{Path: "openIdConnectConfig.clientId", Effect: inPlace, Call: updateCluster},
-		{Path: "openIdConnectConfig.usernameClaim", Effect: inPlace, Call: updateCluster},
-		{Path: "openIdConnectConfig.usernamePrefix", Effect: inPlace, Call: updateCluster},
-		{Path: "openIdConnectConfig.groupsClaims", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
-		{Path: "openIdConnectConfig.groupsPrefix", Effect: inPlace, Call: updateCluster},
-		{Path: "openIdConnectConfig.requiredClaims", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
+		{Path: "openIdConnectConfig", Effect: disrupts, Call: updateCluster, Skip: keepsOIDC, Same: sameIssuer, Note: "an empty block turns OIDC off; any change " + restarts},
+		{Path: "openIdConnectConfig.issuerUrl", Effect: disrupts, Call: updateCluster},
+		{Path: "openIdConnectConfig.clientId", Effect: disrupts, Call: updateCluster},
+		{Path: "openIdConnectConfig.usernameClaim", Effect: disrupts, Call: updateCluster},
+		{Path: "openIdConnectConfig.usernamePrefix", Effect: disrupts, Call: updateCluster},
+		{Path: "openIdConnectConfig.groupsClaims", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder()},
+		{Path: "openIdConnectConfig.groupsPrefix", Effect: disrupts, Call: updateCluster},
+		{Path: "openIdConnectConfig.requiredClaims", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder()},
 
-		{Path: "upgradePools", Seen: apply.NotState},
+		{Path: "upgradePools", Effect: disrupts, Seen: apply.Custom, Note: "upgrades the pools that are behind the control plane"},
 		{Path: "deleteAdditionalResources", Seen: apply.NotState, Note: "ignored; see DeleteClusterOptions"},
 	}
+}
+
+func parseDuration(text string) time.Duration {
+	d, _ := time.ParseDuration(text) // Validate has seen it
+	return d
+}
+
+func typeEffect(want, have *Cluster) clusterkit.Effect {
+	if multicloud(want.Type) != multicloud(have.Type) {
+		return replaces
+	}
+	return disrupts
 }
 
 // hasVersion takes a later patch as no difference where Scaleway installs them.
@@ -100,28 +109,20 @@ func versionEffect(want, have *Cluster) clusterkit.Effect {
 	case apply.CompareVersions(want.Version, have.Version) < 0:
 		return replaces
 	case shape.Value(want.UpgradePools):
-		return clusterkit.Disrupts
+		return disrupts
 	}
 	return inPlace
 }
 
 func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *k8s.Cluster) (apply.Diff, error) {
 	have := clusterSpec(live)
-	var offered []ClusterTypeInfo
-	if want.Type != "" && want.Type != have.Type {
-		var err error
-		if offered, err = c.ListClusterTypes(ctx, ListClusterTypesOptions{ClusterID: live.ID}); err != nil {
-			return nil, err
-		}
-	}
-	if want.Version != "" && !run.Wrote() && apply.CompareVersions(want.Version, have.Version) > 0 {
-		// Before the first step, so that an unknown version leaves nothing half done.
-		if _, err := c.resolveVersion(ctx, want.Version); err != nil {
+	if !run.Wrote() {
+		if err := c.checkClusterChange(ctx, want, live); err != nil {
 			return nil, err
 		}
 	}
 	// One PATCH carries all it can: each costs a minute of "updating".
-	return clusterFields(offered).Diff(want, have,
+	diff := clusterFields().Diff(want, have,
 		apply.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
 			return c.patchCluster(ctx, live.ID, patch, have)
 		}},
@@ -131,5 +132,37 @@ func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster,
 		apply.Call[Cluster]{Name: upgradeCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
 			return c.postClusterUpgrade(ctx, live.ID, patch.Version, shape.Value(want.UpgradePools))
 		}},
-	), nil
+	)
+	// An upgrade of the control plane takes its pools along.
+	if !shape.Value(want.UpgradePools) || raises(want.Version, live.Version) || run.Tried(upgradeCluster) {
+		return diff, nil
+	}
+	behind, err := c.diffPoolVersions(ctx, live)
+	return append(diff, behind...), err
+}
+
+// raises reports whether want is set, and above have.
+func raises(want, have string) bool { return want != "" && apply.CompareVersions(want, have) > 0 }
+
+// diffPoolVersions upgrades the pools that are behind their control plane, one at a time.
+func (c *Client) diffPoolVersions(ctx context.Context, cluster *k8s.Cluster) (apply.Diff, error) {
+	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
+	working := slices.IndexFunc(pools, func(p *k8s.Pool) bool {
+		return p.Status == k8s.PoolStatusUpgrading || p.Status == k8s.PoolStatusScaling
+	})
+	var diff apply.Diff
+	for _, pool := range pools {
+		if !raises(cluster.Version, pool.Version) || pool.Status == k8s.PoolStatusDeleting {
+			continue
+		}
+		change := clusterkit.Change{Field: "pools[" + pool.Name + "].version", From: pool.Version, To: cluster.Version, Effect: disrupts}
+		diff = append(diff, apply.Changed(change, apply.Step{Name: upgradePool + " " + pool.ID, Send: func(ctx context.Context) (apply.Receipt, error) {
+			if working >= 0 {
+				return apply.Receipt{}, apply.Busy("pool %s is %s", pools[working].Name, pools[working].Status)
+			}
+			_, err := c.postPoolUpgrade(ctx, pool.ID, cluster.Version)
+			return apply.Receipt{}, err
+		}})...)
+	}
+	return diff, err
 }

@@ -3,6 +3,7 @@ package kapsule
 import (
 	"math"
 	"net/netip"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -12,28 +13,29 @@ import (
 
 // Cluster is the spec of a cluster. Its pools are specs of their own.
 type Cluster struct {
-	// Name is required, and is how Plan and Ensure find the cluster. Update can change it.
+	// Required. Name is unique in the project, and is how Plan and Ensure find
+	// the cluster. Update can change it, which disturbs workloads for up to two hours.
 	Name string `json:"name,omitzero"`
 	// Description is free text. It changes in place.
 	Description *string `json:"description,omitzero"`
-	// Type is the control plane's offer; the default is [TypeKapsule]. It changes
-	// in place to a type that Scaleway lists for the cluster. A dedicated type
-	// commits for 30 days from each change.
+	// Type is the control plane's offer; the default is [TypeKapsule]. A change can
+	// make the control plane unreachable for two minutes. A larger type commits
+	// for 30 days, during which a smaller one is refused.
 	Type ClusterType `json:"type,omitzero"`
-	// Version is required: "1.35.3", or "1.35" for its present patch. Raising it
+	// Required. Version is "1.35.3", or "1.35" for its present patch. Raising it
 	// upgrades the control plane, by one minor at most; it cannot be lowered.
 	// While auto upgrade is on, a later patch is no difference.
 	Version string `json:"version,omitzero"`
-	// CNI is the network plug-in. It is required, and cannot change.
+	// Required. CNI is the network plug-in. It cannot change.
 	CNI CNI `json:"cni,omitzero"`
-	// Tags change in place.
+	// Tags are Scaleway's tags of the cluster.
 	Tags []string `json:"tags,omitzero"`
-	// ProjectID defaults to the client's, and cannot change.
+	// ProjectID is the project that owns the cluster. It defaults to the client's, and cannot change.
 	ProjectID string `json:"projectId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// PrivateNetworkID is required for Kapsule types, and refused for multicloud
-	// ones. It cannot change.
+	// PrivateNetworkID is the nodes' network. Kapsule types need it, and multicloud
+	// ones take none. It cannot change.
 	PrivateNetworkID string `json:"privateNetworkId,omitzero"`
 	// PodCIDR is the range of pods, 100.64.0.0/15 by default. It cannot change.
 	PodCIDR string `json:"podCidr,omitzero"`
@@ -41,20 +43,20 @@ type Cluster struct {
 	ServiceCIDR string `json:"serviceCidr,omitzero"`
 	// ServiceDNSIP is the tenth address of ServiceCIDR by default. It cannot change.
 	ServiceDNSIP string `json:"serviceDnsIp,omitzero"`
-	// FeatureGates are among those of the [Version]. They change in place.
+	// FeatureGates turn on features of Kubernetes, among those of the [Version].
 	FeatureGates []string `json:"featureGates,omitzero"`
-	// AdmissionPlugins are among those of the [Version]. They change in place.
+	// AdmissionPlugins are turned on in the API server, among those of the [Version].
 	AdmissionPlugins []string `json:"admissionPlugins,omitzero"`
-	// APIServerCertSANs are further names of the API server. They change in place.
+	// APIServerCertSANs are further names in the API server's certificate.
 	APIServerCertSANs []string `json:"apiserverCertSans,omitzero"`
 	// AutoscalerConfig tunes the autoscaler of all pools. It changes in place.
 	AutoscalerConfig *ClusterAutoscalerConfig `json:"autoscalerConfig,omitzero"`
 	// AutoUpgrade lets Scaleway install patches. It changes in place.
 	AutoUpgrade *ClusterAutoUpgrade `json:"autoUpgrade,omitzero"`
-	// OpenIDConnectConfig lets users log in through OIDC. It changes in place.
+	// OpenIDConnectConfig lets users log in through OIDC. An empty block turns that off.
 	OpenIDConnectConfig *ClusterOpenIDConnectConfig `json:"openIdConnectConfig,omitzero"`
-	// UpgradePools makes a new Version replace every pool's nodes too, which is
-	// disruptive. The default is false, where Terraform's is true.
+	// UpgradePools keeps every pool at the control plane's version, by replacing
+	// its nodes, which is disruptive. The default is false, where Terraform's is true.
 	UpgradePools *bool `json:"upgradePools,omitzero"`
 	// DeleteAdditionalResources is accepted so that Pulumi's specs decode, and
 	// does nothing: DeleteCluster obeys only its own options.
@@ -104,20 +106,20 @@ type ClusterAutoUpgrade struct {
 
 // ClusterOpenIDConnectConfig holds the API server's OIDC flags.
 type ClusterOpenIDConnectConfig struct {
-	// IssuerURL is the provider's https:// URL. It is required.
+	// Required. IssuerURL is the provider's https:// URL.
 	IssuerURL string `json:"issuerUrl,omitzero"`
-	// ClientID is the audience of the tokens. It is required.
+	// Required. ClientID is the audience of the tokens.
 	ClientID string `json:"clientId,omitzero"`
 	// UsernameClaim names the user; Kubernetes takes "sub" when it is empty.
 	UsernameClaim *string `json:"usernameClaim,omitzero"`
 	// UsernamePrefix goes before user names; "-" means none.
 	UsernamePrefix *string `json:"usernamePrefix,omitzero"`
 	// GroupsClaims name the user's groups.
-	GroupsClaims []string `json:"groupsClaims,omitzero"`
+	GroupsClaims []string `json:"groupsClaims,omitzero" terraform:"groups_claim"`
 	// GroupsPrefix goes before group names.
 	GroupsPrefix *string `json:"groupsPrefix,omitzero"`
 	// RequiredClaims are "key=value" pairs that a token must hold.
-	RequiredClaims []string `json:"requiredClaims,omitzero"`
+	RequiredClaims []string `json:"requiredClaims,omitzero" terraform:"required_claim"`
 }
 
 // ClusterType is an offer of control plane. Other values than these pass.
@@ -134,6 +136,10 @@ const (
 	TypeMulticloudDedicated8  ClusterType = "multicloud-dedicated-8"
 	TypeMulticloudDedicated16 ClusterType = "multicloud-dedicated-16"
 )
+
+func multicloud[T ~string](clusterType T) bool {
+	return strings.HasPrefix(string(clusterType), string(TypeMulticloud))
+}
 
 // CNI is a network plug-in. Other values than these pass.
 type CNI string
@@ -164,7 +170,7 @@ func (c *Cluster) check(v check.V) {
 	v.ID("projectId", c.ProjectID)
 	v.ID("privateNetworkId", bareID(c.PrivateNetworkID))
 	switch {
-	case strings.HasPrefix(string(c.Type), string(TypeMulticloud)):
+	case multicloud(c.Type):
 		if c.PrivateNetworkID != "" {
 			v.Addf("privateNetworkId", "is set; a cluster of type %s takes none", c.Type)
 		}
@@ -185,7 +191,7 @@ func (c *Cluster) check(v check.V) {
 		check.OneOf(v, "autoUpgrade.maintenanceWindowDay", a.MaintenanceWindowDay,
 			"any", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 	}
-	if o := c.OpenIDConnectConfig; o != nil {
+	if o := c.OpenIDConnectConfig; o != nil && !o.off() {
 		o.check(v.At("openIdConnectConfig"))
 	}
 }
@@ -204,6 +210,9 @@ func (a *ClusterAutoscalerConfig) check(v check.V) {
 	check.Range(v.Hard(), "maxGracefulTerminationSec", a.MaxGracefulTerminationSec, 0, math.MaxInt32)
 	check.Range(v, "logLevel", a.LogLevel, 0, 4)
 }
+
+// off reports whether the block is there and empty, which turns OIDC off.
+func (o *ClusterOpenIDConnectConfig) off() bool { return o != nil && reflect.ValueOf(*o).IsZero() }
 
 func (o *ClusterOpenIDConnectConfig) check(v check.V) {
 	v.Required("issuerUrl", o.IssuerURL != "")

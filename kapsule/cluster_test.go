@@ -28,13 +28,15 @@ func TestPlanCluster(t *testing.T) {
 		}, "(needs replacement)\n  ~ autoUpgrade.enable: true -> false (in place)"},
 		{"an older patch", nil, func(c *kapsule.Cluster) { c.Version = "1.35.1" }, "(needs replacement)"},
 		{"an older minor", auto, func(c *kapsule.Cluster) { c.Version = "1.34" }, "(needs replacement)"},
-		{"patch ten is above patch three", nil, func(c *kapsule.Cluster) { c.Version = "1.35.10" }, "1.35.3 -> 1.35.10 (in place)"},
+		{"the next minor", nil, func(c *kapsule.Cluster) { c.Version = "1.36" }, "1.35.3 -> 1.36 (in place)"},
+		{"an API server's flag", nil, func(c *kapsule.Cluster) { c.APIServerCertSANs = []string{"k8s.example.com"} }, "(disrupts)"},
+		{"OIDC off, as it is", nil, func(c *kapsule.Cluster) { c.OpenIDConnectConfig = &kapsule.ClusterOpenIDConnectConfig{} }, ""},
 		{"a duration in other units", nil, func(c *kapsule.Cluster) {
 			c.AutoscalerConfig = &kapsule.ClusterAutoscalerConfig{ScaleDownUnneededTime: "600s"}
 		}, ""},
 		{"a prefixed network", nil, func(c *kapsule.Cluster) { c.PrivateNetworkID = "fr-par/" + network }, ""},
-		{"a type on offer", nil, func(c *kapsule.Cluster) { c.Type = kapsule.TypeKapsuleDedicated8 }, "(in place)"},
-		{"a type not on offer", nil, func(c *kapsule.Cluster) { c.Type = "kapsule-huge" }, "(needs replacement)"},
+		{"a type on offer", nil, func(c *kapsule.Cluster) { c.Type = kapsule.TypeKapsuleDedicated8 }, "(disrupts)"},
+		{"another network plug-in", nil, func(c *kapsule.Cluster) { c.CNI = kapsule.CNICalico }, "(needs replacement)"},
 		{"a call's options", nil, func(c *kapsule.Cluster) { c.DeleteAdditionalResources, c.UpgradePools = new(true), new(true) }, ""},
 	} {
 		testkit.Run(t, tt.name, func(t *testing.T) {
@@ -95,8 +97,7 @@ func TestClusterNames(t *testing.T) {
 		testkit.Is(t, testkit.Outcome(w.CreateCluster(t.Context(), smallCluster("apps")))(t), clusterkit.ErrExists)
 
 		twin := map[string]string{"name": "apps", "version": "1.35.3", "cni": "cilium", "private_network_id": network}
-		testkit.Is(t, w.Do(t.Context(), clusterkit.Request{Method: http.MethodPost, Path: "/k8s/v1/regions/fr-par/clusters", Body: twin}, nil), nil)
-		testkit.Is(t, testkit.Outcome(w.EnsureCluster(t.Context(), smallCluster("apps"), safely))(t), clusterkit.ErrAmbiguous)
+		testkit.Is(t, w.Do(t.Context(), clusterkit.Request{Method: http.MethodPost, Path: "/k8s/v1/regions/fr-par/clusters", Body: twin}, nil), clusterkit.ErrExists)
 	})
 }
 

@@ -121,6 +121,10 @@ func (c *Client) upgradeCluster() apply.Verb[upgradeArgs] {
 				return c.nextPoolUpgrade(ctx, w)
 			case order == 0:
 				return nil, nil
+			case !run.Wrote():
+				if err := c.checkUpgrade(ctx, a.Version, w); err != nil {
+					return nil, err
+				}
 			}
 			return &apply.Step{Name: upgradeCluster, Fields: []string{"version"}, Send: func(ctx context.Context) (apply.Receipt, error) {
 				return c.postClusterUpgrade(ctx, t.ID, a.Version, a.Pools)
@@ -153,9 +157,14 @@ type typeArgs struct {
 
 func (c *Client) setClusterType() apply.Verb[typeArgs] {
 	return apply.Verb[typeArgs]{Kind: apply.ClusterKind, Name: "setType", Job: func(t apply.Target, a typeArgs) (apply.Job, error) {
-		job := c.clusters(false).Toward(func(_ context.Context, _ *apply.Run, w *k8s.Cluster) (*apply.Step, error) {
+		job := c.clusters(false).Toward(func(ctx context.Context, run *apply.Run, w *k8s.Cluster) (*apply.Step, error) {
 			if w.Type == string(a.Type) {
 				return nil, nil
+			}
+			if !run.Wrote() {
+				if err := c.checkType(ctx, a.Type, w); err != nil {
+					return nil, err
+				}
 			}
 			return &apply.Step{Name: setClusterType, Fields: []string{"type"}, Send: func(ctx context.Context) (apply.Receipt, error) {
 				return c.postClusterType(ctx, t.ID, a.Type)

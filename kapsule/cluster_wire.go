@@ -85,7 +85,7 @@ func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (
 	if a := spec.AutoUpgrade; a != nil {
 		req.AutoUpgrade = &k8s.CreateClusterRequestAutoUpgrade{Enable: shape.Value(a.Enable), MaintenanceWindow: a.window()}
 	}
-	if o := spec.OpenIDConnectConfig; o != nil {
+	if o := spec.OpenIDConnectConfig; o != nil && !o.off() {
 		req.OpenIDConnectConfig = &k8s.CreateClusterRequestOpenIDConnectConfig{
 			IssuerURL: o.IssuerURL, ClientID: o.ClientID,
 			UsernameClaim: o.UsernameClaim, UsernamePrefix: o.UsernamePrefix,
@@ -113,7 +113,13 @@ func (c *Client) patchCluster(ctx context.Context, id string, patch, have *Clust
 			req.AutoUpgrade.MaintenanceWindow = shape.Overlay(have.AutoUpgrade, a).window()
 		}
 	}
-	if o := patch.OpenIDConnectConfig; o != nil {
+	if o := patch.OpenIDConnectConfig; o.off() {
+		// The other fields go too, or they would come back with the next issuer.
+		req.OpenIDConnectConfig = &k8s.UpdateClusterRequestOpenIDConnectConfig{
+			IssuerURL: new(""), ClientID: new(""), UsernameClaim: new(""), UsernamePrefix: new(""),
+			GroupsClaim: &[]string{}, GroupsPrefix: new(""), RequiredClaim: &[]string{},
+		}
+	} else if o != nil {
 		req.OpenIDConnectConfig = &k8s.UpdateClusterRequestOpenIDConnectConfig{
 			IssuerURL: shape.NonZero(o.IssuerURL), ClientID: shape.NonZero(o.ClientID),
 			UsernameClaim: o.UsernameClaim, UsernamePrefix: o.UsernamePrefix,
@@ -123,7 +129,7 @@ func (c *Client) patchCluster(ctx context.Context, id string, patch, have *Clust
 	return clusterReceipt(call(ctx, c, transport.Repeatable, updateCluster, c.k8s.UpdateCluster, req, wholeCluster))
 }
 
-// postClusterType is never repeated: each call restarts a commitment of 30 days.
+// postClusterType is never repeated: a call can restart a commitment of 30 days.
 func (c *Client) postClusterType(ctx context.Context, id string, t ClusterType) (apply.Receipt, error) {
 	req := &k8s.SetClusterTypeRequest{ClusterID: id, Type: string(t)}
 	return clusterReceipt(call(ctx, c, transport.Once, setClusterType, c.k8s.SetClusterType, req, wholeCluster))

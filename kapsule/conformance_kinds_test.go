@@ -2,6 +2,7 @@ package kapsule_test
 
 import (
 	"context"
+	"strings"
 
 	"pgregory.net/rapid"
 
@@ -27,11 +28,12 @@ func poolKind() conformance.Spec[fake, client, kapsule.Pool] {
 			Taints: taints, StartupTaints: taints, UpgradePolicy: &kapsule.PoolUpgradePolicy{MaxUnavailable: new(0), MaxSurge: new(2)},
 			ContainerRuntime: "containerd", RootVolumeType: kapsule.VolumeSBS15K, RootVolumeSizeInGB: new(50), Zone: "fr-par-2", Region: "fr-par",
 			PlacementGroupID: "fr-par-2/" + network, SecurityGroupID: network, PublicIPDisabled: new(true), WaitForPoolReady: new(false),
+			Version: "1.35", PrivateNetworkID: network, UserData: map[string]string{"cloud-init": "#cloud-config\n"}, MaxTerminationGracePeriod: "90s",
 		}},
 		Awkward: func(text string) kapsule.Pool {
 			return kapsule.Pool{
 				Name: text, NodeType: "DEV1-M", Size: new(1), Tags: []string{text},
-				Labels: map[string]string{text: text}, Taints: []kapsule.Taint{{Key: text, Value: text}},
+				Labels: map[string]string{text: text}, UserData: map[string]string{strings.ReplaceAll(text, "..", "."): text}, Taints: []kapsule.Taint{{Key: text, Value: text}},
 			}
 		},
 		Generate: func(t *rapid.T) kapsule.Pool {
@@ -49,8 +51,11 @@ func poolKind() conformance.Spec[fake, client, kapsule.Pool] {
 				Taints:        conformance.Pick(t, nil, []kapsule.Taint{}, taints, taints[1:]),
 				StartupTaints: conformance.Pick(t, nil, []kapsule.Taint{}, taints),
 				UpgradePolicy: conformance.Maybe(t, kapsule.PoolUpgradePolicy{MaxSurge: new(2)}, kapsule.PoolUpgradePolicy{MaxUnavailable: new(3)}),
+
+				MaxTerminationGracePeriod: conformance.Pick(t, "", "0s", "15m", "1h"),
 			}
 		},
+		Derived: []string{"maxSize"}, // it rises with the size
 	}
 }
 

@@ -2,6 +2,7 @@ package kapsule
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -37,7 +38,47 @@ func refusal(reply *transport.Reply) *transport.Refusal {
 		parts = append(parts, words(d.Argument, d.Action, d.Resource, d.Reason, d.Help))
 	}
 	message := strings.Trim(strings.ReplaceAll(strings.Join(parts, ": "), ": : ", ": "), ": ")
-	return &transport.Refusal{Code: e.Type, Message: message, Class: classOf(e.Type, reply.Status)}
+	class := classOf(e.Type, reply.Status)
+	if e.nameTaken() {
+		class = clusterkit.ErrExists
+	}
+	return &transport.Refusal{Code: e.Type, Message: message, Class: class}
+}
+
+// nameTaken goes by the words, as a taken name has no error type of its own.
+func (e wireError) nameTaken() bool {
+	for _, d := range e.Details {
+		if d.Argument == "name" && (strings.Contains(d.Help, "unique") || strings.Contains(d.Help, "already")) {
+			return e.Type == "invalid_arguments"
+		}
+	}
+	return false
+}
+
+// failureClass goes by the words, as a pool or node that fails has no code.
+func failureClass(message string) error {
+	switch message = strings.ToLower(strings.ReplaceAll(message, "_", " ")); {
+	case strings.Contains(message, "out of stock"):
+		return clusterkit.ErrNoCapacity
+	case strings.Contains(message, "quota"):
+		return clusterkit.ErrQuota
+	}
+	return nil
+}
+
+// unreadable reports a read that the key may not make, or that the endpoint
+// does not serve. A check that rests on such a read is left to the service.
+func unreadable(err error) bool {
+	refusal, ok := errors.AsType[*clusterkit.APIError](err)
+	return ok && (refusal.Class == nil || errors.Is(err, clusterkit.ErrForbidden) || errors.Is(err, clusterkit.ErrNotFound))
+}
+
+// unlessUnreadable drops the error of such a read.
+func unlessUnreadable(err error) error {
+	if unreadable(err) {
+		return nil
+	}
+	return err
 }
 
 func words(parts ...string) string {

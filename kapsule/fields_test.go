@@ -9,6 +9,6 @@ import (
 func TestFieldTables(t *testing.T) {
 	fielddoc.Check(t, "../docs/kapsule.md",
 		fielddoc.Table(t, "Pool", poolFields()),
-		fielddoc.Table(t, "Cluster", clusterFields(nil)),
+		fielddoc.Table(t, "Cluster", clusterFields()),
 		fielddoc.Table(t, "ACL", aclFields()))
 }

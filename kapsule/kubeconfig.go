@@ -2,12 +2,10 @@ package kapsule
 
 import (
 	"context"
-	"encoding/json"
 	"net/url"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/kubeconfig"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // Kubeconfig is the administrator's access to a cluster.
@@ -45,15 +43,13 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 type wireKubeconfig struct{ parsed Kubeconfig }
 
 func (w *wireKubeconfig) UnmarshalJSON(body []byte) error {
-	var reply struct {
-		Content []byte `json:"content"`
+	content, err := fileContent(body)
+	if err != nil {
+		return err
 	}
-	if json.Unmarshal(body, &reply) != nil { // its error can quote the token
-		return transport.Lacks("a file in Base64")
-	}
-	cluster, user, err := kubeconfig.First(reply.Content)
+	cluster, user, err := kubeconfig.First(content)
 	w.parsed = Kubeconfig{
-		File:                 clusterkit.NewSecret(string(reply.Content)),
+		File:                 clusterkit.NewSecret(string(content)),
 		Host:                 cluster.Server,
 		ClusterCACertificate: cluster.CA,
 		Token:                clusterkit.NewSecret(user.Token),

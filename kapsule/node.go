@@ -19,8 +19,10 @@ import (
 // NodeInfo is a node as the service reports it.
 type NodeInfo struct {
 	ID, Name, PoolID string
-	// State is Scaleway's status, such as "ready", "creating" or "creation_error".
+	// State is Scaleway's status, such as [StateReady] or [StateCreationError].
 	State string
+	// Ready says that the node can take work.
+	Ready bool
 
 	Message    string            // the service's error message, if it has one
 	ProviderID string            // "scaleway://instance/<zone>/<id>"; empty while creating
@@ -40,7 +42,7 @@ func nodeInfo(w *k8s.Node) NodeInfo {
 		return ip.String()
 	}
 	return NodeInfo{
-		ID: w.ID, Name: w.Name, PoolID: w.PoolID, State: string(w.Status),
+		ID: w.ID, Name: w.Name, PoolID: w.PoolID, State: string(w.Status), Ready: w.Status == k8s.NodeStatusReady,
 		Message:    shape.Value(w.ErrorMessage),
 		ProviderID: w.ProviderID,
 		PublicIP:   text(w.PublicIPV4),

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
@@ -152,6 +154,9 @@ func (c *Client) lookAtRemoval(ctx context.Context, run *apply.Run, a removeArgs
 	for _, id := range a.Nodes {
 		w := listed[id]
 		if w == nil && !run.Wrote() {
+			if i := slices.IndexFunc(nodes, func(n *k8s.Node) bool { return strings.EqualFold(n.Name, id) || path.Base(n.ProviderID) == id }); i >= 0 {
+				return state, nil, check.Invalid("nodeIDs", "holds %s, which is not a node's ID; that node's is %s", id, nodes[i].ID)
+			}
 			if w, err = c.readMember(ctx, t, id); err != nil {
 				return state, nil, err
 			}

@@ -14,13 +14,15 @@ import (
 // PoolInfo is a pool as the service reports it.
 type PoolInfo struct {
 	ID string
-	// State is Scaleway's status, such as "ready" or "scaling". A pool can be
+	// State is Scaleway's status, such as [StateScaling]. A pool can be
 	// ready while a node is still leaving.
 	State string
-	// Spec is the pool's spec, read back. Ensuring it changes nothing.
+	// Spec is the pool's spec, read back. Ensuring it changes nothing. It lacks
+	// UserData, which takes a request for each key.
 	Spec Pool
 
 	Version   string // of Kubernetes; a new pool takes the cluster's
+	SRN       string // the Scaleway Resource Name
 	Message   string // the service's error message, if it has one
 	CreatedAt time.Time
 	UpdatedAt time.Time
@@ -30,6 +32,7 @@ func poolInfo(w *k8s.Pool) PoolInfo {
 	return PoolInfo{
 		ID: w.ID, State: string(w.Status), Spec: *poolSpec(w),
 		Version:   w.Version,
+		SRN:       w.Srn,
 		Message:   shape.Value(w.ErrorMessage),
 		CreatedAt: shape.Value(w.CreatedAt),
 		UpdatedAt: shape.Value(w.UpdatedAt),
@@ -78,7 +81,18 @@ func (c *Client) ListPools(ctx context.Context, clusterID string, o ListPoolsOpt
 
 // PlanPool says what EnsurePool would do. It only reads.
 func (c *Client) PlanPool(ctx context.Context, spec Pool) (clusterkit.Plan, error) {
-	return c.pools().Plan(ctx, spec)
+	plan, err := c.pools().Plan(ctx, spec)
+	if err == nil && plan.Create {
+		var cluster *k8s.Cluster
+		if cluster, err = c.readCluster(ctx, bareID(spec.ClusterID)); err == nil {
+			err = c.checkNewPool(ctx, &spec, cluster)
+		}
+		err = unlessUnreadable(err)
+	}
+	if err != nil {
+		return clusterkit.Plan{}, err
+	}
+	return plan, nil
 }
 
 // CreatePool makes a pool, or fails with [clusterkit.ErrExists]. The operation

@@ -15,6 +15,7 @@ import (
 
 const (
 	updatePool       = "UpdatePool"
+	upgradePool      = "UpgradePool"
 	setLabels        = "SetPoolLabels"
 	setTaints        = "SetPoolTaints"
 	setStartupTaints = "SetPoolStartupTaints"
@@ -28,8 +29,9 @@ func poolFields() apply.Table[Pool] {
 		{Path: "name", Effect: replaces},
 		{Path: "nodeType", Effect: replaces, Same: apply.By(plainNodeType)},
 		{Path: "size", Effect: clusterkit.Shrinks, EffectOf: sizeEffect, Skip: autoscaled, Call: updatePool, Note: "in place when raised; left alone while autoscaling is on"},
+		{Path: "version", Effect: disrupts, Call: upgradePool, Skip: hasPoolVersion, Note: "a later version is no difference"},
 		{Path: "minSize", Effect: inPlace, Call: updatePool},
-		{Path: "maxSize", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
+		{Path: "maxSize", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Skip: maxFollowsSize, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autoscaling", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autohealing", Effect: inPlace, Call: updatePool},
 		{Path: "tags", Effect: clusterkit.Disrupts, EffectOf: tagEffect, Call: updatePool, Same: apply.AnyOrder(), Note: "in place unless it adds a NoExecute taint"},
@@ -47,6 +49,9 @@ func poolFields() apply.Table[Pool] {
 		{Path: "placementGroupId", Effect: replaces, Same: apply.By(bareID)},
 		{Path: "securityGroupId", Effect: inPlace, Call: updatePool, Same: apply.By(bareID)},
 		{Path: "publicIpDisabled", Effect: replaces},
+		{Path: "privateNetworkId", Effect: replaces, Seen: apply.Sometimes, Same: apply.By(bareID)},
+		{Path: "userData", Effect: replaces, Seen: apply.Sometimes, Hidden: true},
+		{Path: "maxTerminationGracePeriod", Effect: inPlace, Call: updatePool, Seen: apply.Sometimes, Same: apply.By(parseDuration)},
 		{Path: "waitForPoolReady", Seen: apply.NotState, Note: "ignored"},
 	}
 }
@@ -61,6 +66,15 @@ func (t Taint) withDefaults() Taint {
 
 func autoscaled(want, have *Pool) bool {
 	return shape.Value(cmp.Or(want.Autoscaling, have.Autoscaling))
+}
+
+func hasPoolVersion(want, have *Pool) bool { return !raises(want.Version, have.Version) }
+
+// maxFollowsSize accepts a maximum that Scaleway has raised to the size, as it
+// does without autoscaling.
+func maxFollowsSize(want, have *Pool) bool {
+	size := shape.Value(cmp.Or(want.Size, have.Size))
+	return !autoscaled(want, have) && shape.Value(want.MaxSize) < size && shape.Value(have.MaxSize) == size
 }
 
 func boundEffect(want, have *Pool) clusterkit.Effect {
@@ -89,7 +103,17 @@ func tagEffect(want, have *Pool) clusterkit.Effect {
 	return inPlace
 }
 
-func (c *Client) diffPool(_ context.Context, _ *apply.Run, want *Pool, live *k8s.Pool) (apply.Diff, error) {
+func (c *Client) diffPool(ctx context.Context, run *apply.Run, want *Pool, live *k8s.Pool) (apply.Diff, error) {
+	have := poolSpec(live)
+	if !run.Wrote() {
+		err := c.checkPoolChange(ctx, want, have, live.ID)
+		if err == nil && want.UserData != nil {
+			have.UserData, err = c.readUserData(ctx, live.ID)
+		}
+		if err = unlessUnreadable(err); err != nil {
+			return nil, err
+		}
+	}
 	type send = func(context.Context, *k8s.Pool, *Pool) (apply.Receipt, error)
 	bind := func(name string, eager bool, send send) apply.Call[Pool] {
 		return apply.Call[Pool]{Name: name, Eager: eager, Send: func(ctx context.Context, patch *Pool) (apply.Receipt, error) {
@@ -99,10 +123,12 @@ func (c *Client) diffPool(_ context.Context, _ *apply.Run, want *Pool, live *k8s
 	// Scaleway takes labels and taints while a pool is scaling. They go first,
 	// so that the nodes which a resize adds have them from the start.
 	scaling := live.Status == k8s.PoolStatusScaling
-	return poolFields().Diff(want, poolSpec(live),
+	return poolFields().Diff(want, have,
 		bind(setLabels, scaling, c.putLabels),
 		bind(setTaints, scaling, c.putTaints),
 		bind(setStartupTaints, scaling, c.putStartupTaints),
 		bind(updatePool, false, c.patchPool),
+		// Last, so that the new nodes have the new settings, at the new pace.
+		bind(upgradePool, false, c.raisePoolVersion),
 	), nil
 }

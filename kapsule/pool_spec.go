@@ -1,23 +1,31 @@
 package kapsule
 
 import (
+	"maps"
 	"math"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit/internal/check"
 )
 
 // Pool is the spec of a node pool.
 type Pool struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID is the pool's cluster. Update does without it.
 	ClusterID string `json:"clusterId,omitzero"`
-	// Name is required, and unique in the cluster. It cannot change.
+	// Required. Name is unique in the cluster. It cannot change.
 	Name string `json:"name,omitzero"`
-	// NodeType is the instance type, such as "PRO2-S", in either spelling. It is
-	// required, and cannot change.
+	// Required. NodeType is the instance type, as "PRO2-S" or "pro2_s", or
+	// "external" for Kosmos nodes from elsewhere. It cannot change.
 	NodeType string `json:"nodeType,omitzero"`
-	// Size is the desired count of nodes, and is required. Lowering it shrinks.
+	// Required. Size is the desired count of nodes. Lowering it shrinks.
 	// While autoscaling is on it counts only at creation.
 	Size *int `json:"size,omitzero"`
+	// Version is the lowest version of Kubernetes that the pool may have: "1.35.3"
+	// or "1.35". A pool below it is upgraded, which replaces its nodes and can go
+	// only to the cluster's version. A new pool always gets the cluster's.
+	Version string `json:"version,omitzero"`
 	// MinSize is the autoscaler's lower bound, 0 by default. It changes in place.
 	MinSize *int `json:"minSize,omitzero"`
 	// MaxSize is the autoscaler's upper bound, Size by default. With autoscaling
@@ -27,10 +35,10 @@ type Pool struct {
 	Autoscaling *bool `json:"autoscaling,omitzero"`
 	// Autohealing replaces nodes that stay unhealthy. The default is false.
 	Autohealing *bool `json:"autohealing,omitzero"`
-	// Tags change in place. "k=v" also labels the nodes, and
+	// Tags are Scaleway's tags of the pool. "k=v" also labels the nodes, and
 	// "taint=k=v:Effect" taints them, which is disruptive for a new NoExecute.
 	Tags []string `json:"tags,omitzero"`
-	// KubeletArgs are among those of the [Version]. Only new nodes are sure to get a change.
+	// KubeletArgs set the kubelet, among those of the [Version]. Only new nodes are sure to get a change.
 	KubeletArgs map[string]string `json:"kubeletArgs,omitzero"`
 	// Labels are the nodes' Kubernetes labels. They change in place.
 	Labels map[string]string `json:"labels,omitzero"`
@@ -42,7 +50,7 @@ type Pool struct {
 	UpgradePolicy *PoolUpgradePolicy `json:"upgradePolicy,omitzero"`
 	// ContainerRuntime is "containerd", the default. It cannot change.
 	ContainerRuntime string `json:"containerRuntime,omitzero"`
-	// RootVolumeType defaults by node type, and cannot change.
+	// RootVolumeType is the kind of system disk. It defaults by node type, and cannot change.
 	RootVolumeType VolumeType `json:"rootVolumeType,omitzero"`
 	// RootVolumeSizeInGB is in units of 10^9 bytes, from 20 to 10,000. It
 	// defaults by node type, and cannot change.
@@ -53,11 +61,20 @@ type Pool struct {
 	Region string `json:"region,omitzero"`
 	// PlacementGroupID names a group of at most 20 nodes. It cannot change.
 	PlacementGroupID string `json:"placementGroupId,omitzero"`
-	// SecurityGroupID defaults to the zone's Kapsule group. It changes in place.
+	// SecurityGroupID is the nodes' firewall. It defaults to the zone's Kapsule group. It changes in place.
 	SecurityGroupID string `json:"securityGroupId,omitzero"`
-	// PublicIPDisabled needs a Public Gateway on the network. The default is
-	// false, and it cannot change.
+	// PublicIPDisabled gives the nodes no public address, and needs a Public
+	// Gateway on the network. The default is false, and it cannot change.
 	PublicIPDisabled *bool `json:"publicIpDisabled,omitzero"`
+	// PrivateNetworkID is the nodes' network, in the same VPC as the cluster's,
+	// which is the default. It cannot change.
+	PrivateNetworkID string `json:"privateNetworkId,omitzero"`
+	// UserData is the nodes' user data by key, as plain text. It cannot change,
+	// and plans do not show it.
+	UserData map[string]string `json:"userData,omitzero"`
+	// MaxTerminationGracePeriod is how long a node may drain before it is deleted
+	// regardless of disruption budgets: "15m" by default, and "1h" at most.
+	MaxTerminationGracePeriod string `json:"maxTerminationGracePeriod,omitzero"`
 	// WaitForPoolReady is accepted so that Pulumi's specs decode, and does
 	// nothing: the caller chooses whether to wait for the operation.
 	WaitForPoolReady *bool `json:"waitForPoolReady,omitzero"`
@@ -73,9 +90,9 @@ type PoolUpgradePolicy struct {
 
 // Taint is a Kubernetes taint.
 type Taint struct {
-	// Key is required.
+	// Required. Key names the taint.
 	Key string `json:"key,omitzero"`
-	// Value may be empty.
+	// Value is what a toleration must match. It may be empty.
 	Value string `json:"value,omitzero"`
 	// Effect is "NoSchedule" (the default), "PreferNoSchedule" or "NoExecute".
 	Effect string `json:"effect,omitzero"`
@@ -91,6 +108,16 @@ const (
 	VolumeSBS15K   VolumeType = "sbs_15k"
 )
 
+const (
+	externalNodes       = "external" // the node type of machines that their owner joins to Kosmos
+	placementGroupLimit = 20
+)
+
+func tooSmall(nodeType string) bool {
+	plain := plainNodeType(nodeType)
+	return plain == "dev1_s" || plain == "play2_pico" || strings.HasPrefix(plain, "stardust")
+}
+
 // Validate reports every fault of the spec at once, with no network.
 func (p Pool) Validate() error { return check.Validate(&p, (*Pool).check) }
 
@@ -99,6 +126,10 @@ func (p *Pool) check(v check.V) {
 	v.ID("clusterId", bareID(p.ClusterID))
 	v.Required("name", p.Name != "")
 	v.Required("nodeType", p.NodeType != "")
+	if tooSmall(p.NodeType) {
+		v.Addf("nodeType", "is %q, which has too little memory for a node; Machines lists the types", p.NodeType)
+	}
+	checkVersion(v, p.Version)
 	if v.Creating() {
 		v.Required("size", p.Size != nil)
 	}
@@ -114,6 +145,22 @@ func (p *Pool) check(v check.V) {
 	check.Ordered(v, "minSize", p.MinSize, "maxSize", p.MaxSize)
 	check.Range(v, "rootVolumeSizeInGb", p.RootVolumeSizeInGB, 20, 10_000)
 	v.ID("placementGroupId", bareID(p.PlacementGroupID))
+	if p.PlacementGroupID != "" && p.Size != nil && *p.Size > placementGroupLimit {
+		v.Addf("size", "is %d; a placement group holds at most %d nodes", *p.Size, placementGroupLimit)
+	}
+	v.ID("privateNetworkId", bareID(p.PrivateNetworkID))
+	for _, key := range slices.Sorted(maps.Keys(p.UserData)) {
+		if key == "" || key == "." || slices.Contains(strings.Split(key, "/"), "..") {
+			v.Hardf("userData", "has the key %.80q, which cannot be part of a path", key)
+		}
+	}
+	if text := p.MaxTerminationGracePeriod; text != "" {
+		if d, err := time.ParseDuration(text); err != nil || d < 0 {
+			v.Hardf("maxTerminationGracePeriod", `is %q; must be a duration such as "15m"`, text)
+		} else if d > time.Hour {
+			v.Addf("maxTerminationGracePeriod", `is %q; must be at most "1h"`, text)
+		}
+	}
 	v.ID("securityGroupId", bareID(p.SecurityGroupID))
 	for i, t := range p.Taints {
 		v.Item("taints", i).Taint(t.Key, t.Effect)

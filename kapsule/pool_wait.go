@@ -122,7 +122,7 @@ func poolDone(w *k8s.Pool, nodes []*k8s.Node) (apply.State, error) {
 		return state, poolFailure(w, failed)
 	}
 	// A Kosmos pool of external nodes has whatever its owner has joined to it.
-	counted := w.NodeType == "external" || state.Ready == state.Desired && len(nodes) == state.Desired
+	counted := w.NodeType == externalNodes || state.Ready == state.Desired && len(nodes) == state.Desired
 	state.Settled = w.Status == k8s.PoolStatusReady && counted
 	return state, nil
 }
@@ -132,7 +132,12 @@ func poolFailure(w *k8s.Pool, nodes []clusterkit.NodeFailure) error {
 	if len(nodes) > 0 {
 		message = "some of the pool's nodes have failed"
 	}
-	return &clusterkit.OperationError{ResourceID: w.ID, Code: string(w.Status), Message: cmp.Or(shape.Value(w.ErrorMessage), message), Nodes: nodes}
+	message = cmp.Or(shape.Value(w.ErrorMessage), message)
+	class := failureClass(message)
+	for _, n := range nodes {
+		class = cmp.Or(class, failureClass(n.Message))
+	}
+	return &clusterkit.OperationError{ResourceID: w.ID, Code: string(w.Status), Message: message, Nodes: nodes, Class: class}
 }
 
 func (c *Client) scalePool() apply.Verb[apply.ScaleArgs] {
@@ -157,8 +162,8 @@ func (c *Client) upgradePool() apply.Verb[upgradeArgs] {
 				if err != nil {
 					return nil, err
 				}
-				if a.Version != "" && apply.CompareVersions(a.Version, cluster.Version) != 0 {
-					return nil, check.Invalid("version", "is %q; a pool can only go to its cluster's, %s", a.Version, cluster.Version)
+				if err := checkPoolVersion(a.Version, cluster); err != nil {
+					return nil, err
 				}
 				run.SetNote("version", cluster.Version)
 			}

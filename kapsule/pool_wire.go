@@ -68,6 +68,9 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *Pool) (appl
 	if cluster.Status == k8s.ClusterStatusCreating {
 		return apply.Receipt{}, apply.Busy("the cluster is %s", cluster.Status)
 	}
+	if raises(spec.Version, cluster.Version) { // the create cannot carry it
+		return apply.Receipt{}, checkPoolVersion(spec.Version, cluster)
+	}
 	req := &k8s.CreatePoolRequest{
 		ClusterID:        cluster.ID,
 		Name:             spec.Name,
@@ -89,6 +92,15 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *Pool) (appl
 		PlacementGroupID: shape.NonZero(bareID(spec.PlacementGroupID)),
 		SecurityGroupID:  shape.NonZero(bareID(spec.SecurityGroupID)),
 		PublicIPDisabled: shape.Value(spec.PublicIPDisabled),
+		PrivateNetworkID: shape.NonZero(bareID(spec.PrivateNetworkID)),
+
+		MaxTerminationGracePeriod: wireDuration(spec.MaxTerminationGracePeriod),
+	}
+	if len(spec.UserData) > 0 {
+		req.UserData = map[string][]byte{}
+		for key, text := range spec.UserData {
+			req.UserData[key] = []byte(text)
+		}
 	}
 	if gb := spec.RootVolumeSizeInGB; gb != nil {
 		req.RootVolumeSize = new(scw.Size(*gb) * scw.GB)
@@ -107,6 +119,8 @@ func (c *Client) patchPool(ctx context.Context, live *k8s.Pool, patch *Pool) (ap
 		Tags:            ifSet(patch.Tags),
 		UpgradePolicy:   patch.UpgradePolicy.wire(),
 		SecurityGroupID: shape.NonZero(bareID(patch.SecurityGroupID)),
+
+		MaxTerminationGracePeriod: wireDuration(patch.MaxTerminationGracePeriod),
 	}
 	if patch.KubeletArgs != nil {
 		req.KubeletArgs = &patch.KubeletArgs
@@ -118,8 +132,8 @@ func (c *Client) patchPool(ctx context.Context, live *k8s.Pool, patch *Pool) (ap
 	return poolReceipt(w, err)
 }
 
-// widenIdleBounds is for a refused resize. Whether Scaleway holds a pool
-// without autoscaling to its bounds is unconfirmed; if it does, they move with the size.
+// widenIdleBounds is for a refused resize. Scaleway raised an idle maximum by
+// itself in 2020; should it hold a pool to its bounds now, they move with the size.
 func widenIdleBounds(req *k8s.UpdatePoolRequest, live *k8s.Pool) bool {
 	switch {
 	case req.Size == nil || *cmp.Or(req.Autoscaling, &live.Autoscaling):
@@ -151,7 +165,54 @@ func (c *Client) putStartupTaints(ctx context.Context, live *k8s.Pool, patch *Po
 
 func (c *Client) postPoolUpgrade(ctx context.Context, id, version string) (apply.Receipt, error) {
 	req := &k8s.UpgradePoolRequest{PoolID: id, Version: version}
-	return poolReceipt(call(ctx, c, transport.Once, "UpgradePool", c.k8s.UpgradePool, req, wholePool))
+	return poolReceipt(call(ctx, c, transport.Once, upgradePool, c.k8s.UpgradePool, req, wholePool))
+}
+
+// raisePoolVersion sends the cluster's version, as the spec may give only the minor.
+func (c *Client) raisePoolVersion(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+	cluster, err := c.readCluster(ctx, live.ClusterID)
+	if err == nil {
+		err = checkPoolVersion(patch.Version, cluster)
+	}
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	return c.postPoolUpgrade(ctx, live.ID, cluster.Version)
+}
+
+// readUserData takes a request for the keys, and one for each value.
+func (c *Client) readUserData(ctx context.Context, poolID string) (map[string]string, error) {
+	list, err := call(ctx, c, transport.Read, "ListUserData", c.k8s.ListUserData, &k8s.ListUserDataRequest{PoolID: poolID},
+		func(r *k8s.ListUserDataResponse) error { return wholeList("user_data", r.UserData, nil) })
+	if err != nil {
+		return nil, err
+	}
+	data := make(map[string]string, len(list.UserData))
+	for _, item := range list.UserData {
+		// Not through the SDK, which does not escape the key.
+		path := transport.Path("k8s", "v1", "regions", c.region, "pools", poolID, "user-data", item.Key)
+		var file wireUserData
+		if err := c.Do(ctx, clusterkit.Request{Action: "GetUserData", Path: path}, &file); err != nil {
+			return nil, err
+		}
+		data[item.Key] = string(file)
+	}
+	return data, nil
+}
+
+type wireUserData string
+
+func (w *wireUserData) UnmarshalJSON(body []byte) error {
+	content, err := fileContent(body)
+	*w = wireUserData(content)
+	return err
+}
+
+func wireDuration(text string) *scw.Duration {
+	if text == "" {
+		return nil
+	}
+	return scw.NewDurationFromTimeDuration(parseDuration(text))
 }
 
 func (u *PoolUpgradePolicy) wire() *k8s.UpdatePoolRequestUpgradePolicy {
@@ -179,6 +240,7 @@ func poolSpec(w *k8s.Pool) *Pool {
 		ClusterID:        w.ClusterID,
 		Name:             w.Name,
 		NodeType:         w.NodeType,
+		Version:          w.Version,
 		Size:             new(int(w.Size)),
 		MinSize:          new(int(w.MinSize)),
 		MaxSize:          new(int(w.MaxSize)),
@@ -196,8 +258,12 @@ func poolSpec(w *k8s.Pool) *Pool {
 		PlacementGroupID: shape.Value(w.PlacementGroupID),
 		SecurityGroupID:  w.SecurityGroupID,
 		PublicIPDisabled: new(w.PublicIPDisabled),
+		PrivateNetworkID: shape.Value(w.PrivateNetworkID),
 
 		RootVolumeSizeInGB: shape.NonZero(int(shape.Value(w.RootVolumeSize) / scw.GB)),
+	}
+	if d := w.MaxTerminationGracePeriod.ToTimeDuration(); d != nil {
+		spec.MaxTerminationGracePeriod = d.String()
 	}
 	if u := w.UpgradePolicy; u != nil {
 		spec.UpgradePolicy = &PoolUpgradePolicy{MaxUnavailable: new(int(u.MaxUnavailable)), MaxSurge: new(int(u.MaxSurge))}

@@ -40,6 +40,10 @@ func (s *Server) setRules(r *fake.Request, c *cluster) fake.Reply {
 		rule.ID = s.world.UUID()
 		rules = append(rules, rule)
 	}
+	admitsScaleway := slices.ContainsFunc(rules, func(rule wireRule) bool { return rule.ScalewayRanges || rule.IP == "0.0.0.0/0" })
+	if strings.HasPrefix(c.Wire.Type, "multicloud") && !admitsScaleway {
+		return s.invalid("acls", "a multicloud cluster must allow Scaleway's ranges")
+	}
 	c.Rules = rules
 	if !c.dormant() {
 		s.work(c, "updating", briefWork)
@@ -73,7 +77,7 @@ func (s *Server) getKubeconfig(r *fake.Request, c *cluster) fake.Reply {
 	}
 	ca := base64.StdEncoding.EncodeToString([]byte("-----BEGIN CERTIFICATE-----\n-----END CERTIFICATE-----\n"))
 	file := fmt.Appendf(nil, kubeconfig, name, ca, c.Wire.URL, "admin@"+name, name+"-admin", token)
-	return s.ok(map[string]string{"name": "kubeconfig", "content_type": "application/octet-stream", "content": base64.StdEncoding.EncodeToString(file)})
+	return s.file("kubeconfig", file)
 }
 
 func (s *Server) resetAdminToken(_ *fake.Request, c *cluster) fake.Reply {

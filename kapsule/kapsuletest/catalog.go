@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit/internal/fake"
 )
@@ -24,11 +25,22 @@ func versions() []wireVersion {
 	for _, name := range []string{"1.36.1", "1.35.3", "1.34.6", "1.33.10"} {
 		all = append(all, wireVersion{
 			Name: name, Label: "Kubernetes " + name,
-			CNIs:             []string{"cilium", "cilium_native", "calico", "kilo", "none"},
-			Runtimes:         []string{"containerd"},
-			FeatureGates:     []string{"HPAScaleToZero", "ImageVolume"},
+			CNIs:     []string{"cilium", "cilium_native", "calico", "kilo", "none"},
+			Runtimes: []string{"containerd"},
+			FeatureGates: []string{
+				"CPUManagerPolicyAlphaOptions", "DRAAdminAccess", "DRAResourceClaimDeviceStatus", "DynamicResourceAllocation",
+				"HPAScaleToZero", "ImageVolume", "InPlacePodVerticalScaling", "MutatingAdmissionPolicy",
+				"PodLevelResources", "SidecarContainers",
+			},
 			AdmissionPlugins: []string{"AlwaysPullImages", "PodNodeSelector", "PodTolerationRestriction"},
-			KubeletArgs:      map[string]string{"maxPods": "uint16", "containerLogMaxSize": "quantity", "cpuManagerPolicy": "enum:none|static"},
+			KubeletArgs: map[string]string{
+				"containerLogMaxFiles": "uint16", "containerLogMaxSize": "quantity", "cpuCFSQuota": "bool",
+				"cpuCFSQuotaPeriod": "duration", "cpuManagerPolicy": "enum:none|static", "cpuManagerPolicyOptions": "map[string]string",
+				"enableDebuggingHandlers": "bool", "evictionHard": "map[string]string", "evictionMinimumReclaim": "map[string]string",
+				"imageGCHighThresholdPercent": "uint32", "imageGCLowThresholdPercent": "uint32", "maxParallelImagePulls": "int32",
+				"maxPods": "uint16", "registryBurst": "int32", "registryPullQPS": "int32",
+				"serializeImagePulls": "bool",
+			},
 		})
 	}
 	return all
@@ -92,16 +104,32 @@ func typeIndex(name string) int {
 	return slices.IndexFunc(types(), func(t wireType) bool { return t.Name == name })
 }
 
-// typesFor are the larger ones of the same family, as during a commitment.
-func typesFor(c *cluster) []wireType {
+// typesFor are those of the same family that are in stock, and during a commitment only the larger ones.
+func (s *Server) typesFor(c *cluster) []wireType {
 	family, _, _ := strings.Cut(c.Wire.Type, "-")
-	return fake.Where(types()[typeIndex(c.Wire.Type)+1:], func(t wireType) bool { return strings.HasPrefix(t.Name, family) })
+	all := types()
+	if time.Now().Before(c.Wire.CommitmentEndsAt) {
+		all = all[typeIndex(c.Wire.Type)+1:]
+	}
+	return fake.Where(all, func(t wireType) bool {
+		return strings.HasPrefix(t.Name, family) && s.availability(t.Name) != "shortage"
+	})
+}
+
+func (s *Server) wireType(t wireType) wireType {
+	t.Availability = s.availability(t.Name)
+	return t
+}
+
+// onOffer reports whether all that is asked for is on offer.
+func onOffer(asked, offered []string) bool {
+	return !slices.ContainsFunc(asked, func(name string) bool { return !slices.Contains(offered, name) })
 }
 
 func (s *Server) listTypes(r *fake.Request) fake.Reply {
-	return page(s, r, "cluster_types", types(), func(t wireType) wireType { return t })
+	return page(s, r, "cluster_types", types(), s.wireType)
 }
 
 func (s *Server) listAvailableTypes(r *fake.Request, c *cluster) fake.Reply {
-	return page(s, r, "cluster_types", typesFor(c), func(t wireType) wireType { return t })
+	return page(s, r, "cluster_types", s.typesFor(c), s.wireType)
 }

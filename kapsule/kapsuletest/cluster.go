@@ -48,8 +48,10 @@ func (s *Server) newCluster(region, clusterType, version string) *cluster {
 	return c
 }
 
+// commit starts 30 days for a larger type, and none for a smaller one.
 func (c *cluster) commit(clusterType string) {
-	if c.Wire.Type = clusterType; strings.Contains(clusterType, "dedicated") {
+	larger := typeIndex(clusterType) > typeIndex(c.Wire.Type)
+	if c.Wire.Type = clusterType; larger && strings.Contains(clusterType, "dedicated") {
 		c.Wire.CommitmentEndsAt = time.Now().UTC().Add(dedicatedCommitted)
 	}
 }
@@ -123,6 +125,9 @@ func (s *Server) createCluster(r *fake.Request) fake.Reply {
 	case strings.HasPrefix(req.Type, "kapsule") != (req.PrivateNetworkID != nil):
 		return s.invalid("private_network_id", "required for Kapsule, and not allowed for multicloud")
 	}
+	if refusal := s.refusePatch(req.clusterPatch, "", cmp.Or(shape.Value(req.ProjectID), project)); refusal != nil {
+		return *refusal
+	}
 	c := s.newCluster(r.PathValue("region"), req.Type, req.Version)
 	req.applyTo(&c.Wire)
 	c.Wire.CNI, c.Wire.PrivateNetworkID = req.CNI, req.PrivateNetworkID
@@ -137,6 +142,22 @@ func (s *Server) createCluster(r *fake.Request) fake.Reply {
 		return s.work(c, "creating", briefWork)
 	}
 	return s.work(c, "creating", dedicatedStart)
+}
+
+// refusePatch returns the refusal of a create's or an update's fields, or nil.
+func (s *Server) refusePatch(p clusterPatch, id, projectID string) *fake.Reply {
+	for _, other := range s.state.Clusters {
+		if w := other.Wire; w.ID != id && w.ProjectID == projectID && w.Name == shape.Value(p.Name) {
+			return new(s.invalid("name", "cluster name must be unique across the project"))
+		}
+	}
+	switch offer := versions()[0]; {
+	case !onOffer(shape.Value(p.FeatureGates), offer.FeatureGates):
+		return new(s.invalid("feature_gates", "this feature gate is not available"))
+	case !onOffer(shape.Value(p.AdmissionPlugins), offer.AdmissionPlugins):
+		return new(s.invalid("admission_plugins", "this admission plugin is not available"))
+	}
+	return nil
 }
 
 func (s *Server) getCluster(_ *fake.Request, c *cluster) fake.Reply { return s.ok(c.wire()) }
@@ -155,6 +176,9 @@ func (s *Server) updateCluster(r *fake.Request, c *cluster) fake.Reply {
 	if err := r.Decode(&patch); err != nil {
 		return s.invalid("body", err.Error())
 	}
+	if refusal := s.refusePatch(patch, c.Wire.ID, c.Wire.ProjectID); refusal != nil {
+		return *refusal
+	}
 	patch.applyTo(&c.Wire)
 	if c.dormant() {
 		return s.work(c, "updating", 0)
@@ -170,7 +194,7 @@ func (s *Server) upgradeCluster(r *fake.Request, c *cluster) fake.Reply {
 	if err := r.Decode(&req); err != nil {
 		return s.invalid("body", err.Error())
 	}
-	if !canUpgrade(c.Wire.Version, req.Version) {
+	if !slices.ContainsFunc(upgradesOf(c), func(v wireVersion) bool { return v.Name == req.Version }) {
 		return s.invalid("version", "the cluster cannot be upgraded to this version")
 	}
 	c.Wire.Version = req.Version
@@ -194,7 +218,7 @@ func (s *Server) setClusterType(r *fake.Request, c *cluster) fake.Reply {
 	if err := r.Decode(&req); err != nil {
 		return s.invalid("body", err.Error())
 	}
-	if !slices.ContainsFunc(typesFor(c), func(t wireType) bool { return t.Name == req.Type }) {
+	if !slices.ContainsFunc(s.typesFor(c), func(t wireType) bool { return t.Name == req.Type }) {
 		return s.invalid("type", "this type is not available for the cluster")
 	}
 	c.commit(req.Type)

@@ -1,6 +1,8 @@
 package kapsuletest
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,9 +22,10 @@ const (
 )
 
 type pool struct {
-	Wire  wirePool
-	Nodes []*node
-	Work  int // counts the work begun, so that newer work supersedes older
+	Wire     wirePool
+	Nodes    []*node
+	UserData map[string][]byte
+	Work     int // counts the work begun, so that newer work supersedes older
 }
 
 // begin gives the pool a status, and returns whether that work is still the latest.
@@ -47,6 +50,7 @@ func (s *Server) newPool(c *cluster, name, nodeType string, size int) *pool {
 		Runtime: "containerd", Zone: c.Wire.Region + "-1",
 		RootVolumeType: "sbs_5k", RootVolumeSize: 20 * gigabyte,
 		SecurityGroupID: "33333333-3333-4333-a333-333333333333",
+		GracePeriod:     "900s",
 		UpgradePolicy:   wirePolicy{MaxUnavailable: 1},
 		Tags:            []string{}, KubeletArgs: map[string]string{}, Labels: map[string]string{},
 		Taints: []wireTaint{}, StartupTaints: []wireTaint{},
@@ -68,6 +72,7 @@ func (s *Server) poolFrom(c *cluster, req poolRequest) *pool {
 	setEnum(&w.RootVolumeType, req.RootVolumeType)
 	fake.Set(&w.RootVolumeSize, req.RootVolumeSize)
 	w.PlacementGroupID, w.PublicIPDisabled = req.PlacementGroupID, req.PublicIPDisabled
+	w.PrivateNetworkID, p.UserData = req.PrivateNetworkID, req.UserData
 	w.Labels, w.Taints, w.StartupTaints = orEmpty(req.Labels), byKey(req.Taints), byKey(req.StartupTaints)
 	return p
 }
@@ -107,10 +112,20 @@ func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
 	switch err := r.Decode(&req); {
 	case err != nil:
 		return s.invalid("body", err.Error())
-	case req.Name == "" || slices.ContainsFunc(s.poolsOf(c), func(p *pool) bool { return p.Wire.Name == req.Name }):
-		return s.invalid("name", "value is required, and must be unique in the cluster")
+	case req.Name == "":
+		return s.invalid("name", "value is required")
+	case slices.ContainsFunc(s.poolsOf(c), func(p *pool) bool { return p.Wire.Name == req.Name }):
+		return s.invalid("name", "pool name must be unique across the cluster")
 	case req.NodeType == "":
 		return s.invalid("node_type", "value is required")
+	case tooSmall(req.NodeType), req.NodeType == "external" && strings.HasPrefix(c.Wire.Type, "kapsule"):
+		return s.invalid("node_type", "this node type is not available")
+	case req.RootVolumeType == "b_ssd":
+		return s.invalid("root_volume_type", "this volume type is not available")
+	case req.Zone != "" && !strings.HasPrefix(req.Zone, c.Wire.Region) && strings.HasPrefix(c.Wire.Type, "kapsule"):
+		return s.invalid("zone", "this zone is not in the cluster's region")
+	case req.wrongArgument() != "":
+		return s.invalid(req.wrongArgument(), "value is not allowed")
 	case s.leavesNoNode(c, nil, shape.Value(req.Size)):
 		return s.invalid("size", keepOneNode)
 	case s.overLimit(c, shape.Value(req.Size)):
@@ -126,6 +141,35 @@ func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
 	p := s.poolFrom(c, req)
 	s.grow(r, p, d)
 	return s.ok(p.Wire)
+}
+
+// wrongArgument names a field that both a create and an update refuse, if there is one.
+func (p poolPatch) wrongArgument() string {
+	if d, err := time.ParseDuration(cmp.Or(shape.Value(p.GracePeriod), "0s")); err != nil || d < 0 || d > time.Hour {
+		return "max_termination_grace_period"
+	}
+	for name := range shape.Value(p.KubeletArgs) {
+		if versions()[0].KubeletArgs[name] == "" {
+			return "kubelet_args"
+		}
+	}
+	return ""
+}
+
+func (s *Server) listUserData(_ *fake.Request, p *pool) fake.Reply {
+	keys := []map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(p.UserData)) {
+		keys = append(keys, map[string]string{"key": key})
+	}
+	return s.ok(map[string][]map[string]string{"user_data": keys})
+}
+
+func (s *Server) getUserData(r *fake.Request, p *pool) fake.Reply {
+	content, ok := p.UserData[r.PathValue("key")]
+	if !ok {
+		return s.notFound("user_data", r.PathValue("key"))
+	}
+	return s.file(r.PathValue("key"), content)
 }
 
 func (s *Server) overLimit(c *cluster, size int) bool {
@@ -144,6 +188,9 @@ func (s *Server) updatePool(r *fake.Request, p *pool) fake.Reply {
 	if err := r.Decode(&patch); err != nil {
 		return s.invalid("body", err.Error())
 	}
+	if argument := patch.wrongArgument(); argument != "" {
+		return s.invalid(argument, "value is not allowed")
+	}
 	before, c := p.Wire.Size, s.state.Clusters[p.Wire.ClusterID]
 	switch size := patch.Size; {
 	case size == nil || *size == before:
@@ -155,6 +202,9 @@ func (s *Server) updatePool(r *fake.Request, p *pool) fake.Reply {
 		return s.invalid("size", "value is out of range")
 	}
 	patch.applyTo(&p.Wire)
+	if patch.Size != nil && !p.Wire.Autoscaling { // Scaleway raises an idle maximum by itself
+		p.Wire.MaxSize = max(p.Wire.MaxSize, p.Wire.Size)
+	}
 	if p.Wire.Size > before {
 		s.grow(r, p, poolGrowth)
 	} else if p.Wire.Size < before {

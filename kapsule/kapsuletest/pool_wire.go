@@ -37,6 +37,8 @@ type wirePool struct {
 	Taints           []wireTaint       `json:"taints"`
 	StartupTaints    []wireTaint       `json:"startup_taints"`
 	ErrorMessage     *string           `json:"error_message"`
+	PrivateNetworkID *string           `json:"private_network_id"`
+	GracePeriod      string            `json:"max_termination_grace_period"`
 }
 
 type wirePolicy struct {
@@ -60,6 +62,7 @@ type poolPatch struct {
 	Tags            *[]string          `json:"tags"`
 	KubeletArgs     *map[string]string `json:"kubelet_args"`
 	SecurityGroupID *string            `json:"security_group_id"`
+	GracePeriod     *string            `json:"max_termination_grace_period"`
 	UpgradePolicy   struct {
 		MaxUnavailable *uint32 `json:"max_unavailable"`
 		MaxSurge       *uint32 `json:"max_surge"`
@@ -80,6 +83,7 @@ type poolRequest struct {
 	Taints           []wireTaint       `json:"taints"`
 	StartupTaints    []wireTaint       `json:"startup_taints"`
 	UserData         map[string][]byte `json:"user_data"`
+	PrivateNetworkID *string           `json:"private_network_id"`
 }
 
 func (p poolPatch) applyTo(w *wirePool) {
@@ -93,6 +97,7 @@ func (p poolPatch) applyTo(w *wirePool) {
 	fake.Set(&w.SecurityGroupID, p.SecurityGroupID)
 	fake.Set(&w.UpgradePolicy.MaxUnavailable, p.UpgradePolicy.MaxUnavailable)
 	fake.Set(&w.UpgradePolicy.MaxSurge, p.UpgradePolicy.MaxSurge)
+	fake.Set(&w.GracePeriod, p.GracePeriod)
 	w.UpdatedAt = time.Now().UTC()
 }
 

@@ -19,10 +19,12 @@ func (p *pool) staying() []*node {
 	return append(nodes, fake.Where(p.Nodes, func(n *node) bool { return n.Wire.Status == "creation_error" })...)
 }
 
-// topUp adds the nodes that the pool lacks.
+// topUp adds the nodes that the pool lacks, while the stock lasts.
 func (s *Server) topUp(p *pool) {
 	for range p.Wire.Size - len(p.staying()) {
-		s.newNode(p)
+		if s.takeStock(p.Wire.NodeType) {
+			s.newNode(p)
+		}
 	}
 }
 
@@ -37,15 +39,29 @@ func (s *Server) finish(p *pool, oneFails bool) {
 			s.boot(p, n)
 		}
 	}
-	p.Wire.Status = "ready"
+	if p.Wire.Status = "ready"; len(p.staying()) < p.Wire.Size {
+		p.outOfStock()
+	}
 }
 
-// fill gives the pool size ready nodes at once.
+func (p *pool) outOfStock() {
+	p.Wire.Status, p.Wire.ErrorMessage = "warning", new("resource is out of stock")
+}
+
+// surplus are the nodes beyond the pool's size.
+func (p *pool) surplus() []*node {
+	staying := p.staying()
+	return staying[min(p.Wire.Size, len(staying)):]
+}
+
+// fill gives the pool size ready nodes at once, whatever the stock.
 func (s *Server) fill(p *pool, size int) {
 	p.begin("ready")
 	p.Wire.Size = max(size, 0)
-	s.topUp(p)
-	for _, n := range p.staying()[p.Wire.Size:] {
+	for range p.Wire.Size - len(p.staying()) {
+		s.newNode(p)
+	}
+	for _, n := range p.surplus() {
 		s.dropNode(p, n)
 	}
 	s.finish(p, false)
@@ -66,7 +82,7 @@ func (s *Server) grow(r *fake.Request, p *pool, d time.Duration) {
 		switch {
 		case !current():
 		case noStock:
-			p.Wire.Status, p.Wire.ErrorMessage = "warning", new("resource is out of stock")
+			p.outOfStock()
 		default:
 			s.topUp(p)
 			s.finish(p, oneFails)
@@ -78,7 +94,7 @@ func (s *Server) grow(r *fake.Request, p *pool, d time.Duration) {
 func (s *Server) shrink(p *pool) {
 	current := p.begin("scaling")
 	s.topUp(p)
-	s.retire(p, p.staying()[p.Wire.Size:]...)
+	s.retire(p, p.surplus()...)
 	s.world.After(briefWork, func() {
 		if current() {
 			s.finish(p, false)

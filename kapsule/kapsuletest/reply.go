@@ -2,6 +2,7 @@ package kapsuletest
 
 import (
 	"cmp"
+	"encoding/base64"
 	"net/http"
 	"strconv"
 	"strings"
@@ -33,6 +34,10 @@ func (s *Server) reply(status int, body any) fake.Reply {
 }
 
 func (s *Server) ok(body any) fake.Reply { return s.reply(http.StatusOK, body) }
+
+func (s *Server) file(name string, content []byte) fake.Reply {
+	return s.ok(map[string]string{"name": name, "content_type": "application/octet-stream", "content": base64.StdEncoding.EncodeToString(content)})
+}
 
 func (s *Server) refuse(status int, e wireError) fake.Reply { return s.reply(status, e) }
 

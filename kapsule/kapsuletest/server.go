@@ -1,11 +1,11 @@
-// Package kapsuletest is a fake of Scaleway's Kapsule API, and of the IPAM call
-// that gives nodes' private addresses. Scaleway's own SDK works against it.
+// Package kapsuletest is a fake of Scaleway's Kapsule API, of the IPAM call that
+// gives nodes' private addresses, and of the catalog of machines. Scaleway's
+// own SDK works against it.
 //
 // States and durations follow recorded traffic. Where none was recorded it
 // takes the awkward reading: it refuses most changes to a resource that is
-// still working, allows two clusters of one name, and gives a replaced node a
-// new ID. It serves every region, and takes networks, groups and node types on
-// trust.
+// still working, and gives a replaced node a new ID. It serves every region,
+// and takes networks, groups and most node types on trust.
 package kapsuletest
 
 import (
@@ -38,15 +38,16 @@ type state struct {
 	Clusters   map[string]*cluster
 	Pools      map[string]*pool
 	PoolOfNode map[string]string
-	Addresses  int       // handed out so far
-	AsOf       time.Time // of the latest request, which a stale read is behind
+	Stock      map[string]int // by catalog name; a type that is absent never runs out
+	Addresses  int            // handed out so far
+	AsOf       time.Time      // of the latest request, which a stale read is behind
 }
 
 // NewServer starts a fake with no clusters. Close it when done.
 func NewServer(o clustertest.Options) *Server {
 	s := &Server{
 		world: fake.NewWorld(o.RealDurations),
-		state: state{Clusters: map[string]*cluster{}, Pools: map[string]*pool{}, PoolOfNode: map[string]string{}},
+		state: state{Clusters: map[string]*cluster{}, Pools: map[string]*pool{}, PoolOfNode: map[string]string{}, Stock: map[string]int{}},
 	}
 	mux := s.routes()
 	s.Server = clustertest.NewServer(o, fake.Service{
@@ -102,6 +103,8 @@ func (s *Server) routes() *fake.Mux {
 	add("PUT", "/pools/{id}/set-labels", "SetPoolLabels", s.onOpenPool(s.setLabels))
 	add("PUT", "/pools/{id}/set-taints", "SetPoolTaints", s.onOpenPool(s.setTaints))
 	add("PUT", "/pools/{id}/set-startup-taints", "SetPoolStartupTaints", s.onOpenPool(s.setStartupTaints))
+	add("GET", "/pools/{id}/user-data", "ListUserData", s.onPool(s.listUserData))
+	add("GET", "/pools/{id}/user-data/{key}", "GetUserData", s.onPool(s.getUserData))
 
 	add("GET", "/clusters/{id}/nodes", "ListNodes", s.onCluster(s.listNodes))
 	add("GET", "/nodes/{id}", "GetNode", s.onNode(s.getNode))
@@ -109,6 +112,8 @@ func (s *Server) routes() *fake.Mux {
 	add("POST", "/nodes/{id}/replace", "ReplaceNode", s.onNode(s.replaceNode))
 	add("DELETE", "/nodes/{id}", "DeleteNode", s.onNode(s.deleteNode))
 	mux.Add("GET /ipam/v1/regions/{region}/ips", "ListIPs", s.listIPs)
+	mux.Add("GET /instance/v1/zones/{zone}/products/servers", "ListServersTypes", s.listMachines)
+	mux.Add("GET /instance/v1/zones/{zone}/products/servers/availability", "GetServerTypesAvailability", s.listAvailability)
 	return mux
 }
 

@@ -1,0 +1,153 @@
+package kapsule
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// checkNewCluster lets a plan refuse what Scaleway is known to refuse of a create.
+func (c *Client) checkNewCluster(ctx context.Context, spec *Cluster) error {
+	if _, err := c.resolveVersion(ctx, spec.Version); unlessUnreadable(err) != nil {
+		return err
+	}
+	return c.checkFeatures(ctx, spec.Version, spec, &Cluster{})
+}
+
+// checkClusterChange refuses what Scaleway is known to refuse of a change,
+// before the first of its writes.
+func (c *Client) checkClusterChange(ctx context.Context, want *Cluster, live *k8s.Cluster) error {
+	have := clusterSpec(live)
+	if want.Name != "" && want.Name != have.Name {
+		if err := c.checkNameFree(ctx, want.Name, live); err != nil {
+			return err
+		}
+	}
+	if want.Type != "" && want.Type != have.Type && typeEffect(want, have) != replaces {
+		if err := c.checkType(ctx, want.Type, live); err != nil {
+			return err
+		}
+	}
+	if raises(want.Version, have.Version) {
+		if err := c.checkUpgrade(ctx, want.Version, live); err != nil {
+			return err
+		}
+	}
+	// The update goes before the upgrade, so the present version must have them.
+	return c.checkFeatures(ctx, have.Version, want, have)
+}
+
+func (c *Client) checkNameFree(ctx context.Context, name string, live *k8s.Cluster) error {
+	all, err := c.readClusters(ctx, ListClustersOptions{ProjectID: live.ProjectID, Name: name})
+	for _, other := range all {
+		if other.Name == name && other.ID != live.ID {
+			return fmt.Errorf("cluster %q: %w, as %s", name, clusterkit.ErrExists, other.ID)
+		}
+	}
+	return unlessUnreadable(err)
+}
+
+func (c *Client) checkUpgrade(ctx context.Context, version string, live *k8s.Cluster) error {
+	r, err := call(ctx, c, transport.Read, "ListClusterAvailableVersions", c.k8s.ListClusterAvailableVersions,
+		&k8s.ListClusterAvailableVersionsRequest{ClusterID: live.ID}, func(*k8s.ListClusterAvailableVersionsResponse) error { return nil })
+	if unlessUnreadable(err) != nil {
+		return err
+	}
+	if err != nil || r.Versions == nil {
+		return c.checkNextMinor(ctx, version, live.Version)
+	}
+	offered := shape.Map(r.Versions, func(w *k8s.Version) Version { return Version{Name: shape.Value(w).Name} })
+	_, err = findVersion(offered, version, "from "+live.Version+" Scaleway upgrades to")
+	return err
+}
+
+// checkNextMinor is what can be told without the cluster's own list of upgrades.
+func (c *Client) checkNextMinor(ctx context.Context, version, present string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(present, "%d.%d", &major, &minor); err == nil && raises(version, fmt.Sprintf("%d.%d", major, minor+1)) {
+		return check.Invalid("version", "is %q; from %s Scaleway upgrades by one minor version at most", version, present)
+	}
+	_, err := c.resolveVersion(ctx, version)
+	return err
+}
+
+// checkType tells why a type is not among those that the cluster can take now.
+func (c *Client) checkType(ctx context.Context, want ClusterType, live *k8s.Cluster) error {
+	if multicloud(want) != multicloud(live.Type) {
+		return check.Invalid("type", "is %q; a cluster cannot move between Kapsule and Kosmos", want)
+	}
+	wanted := func(t ClusterTypeInfo) bool { return t.Name == want }
+	soldOut := func(t ClusterTypeInfo) bool { return t.Availability == string(k8s.ClusterTypeAvailabilityShortage) }
+	offered, err := c.ListClusterTypes(ctx, ListClusterTypesOptions{ClusterID: live.ID})
+	if i := slices.IndexFunc(offered, wanted); err != nil || i >= 0 && !soldOut(offered[i]) {
+		return unlessUnreadable(err)
+	}
+	all, err := c.ListClusterTypes(ctx, ListClusterTypesOptions{})
+	if err != nil && !unreadable(err) {
+		return err
+	}
+	if err == nil && !slices.ContainsFunc(all, wanted) {
+		return check.Invalid("type", "is %q; Scaleway offers %v", want, shape.Map(all, func(t ClusterTypeInfo) ClusterType { return t.Name }))
+	}
+	if end := shape.Value(live.CommitmentEndsAt); time.Now().Before(end) && typeSize(string(want)) < typeSize(live.Type) {
+		return apply.NotAllowed("type is %s, and cannot be lowered to %s until its commitment ends at %s", live.Type, want, end.UTC().Format(time.RFC3339))
+	}
+	return fmt.Errorf("%w: type %s is not available for this cluster now", clusterkit.ErrNoCapacity, want)
+}
+
+// typeSize is the number that ends a dedicated type's name, and zero for a shared type.
+func typeSize(clusterType string) (size int) {
+	_, _ = fmt.Sscanf(clusterType[strings.LastIndex(clusterType, "-")+1:], "%d", &size) // no number leaves zero
+	return size
+}
+
+// checkFeatures refuses feature gates and admission plug-ins that the spec
+// adds and the version lacks.
+func (c *Client) checkFeatures(ctx context.Context, version string, want, have *Cluster) error {
+	gates, plugins := added(want.FeatureGates, have.FeatureGates), added(want.AdmissionPlugins, have.AdmissionPlugins)
+	if len(gates)+len(plugins) == 0 {
+		return nil
+	}
+	offer, err := c.readOffer(ctx, version)
+	if err != nil {
+		return err
+	}
+	return c.checkOffered(func(v check.V) {
+		onOffer(v, "featureGates", gates, offer.FeatureGates, offer.Name)
+		onOffer(v, "admissionPlugins", plugins, offer.AdmissionPlugins, offer.Name)
+	})
+}
+
+// readOffer returns what the version's minor offers, or nothing if that cannot be told.
+func (c *Client) readOffer(ctx context.Context, version string) (Version, error) {
+	offered, err := c.ListVersions(ctx, ListVersionsOptions{})
+	offer, _ := findVersion(offered, minorOf(version), "") // an old minor is no longer listed
+	return offer, unlessUnreadable(err)
+}
+
+// checkOffered applies rules that Config.SkipValidation skips.
+func (c *Client) checkOffered(rules func(check.V)) error {
+	return c.engine.Enforce(check.Spec(&struct{}{}, check.Create, func(_ *struct{}, v check.V) { rules(v) }))
+}
+
+// onOffer passes everything when nothing is known to be offered.
+func onOffer(v check.V, field string, asked, offered []string, version string) {
+	if unknown := added(asked, offered); len(offered) > 0 && len(unknown) > 0 {
+		v.Addf(field, "has %.200q; version %s offers %s", unknown, version, strings.Join(offered, ", "))
+	}
+}
+
+// added returns the items of want that have lacks.
+func added(want, have []string) []string {
+	return slices.DeleteFunc(slices.Clone(want), func(item string) bool { return slices.Contains(have, item) })
+}

@@ -1,0 +1,95 @@
+package kapsule
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+)
+
+// checkNewPool lets a plan refuse what Scaleway is known to refuse of a create.
+func (c *Client) checkNewPool(ctx context.Context, spec *Pool, cluster *k8s.Cluster) error {
+	if raises(spec.Version, cluster.Version) {
+		return checkPoolVersion(spec.Version, cluster)
+	}
+	err := c.checkOffered(func(v check.V) {
+		if spec.RootVolumeType == VolumeType(k8s.PoolVolumeTypeBSSD) {
+			v.Addf("rootVolumeType", "is %q, which a new pool cannot have; use %s or %s", spec.RootVolumeType, VolumeSBS5K, VolumeSBS15K)
+		}
+		if !strings.HasPrefix(cluster.Type, string(TypeKapsule)) {
+			return
+		}
+		if spec.NodeType == externalNodes {
+			v.Addf("nodeType", "is %q, which needs a multicloud cluster", spec.NodeType)
+		}
+		if spec.Zone != "" && !strings.HasPrefix(spec.Zone, c.region+"-") {
+			v.Addf("zone", "is %q; must be in %s, unless the cluster is multicloud", spec.Zone, c.region)
+		}
+	})
+	if err == nil && spec.Size != nil && *spec.Size == 0 {
+		err = c.checkKeepsNode(ctx, cluster, "")
+	}
+	if err != nil {
+		return err
+	}
+	return c.checkKubeletArgs(ctx, cluster.Version, spec, &Pool{})
+}
+
+// checkPoolChange refuses what Scaleway is known to refuse of a change, before
+// the first of its writes. Most changes need no read.
+func (c *Client) checkPoolChange(ctx context.Context, want, have *Pool, poolID string) error {
+	empties := want.Size != nil && *want.Size == 0 && *have.Size > 0 && !autoscaled(want, have)
+	upgrades := raises(want.Version, have.Version)
+	if empties || upgrades {
+		cluster, err := c.readCluster(ctx, have.ClusterID)
+		if err == nil && upgrades {
+			err = checkPoolVersion(want.Version, cluster)
+		}
+		if err == nil && empties {
+			err = c.checkKeepsNode(ctx, cluster, poolID)
+		}
+		if err = unlessUnreadable(err); err != nil {
+			return err
+		}
+	}
+	return c.checkKubeletArgs(ctx, have.Version, want, have)
+}
+
+func checkPoolVersion(version string, cluster *k8s.Cluster) error {
+	if version != "" && apply.CompareVersions(version, cluster.Version) != 0 {
+		return check.Invalid("version", "is %q; a pool can only go to its cluster's, %s", version, cluster.Version)
+	}
+	return nil
+}
+
+// checkKeepsNode refuses a size of zero where no other pool has a node.
+func (c *Client) checkKeepsNode(ctx context.Context, cluster *k8s.Cluster, poolID string) error {
+	if cluster.Type != string(TypeKapsule) {
+		return nil
+	}
+	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
+	if err != nil || slices.ContainsFunc(pools, func(p *k8s.Pool) bool { return p.ID != poolID && p.Size > 0 }) {
+		return unlessUnreadable(err)
+	}
+	return c.checkOffered(func(v check.V) {
+		v.Addf("size", "is 0, and no other pool has a node; a cluster of type %s must keep one", cluster.Type)
+	})
+}
+
+func (c *Client) checkKubeletArgs(ctx context.Context, version string, want, have *Pool) error {
+	names := func(args map[string]string) []string { return slices.Sorted(maps.Keys(args)) }
+	asked := added(names(want.KubeletArgs), names(have.KubeletArgs))
+	if len(asked) == 0 {
+		return nil
+	}
+	offer, err := c.readOffer(ctx, version)
+	if err != nil {
+		return err
+	}
+	return c.checkOffered(func(v check.V) { onOffer(v, "kubeletArgs", asked, names(offer.KubeletArgs), offer.Name) })
+}
