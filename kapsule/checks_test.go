@@ -171,7 +171,7 @@ func TestAClusterWithoutTheACLFeatureIsNotCalledClosed(t *testing.T) {
 		w := newWorld(t)
 		testkit.Done(w.EnsureACL(t.Context(), kapsule.ACL{ClusterID: w.cluster, NoIPAllowed: true}, anyway))(t)
 		c := testkit.Must(kapsule.New(testkit.Through(w.srv.Config(), func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-			resp := testkit.Must(next.RoundTrip(r))(t) //nolint:bodyclose // It is in memory.
+			resp := testkit.Must(next.RoundTrip(r))(t)
 			body := bytes.ReplaceAll(testkit.Must(io.ReadAll(resp.Body))(t), []byte(`"acl_available":true`), []byte(`"acl_available":false`))
 			resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), -1
 			return resp, nil

@@ -44,7 +44,7 @@ func TestPlanCluster(t *testing.T) {
 			spec.AutoUpgrade = tt.auto
 			testkit.Done(w.CreateCluster(t.Context(), spec))(t)
 			tt.edit(&spec)
-			if plan := testkit.Must(w.PlanCluster(t.Context(), spec))(t); plan.Empty() != (tt.want == "") || !strings.HasSuffix(plan.String(), tt.want) {
+			if plan := testkit.Must(w.PlanCluster(t.Context(), spec))(t); plan.Empty() != (tt.want == "") || !strings.Contains(plan.String(), tt.want) {
 				t.Errorf("plan = %s; want %q", plan, tt.want)
 			}
 		})

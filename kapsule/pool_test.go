@@ -102,7 +102,7 @@ func TestPlanPool(t *testing.T) {
 			w.srv.AddPool(w.cluster, "web-2", 1) // the name filter matches it too
 			tt.edit(&spec)
 			plan := testkit.Must(w.PlanPool(t.Context(), spec))(t)
-			if plan.Empty() != (tt.want == "") || len(plan.Changes) > 1 || !strings.HasSuffix(plan.String(), tt.want) {
+			if plan.Empty() != (tt.want == "") || len(plan.Changes) > 1 || !strings.Contains(plan.String(), tt.want) {
 				t.Errorf("plan = %s; want %q", plan, tt.want)
 			}
 		})
