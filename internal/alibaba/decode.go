@@ -2,17 +2,16 @@ package alibaba
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding"
 	"errors"
 	"reflect"
-	"strconv"
 	"strings"
-	"time"
-	"unsafe"
 
-	jsoniter "github.com/json-iterator/go"
-	"github.com/modern-go/reflect2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/clusterkit/clusterkit/internal/jsonreply"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -23,33 +22,13 @@ type Whole interface {
 	Whole() error
 }
 
-// The SDK links json-iterator already, and it decodes a list in a third of the
-// time. This is built once, as it caches a decoder for each type.
-var lenient = func() jsoniter.API {
-	api := jsoniter.Config{ObjectFieldMustBeSimpleString: true}.Froze() // which spares a copy of each field's name
-	api.RegisterExtension(&quotingExtension{})
-	api.RegisterExtension(&layoutExtension{})
-	return api
-}()
-
-// Unmarshal decodes a reply. Keys match in any case, a number or boolean may
-// come in a string, and a string may come as a number or boolean.
-func Unmarshal(data []byte, out any) error {
-	if err := lenient.Unmarshal(data, out); err != nil {
-		// The rest of the message quotes the reply, which may be a kubeconfig.
-		cause, _, _ := strings.Cut(err.Error(), ", error found in")
-		return errors.New(cause)
-	}
-	return nil
-}
-
 func decode(body []byte, out any, mayBeEmpty bool) error {
 	body = bytes.TrimSpace(body)
 	switch {
 	case len(body) == 0 && mayBeEmpty:
 	case len(body) == 0 || body[0] != '{' && body[0] != '[':
 		return transport.Lacks("a JSON body")
-	case out == nil && !json.Valid(body):
+	case out == nil && jsonreply.Decode(body, new(jsontext.Value)) != nil:
 		return transport.Lacks("valid JSON")
 	case out != nil:
 		reflect.ValueOf(out).Elem().SetZero() // an earlier attempt may have half filled it
@@ -63,69 +42,70 @@ func decode(body []byte, out any, mayBeEmpty bool) error {
 	return nil
 }
 
-type quotingExtension struct{ jsoniter.DummyExtension }
+// The options are built once, as they cache what they learn of each type.
+var (
+	lenient = json.WithUnmarshalers(json.UnmarshalFromFunc(readLeniently))
+	// A caller's own struct, given to Do, may have tags that only encoding/json forgives.
+	mostLenient = json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
+)
 
-func (*quotingExtension) DecorateDecoder(t reflect2.Type, plain jsoniter.ValDecoder) jsoniter.ValDecoder {
-	if reflect.PointerTo(t.Type1()).Implements(reflect.TypeFor[json.Unmarshaler]()) {
-		return plain
+// Unmarshal decodes a reply. Keys match in any case, a number or boolean may
+// come in a string, and a string may come as a number or boolean.
+func Unmarshal(data []byte, out any) error {
+	if holdsLayout(reflect.TypeOf(out)) {
+		return jsonreply.DecodeWith(data, out, lenient)
 	}
-	switch kind := t.Kind(); {
-	case kind == reflect.String:
-		return quoting{plain}
-	case kind >= reflect.Bool && kind <= reflect.Float64:
-		return unquoting{plain}
+	// Most replies need no leniency, and a look at every value would slow them.
+	err := jsonreply.Decode(data, out)
+	if errors.Is(err, jsonreply.ErrWrongType) {
+		return jsonreply.DecodeWith(data, out, mostLenient)
 	}
-	return plain
+	return err
 }
 
-type unquoting struct{ plain jsoniter.ValDecoder }
-
-func (u unquoting) Decode(target unsafe.Pointer, iter *jsoniter.Iterator) {
-	if iter.WhatIsNext() != jsoniter.StringValue {
-		u.plain.Decode(target, iter)
-	} else if text := strings.TrimSpace(iter.ReadString()); text != "" {
-		redecode(u.plain, target, iter, strings.ToLower(text))
+// readLeniently is asked about every value, and leaves most to the decoder by
+// returning errors.ErrUnsupported.
+func readLeniently(dec *jsontext.Decoder, out any) error {
+	if readsItself(out) {
+		return errors.ErrUnsupported
 	}
-}
-
-type quoting struct{ plain jsoniter.ValDecoder }
-
-func (q quoting) Decode(target unsafe.Pointer, iter *jsoniter.Iterator) {
-	switch iter.WhatIsNext() {
-	case jsoniter.StringValue:
-		*(*string)(target) = iter.ReadString()
-	case jsoniter.NumberValue, jsoniter.BoolValue:
-		redecode(q.plain, target, iter, `"`+string(bytes.TrimSpace(iter.SkipAndReturnBytes()))+`"`)
-	default:
-		q.plain.Decode(target, iter)
-	}
-}
-
-func redecode(plain jsoniter.ValDecoder, target unsafe.Pointer, iter *jsoniter.Iterator, text string) {
-	inner := iter.Pool().BorrowIterator([]byte(text + ","))
-	defer iter.Pool().ReturnIterator(inner)
-	if plain.Decode(target, inner); inner.Error != nil || !json.Valid([]byte(text)) {
-		iter.ReportError("decode", "a value is not of the expected type")
-	}
-}
-
-// Time reads a time in any of the services' layouts, or gives the zero time: a
-// bad one must not fail a read. One without a zone is taken as China's.
-func Time(text string) time.Time {
-	if text == "" {
-		return time.Time{}
-	}
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return t
-	}
-	china := time.FixedZone("UTC+8", 8*60*60)
-	for _, layout := range []string{"2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04Z07:00"} {
-		if t, err := time.ParseInLocation(layout, text, china); err == nil {
-			return t
+	v := reflect.ValueOf(out).Elem()
+	switch kind, next := v.Kind(), dec.PeekKind(); {
+	case kind == reflect.Struct:
+		if layout := layoutOf(v.Type()); layout != nil {
+			return layout.read(dec, v)
 		}
+	case kind == reflect.String && (next == '0' || next == 't' || next == 'f'):
+		text, err := dec.ReadValue()
+		v.SetString(string(text))
+		return err
+	case kind >= reflect.Bool && kind <= reflect.Float64 && next == '"':
+		return readQuoted(dec, out)
 	}
-	if millis, err := strconv.ParseInt(text, 10, 64); err == nil && millis > 0 {
-		return time.UnixMilli(millis).UTC()
+	return errors.ErrUnsupported
+}
+
+func readsItself(out any) bool {
+	switch out.(type) {
+	case json.Unmarshaler, encoding.TextUnmarshaler:
+		return true
 	}
-	return time.Time{}
+	return false
+}
+
+// readQuoted reads a number or boolean from a string. An empty one is no value.
+func readQuoted(dec *jsontext.Decoder, out any) error {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return err
+	}
+	if text := strings.TrimSpace(token.String()); text != "" && jsonreply.Decode([]byte(strings.ToLower(text)), out) != nil {
+		return wrongType(dec)
+	}
+	return nil
+}
+
+// wrongType is the error for the value that was just read.
+func wrongType(dec *jsontext.Decoder) error {
+	return &json.SemanticError{JSONPointer: dec.StackPointer(), Err: jsonreply.ErrWrongType}
 }

@@ -42,6 +42,24 @@ func TestNumbersMayComeAsStrings(t *testing.T) {
 	}
 }
 
+func TestACallersOwnStructDecodes(t *testing.T) {
+	type level uint8
+	var got struct {
+		Level  level
+		Quoted int `json:",string"`
+		Digits json.Number
+		When   time.Time
+		Free   map[string]any
+		Opaque struct{ _ int }
+	}
+	const body = `{"Level":"3","Quoted":"4","Digits":1.50,"When":"2022-12-15T15:00:00Z","Free":{"a":"1","b":2},"Opaque":{"a":1}}`
+	testkit.Is(t, alibaba.Unmarshal([]byte(body), &got), nil)
+	if text := fmt.Sprintf("%d %d %s %d %#v", got.Level, got.Quoted, got.Digits, got.When.Hour(), got.Free); text != `3 4 1.50 15 map[string]interface {}{"a":"1", "b":2}` {
+		t.Errorf("read %s", text)
+	}
+	testkit.Says(t, fmt.Sprint(alibaba.Unmarshal([]byte(`{"Level":"300"}`), &got)), "Level")
+}
+
 func TestTime(t *testing.T) {
 	want := time.Date(2022, 12, 15, 15, 0, 0, 0, time.UTC)
 	for _, text := range []string{"2022-12-15T23:00:00+08:00", "2022-12-15T15:00:00.000000000Z", "2022-12-15 23:00:00", "2022-12-15T23:00:00", "2022-12-15T15:00Z", "1671116400000"} {
@@ -91,6 +109,9 @@ func TestLayout(t *testing.T) {
 		t.Errorf("read %+v, %v", got, err)
 	}
 	testkit.Is(t, alibaba.Unmarshal([]byte(`{"group":null,"tags":null}`), new(placed)), nil)
+	testkit.Says(t, fmt.Sprint(alibaba.Unmarshal([]byte(`{"group":[]}`), new(placed))), "not of the expected type")
+	testkit.Says(t, fmt.Sprint(alibaba.Unmarshal([]byte(`{"group":{"size":"many"}}`), new(placed))), "/group/size")
+	testkit.Says(t, fmt.Sprint(alibaba.Unmarshal([]byte(`{"group":{"size":1.5}}`), new(placed))), "/group/size")
 	for cut := 1; cut < len(reply); cut++ {
 		if alibaba.Unmarshal([]byte(reply[:cut]), new(placed)) == nil {
 			t.Fatalf("a reply that was cut short passed: %s", reply[:cut])

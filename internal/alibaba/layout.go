@@ -6,10 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
-
-	jsoniter "github.com/json-iterator/go"
-	"github.com/modern-go/reflect2"
 
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -25,7 +21,6 @@ import (
 // tag are left out, and those of an embedded struct count as the outer one's.
 type place struct {
 	index                 []int
-	of                    reflect2.Type
 	path                  []string
 	nonzero, quoted, tags bool
 }
@@ -38,7 +33,7 @@ func placesOf(t reflect.Type) (places []place) {
 		if tag := f.Tag.Get("ack"); tag != "" {
 			parts := strings.Split(tag, ",")
 			has := func(option string) bool { return slices.Contains(parts[1:], option) }
-			places = append(places, place{f.Index, reflect2.Type2(f.Type), strings.Split(parts[0], "."), has("nonzero"), has("string"), has("tags")})
+			places = append(places, place{f.Index, strings.Split(parts[0], "."), has("nonzero"), has("string"), has("tags")})
 		}
 	}
 	return places
@@ -96,71 +91,4 @@ func (p place) layOut(v reflect.Value) any {
 // LowerTags is [TagList] in ACK's spelling.
 func LowerTags(tags map[string]string) []map[string]string {
 	return shape.Map(TagList(tags), func(t Tag) map[string]string { return map[string]string{"key": t.Key, "value": t.Value} })
-}
-
-type layoutExtension struct{ jsoniter.DummyExtension }
-
-func (*layoutExtension) CreateDecoder(t reflect2.Type) jsoniter.ValDecoder {
-	places := placesOf(t.Type1())
-	if places == nil {
-		return nil
-	}
-	root := &section{}
-	for _, p := range places {
-		at := root
-		for _, key := range p.path {
-			if at.keys == nil {
-				at.keys = map[string]*section{}
-			}
-			if at.keys[key] == nil {
-				at.keys[key] = &section{}
-			}
-			at = at.keys[key]
-		}
-		at.place = p
-	}
-	return layoutDecoder{t.Type1(), root}
-}
-
-// section is an object of the reply, or without keys the place of one field.
-type section struct {
-	keys map[string]*section
-	place
-}
-
-type layoutDecoder struct {
-	of   reflect.Type
-	root *section
-}
-
-func (d layoutDecoder) Decode(target unsafe.Pointer, iter *jsoniter.Iterator) {
-	d.root.read(reflect.NewAt(d.of, target).Elem(), iter)
-}
-
-func (s *section) read(v reflect.Value, iter *jsoniter.Iterator) {
-	if s.keys == nil {
-		s.place.read(v.FieldByIndex(s.index), iter)
-		return
-	}
-	iter.ReadObjectCB(func(iter *jsoniter.Iterator, key string) bool {
-		if inner := s.keys[key]; inner != nil {
-			inner.read(v, iter)
-		} else {
-			iter.Skip()
-		}
-		return iter.Error == nil
-	})
-}
-
-func (p *place) read(field reflect.Value, iter *jsoniter.Iterator) {
-	if p.tags {
-		var list []Tag
-		iter.ReadVal(&list)
-		field.Set(reflect.ValueOf(UserTags(list)))
-		return
-	}
-	// As field.Addr().Interface(), less the look-up of the pointer's type.
-	if iter.ReadVal(p.of.PackEFace(unsafe.Pointer(field.UnsafeAddr()))); p.nonzero && shape.Deref(field).IsZero() { //nolint:gosec // A form that package unsafe allows.
-		field.SetZero()
-	}
 }
