@@ -12,7 +12,7 @@ import (
 // ScalingActivity is a resize that a policy made.
 type ScalingActivity struct {
 	ID, NodeGroupID string
-	// State is "IN_PROGRESS", "SUCCESSFUL", "FAILED" or "REJECTED".
+	// State is such as [ActivitySuccessful].
 	State string
 
 	Type        string // "SCALE_OUT" or "SCALE_IN"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,72 +15,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-// ApplicationConfig is one setting of an application. A change is written to
-// the nodes, but restarts nothing, so it may not be in force until you do.
-type ApplicationConfig struct {
-	// ApplicationName, such as "HDFS", is required.
-	ApplicationName string `json:"applicationName,omitzero"`
-	// ConfigFileName, such as "hdfs-site.xml", is required.
-	ConfigFileName string `json:"configFileName,omitzero"`
-	// ConfigItemKey, such as "dfs.replication", is required.
-	ConfigItemKey string `json:"configItemKey,omitzero"`
-	// ConfigItemValue is required, and may be empty. Plans and refusals leave it
-	// out if the key speaks of a password, secret, token, credential or access key.
-	ConfigItemValue *string `json:"configItemValue,omitzero"`
-	// ConfigScope is "CLUSTER" (the default) or "NODE_GROUP".
-	ConfigScope string `json:"configScope,omitzero"`
-	// NodeGroupName names the group under "NODE_GROUP".
-	NodeGroupName string `json:"nodeGroupName,omitzero"`
-	// NodeGroupID names it too, and beats the name.
-	NodeGroupID string `json:"nodeGroupId,omitzero"`
-	// ConfigDescription goes with a later change of the value. It is never compared.
-	ConfigDescription string `json:"configDescription,omitzero"`
-}
-
-func (c *Cluster) checkApplications(v check.V) {
-	v.MaxItems("applications", len(c.Applications), 100)
-	for i, name := range c.Applications {
-		v.Item("applications", i).Required("", name != "")
-	}
-	v.MaxItems("applicationConfigs", len(c.ApplicationConfigs), 1000)
-	for i, a := range c.ApplicationConfigs {
-		v := v.Item("applicationConfigs", i)
-		v.Required("applicationName", a.ApplicationName != "")
-		v.Required("configFileName", a.ConfigFileName != "")
-		v.Required("configItemKey", a.ConfigItemKey != "")
-		v.Required("configItemValue", a.ConfigItemValue != nil)
-		checkScope(v, "configScope", a.ConfigScope, "CLUSTER", "NODE_GROUP")
-		v.Required("nodeGroupName", a.group() != "" || a.ConfigScope != "NODE_GROUP")
-		v.ID("nodeGroupId", a.NodeGroupID)
-	}
-	check.Unique(v, "applicationConfigs", "configItemKey", c.ApplicationConfigs, ApplicationConfig.path)
-}
-
-// group is the ID or name of the setting's group, or "" for the whole cluster.
-func (a ApplicationConfig) group() string {
-	if a.ConfigScope != "NODE_GROUP" {
-		return ""
-	}
-	return cmp.Or(a.NodeGroupID, a.NodeGroupName)
-}
-
-func (a ApplicationConfig) path() string {
-	return strings.Join(named([]string{a.group(), strings.ToUpper(a.ApplicationName), a.ConfigFileName, a.ConfigItemKey}), "/")
-}
-
-var secretKeyPattern = regexp.MustCompile(`(?i)passw|secret|token|credential|access.?key`)
-
-func (a ApplicationConfig) secret() bool { return secretKeyPattern.MatchString(a.ConfigItemKey) }
-
-func secretValues(configs []ApplicationConfig) (secrets []string) {
-	for _, a := range configs {
-		if a.secret() {
-			secrets = append(secrets, shape.Value(a.ConfigItemValue))
-		}
-	}
-	return secrets
-}
-
 type wireApplication struct{ ApplicationName string }
 
 func (w wireApplication) key() string { return strings.ToUpper(w.ApplicationName) }
@@ -89,6 +22,15 @@ func (w wireApplication) key() string { return strings.ToUpper(w.ApplicationName
 func (c *Client) readApplications(ctx context.Context, clusterID string) ([]string, error) {
 	all, err := list[wireApplication](ctx, c, "ListApplications", clusterID, alibaba.Params{})
 	return shape.Map(all, wireApplication.key), err
+}
+
+// mayHaveApplication reports false only if the cluster is known to lack it.
+func (c *Client) mayHaveApplication(ctx context.Context, clusterID, name string) (bool, error) {
+	all, err := c.readApplications(ctx, clusterID)
+	if unreadable(err) {
+		return true, nil
+	}
+	return len(all) == 0 || slices.Contains(all, name), err
 }
 
 // addedByService reports whether clusters get the application without asking.
@@ -149,35 +91,83 @@ func (c *Client) readConfigs(ctx context.Context, live *liveCluster, want []Appl
 }
 
 // configWrite is what one call can change.
-type configWrite struct{ action, application, groupID string }
+type configWrite struct {
+	action, application, groupID string
+	masked                       bool // of values that cannot be compared, which only an Update sends
+}
 
-func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (apply.Diff, error) {
+func (w configWrite) name() string {
+	name := strings.TrimSpace(fmt.Sprintf("UpdateApplicationConfigs %s %s %s", w.action, w.application, w.groupID))
+	if w.masked {
+		name += " masked"
+	}
+	return name
+}
+
+// diffConfigs compares nothing that this operation's create carried: whether
+// the list gives that back as it was sent is unconfirmed.
+func (c *Client) diffConfigs(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+	if run.Tried(apply.CreateStep) {
+		return nil, nil
+	}
 	var diff apply.Diff
-	batches, planned := map[configWrite][]ApplicationConfig{}, shape.Index(want.NodeGroups, groupName)
-	for i, a := range want.ApplicationConfigs {
-		file, exists := live.fileOf(a)
-		if _, coming := planned[a.group()]; !exists && !coming {
-			return nil, check.Invalid(fmt.Sprintf("applicationConfigs[%d]", i), "is for the group %.80q, which neither the cluster nor the spec has", a.group())
-		}
+	batches := map[configWrite][]ApplicationConfig{}
+	for _, a := range want.ApplicationConfigs {
+		file, _ := live.fileOf(a)
 		have, known := live.configs[file][a.ConfigItemKey]
 		change := clusterkit.Change{Field: "applicationConfigs[" + a.path() + "]", From: have, To: shape.Value(a.ConfigItemValue), Effect: inPlace}
 		if known && change.From == change.To {
 			continue
 		}
-		if a.secret() {
-			change.From, change.To = clusterkit.Secret{}.String(), clusterkit.Secret{}.String()
-		}
-		w := configWrite{"ADD", file.application, file.groupID}
+		w := configWrite{action: "ADD", application: file.application, groupID: file.groupID, masked: strings.Contains(have, "***")}
 		if known {
 			w.action = "UPDATE"
 		}
+		if a.secret() || w.masked {
+			change.From, change.To = clusterkit.Secret{}.String(), clusterkit.Secret{}.String()
+		}
 		batches[w] = append(batches[w], a)
-		name := fmt.Sprintf("UpdateApplicationConfigs %s %s %s", w.action, w.application, w.groupID)
-		diff = append(diff, apply.Changed(change, apply.Step{Name: strings.TrimSpace(name), Send: func(ctx context.Context) (apply.Receipt, error) {
+		step := apply.Step{Name: w.name(), Send: func(ctx context.Context) (apply.Receipt, error) {
 			return c.sendConfigs(ctx, live.wire.ClusterID, w, batches[w])
-		}})...)
+		}}
+		if w.masked {
+			diff = append(diff, uncheckedChange(change, step)...)
+		} else {
+			diff = append(diff, apply.Changed(change, step)...)
+		}
 	}
-	return diff, nil
+	if len(diff) == 0 || run.Wrote() {
+		return diff, nil
+	}
+	return diff, c.checkConfigsFit(ctx, want, live)
+}
+
+// uncheckedChange is a field outside any table that the service does not report, and that an Update sends.
+func uncheckedChange(change clusterkit.Change, step apply.Step) apply.Diff {
+	call := apply.Call[KeyValue]{Name: step.Name, Send: func(ctx context.Context, _ *KeyValue) (apply.Receipt, error) { return step.Send(ctx) }}
+	diff := apply.Table[KeyValue]{{Path: "key", Effect: change.Effect, Call: step.Name, Seen: apply.Never}}.Diff(&KeyValue{Key: "set"}, &KeyValue{}, call)
+	diff[0].Field, diff[0].To = change.Field, change.To
+	return diff
+}
+
+// checkConfigsFit refuses a setting of a group or an application that is not there.
+func (c *Client) checkConfigsFit(ctx context.Context, want *Cluster, live *liveCluster) error {
+	planned, checked := shape.Index(want.NodeGroups, groupName), map[string]bool{}
+	for i, a := range want.ApplicationConfigs {
+		field := fmt.Sprintf("applicationConfigs[%d]", i)
+		file, exists := live.fileOf(a)
+		if _, coming := planned[a.group()]; !exists && !coming {
+			return check.Invalid(field, "is for the group %.80q, which neither the cluster nor the spec has", a.group())
+		}
+		if len(live.configs[file]) > 0 || checked[file.application] {
+			continue
+		}
+		checked[file.application] = true
+		if has, err := c.mayHaveApplication(ctx, live.wire.ClusterID, file.application); err != nil || !has {
+			return cmp.Or(err, check.Invalid(field, "is for the application %.80q, which the cluster lacks", a.ApplicationName))
+		}
+	}
+	return nil
 }
 
 // sendConfigs is never repeated, as each call starts an operation.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -86,6 +87,13 @@ func (c *Client) ListInstanceTypes(ctx context.Context, o ListInstanceTypesOptio
 			LocalStorageAmount: w.LocalStorageAmount, LocalStorageCapacity: w.LocalStorageCapacity, Optimized: w.Optimized,
 		}
 	}), err
+}
+
+// Machines returns the ECS instance types of the region, with their
+// pay-as-you-go stock by zone. It needs read access to ECS, which no other call
+// does. ListInstanceTypes tells which of them EMR takes for a kind of group.
+func (c *Client) Machines(ctx context.Context, f clusterkit.MachineFilter) ([]clusterkit.Machine, error) {
+	return c.ecs.Machines(ctx, f)
 }
 
 // catalog reads a list whose reply declares a token, but whose call takes none.

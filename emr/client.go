@@ -21,6 +21,7 @@ const (
 // Client calls E-MapReduce in one region. It is safe for concurrent use.
 type Client struct {
 	api    *alibaba.Client
+	ecs    *alibaba.ECS
 	engine *apply.Engine
 }
 
@@ -30,7 +31,11 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api, engine: apply.NewEngine(service, cfg)}, nil
+	ecs, err := api.ECS()
+	if err != nil {
+		return nil, err
+	}
+	return &Client{api: api, ecs: ecs, engine: apply.NewEngine(service, cfg)}, nil
 }
 
 // host follows Alibaba's SDK, in which the oldest regions share one.
@@ -46,7 +51,7 @@ func host(region string) string {
 // The token of a Create, Update or Ensure is refused: it needs its spec, and
 // goes in [clusterkit.ApplyOptions.Resume].
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token, c.deleteCluster(), c.deleteGroup(), c.scaleGroup(), c.growDisks(), c.removeNodes())
+	return c.engine.Resume(token, c.deleteCluster(), c.deleteGroup(), c.scaleGroup(), c.growDisks(), c.removeNodes(), c.restartApplication(), c.setAutoRenew())
 }
 
 // Do makes the call named by r.Action, which the library need not model, and
@@ -117,14 +122,17 @@ type item interface {
 // page is the reply of any list call, each of which has its own name for the items.
 type page[T item] struct {
 	Clusters, NodeGroups, Nodes, Scripts, Applications, ApplicationConfigs []T
-	ScalingActivities, ReleaseVersions, InstanceTypes                      []T
+	ScalingActivities, ReleaseVersions, InstanceTypes, ComponentInstances  []T
 
 	NextToken  string
 	TotalCount *int
 }
 
 func (p *page[T]) items() []T {
-	for _, items := range [][]T{p.Clusters, p.NodeGroups, p.Nodes, p.Scripts, p.Applications, p.ApplicationConfigs, p.ScalingActivities, p.ReleaseVersions} {
+	for _, items := range [][]T{
+		p.Clusters, p.NodeGroups, p.Nodes, p.Scripts, p.Applications, p.ApplicationConfigs,
+		p.ScalingActivities, p.ReleaseVersions, p.ComponentInstances,
+	} {
 		if items != nil {
 			return items
 		}

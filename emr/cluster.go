@@ -14,7 +14,7 @@ import (
 // ClusterInfo is a cluster as the service reports it.
 type ClusterInfo struct {
 	ID string
-	// State is such as "STARTING", "BOOTSTRAPPING", "RUNNING", "START_FAILED" or "TERMINATING".
+	// State is such as [ClusterStarting] or [ClusterRunning].
 	State string
 	// Spec is the cluster's spec, read back without its ApplicationConfigs and
 	// the applications that the service adds. Ensuring it changes nothing.
@@ -37,7 +37,7 @@ func (w wireCluster) info() ClusterInfo {
 }
 
 // GetCluster returns the cluster with its applications, scripts and groups,
-// which takes five requests and one for each group's policy. One that does not
+// which takes up to seven requests and one for each group's policy. One that does not
 // exist or is terminated is [clusterkit.ErrNotFound].
 func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
@@ -59,7 +59,12 @@ func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo
 	if err != nil {
 		return nil, err
 	}
+	managed, err := c.readManaged(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
 	info := w.info()
+	info.Spec.ManagedScalingPolicy = managed.policy
 	info.Spec.Applications = slices.DeleteFunc(applications, addedByService)
 	info.Spec.BootstrapScripts = shape.Map(scripts, wireScript.normal)
 	info.NodeGroupIDs = make(map[string]string, len(groups))

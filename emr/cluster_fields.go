@@ -36,7 +36,7 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "resourceGroupId", Effect: inPlace, Call: joinGroup},
 		{Path: "tags", Effect: inPlace, Call: tagCluster},
 		{Path: "applications", Effect: replaces, Same: apply.With(hasApplications), Note: "only one that is missing is a difference"},
-		{Path: "applicationConfigs", Effect: inPlace, Seen: apply.Custom, Note: "only the listed settings; nothing is restarted"},
+		{Path: "applicationConfigs", Effect: inPlace, Seen: apply.Custom, Note: "only the listed settings; a masked value is unchecked; nothing is restarted"},
 		{Path: "nodeAttributes.vpcId", Effect: replaces},
 		{Path: "nodeAttributes.zoneId", Effect: replaces},
 		{Path: "nodeAttributes.securityGroupId", Effect: replaces},
@@ -49,6 +49,7 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "nodeAttributes.systemDiskKmsKeyId", Effect: replaces},
 		{Path: "bootstrapScripts", Effect: newNodes, Seen: apply.Custom, Note: "by name, and in order; priority is ignored"},
 		{Path: "nodeGroups", Effect: replaces, Seen: apply.Custom, Note: "by name, each as a NodeGroup; a new one is in place, unless it is MASTER"},
+		{Path: "managedScalingPolicy", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place unless a maximum is below the number of task nodes"},
 	}
 }
 
@@ -73,6 +74,10 @@ func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster,
 		var err error
 		if have := live.named[i]; have == nil {
 			diff, err = c.diffNewGroup(live.wire.ClusterID, i, prefix, g)
+			if err == nil && !run.Wrote() {
+				g.PaymentType = cmp.Or(g.PaymentType, want.PaymentType, live.spec.PaymentType)
+				err = c.checkNewRules(ctx, live.wire.ClusterID, prefix, g)
+			}
 			additions = append(additions, diff...)
 		} else {
 			// It is converted with the cluster, and a list that lags must not buy it a second term.
@@ -87,9 +92,10 @@ func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster,
 			return nil, err
 		}
 	}
-	configs, err := c.diffConfigs(want, live)
+	configs, err := c.diffConfigs(ctx, run, want, live)
+	managed, managedErr := c.diffManaged(ctx, run, want, live)
 	scripts := c.diffScripts(run, want.BootstrapScripts, live)
-	return slices.Concat(c.diffSettings(want, live), c.diffClusterPayment(want, live), additions, scripts, configs, changes), err
+	return slices.Concat(c.diffSettings(want, live), c.diffClusterPayment(want, live), additions, scripts, configs, changes, managed), cmp.Or(err, managedErr)
 }
 
 func (c *Client) diffSettings(want *Cluster, live *liveCluster) apply.Diff {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -13,14 +15,16 @@ import (
 
 // Cluster is the spec of a cluster, with its groups.
 type Cluster struct {
-	// ClusterName is required: 1 to 128 letters, Chinese characters, digits and
-	// ":_.-", starting with one of the first two. UpdateCluster can change it.
+	// Required. ClusterName is 1 to 128 letters, Chinese characters, digits and ":_.-",
+	// starting with one of the first two. UpdateCluster can change it.
 	ClusterName string `json:"clusterName,omitzero"`
-	// Description changes in place.
+	// Description is free text about the cluster. It changes in place.
 	Description *string `json:"description,omitzero"`
-	// ClusterType is required, and cannot change.
+	// Required. ClusterType is what the cluster is for, such as "DATALAKE". It cannot
+	// change.
 	ClusterType ClusterType `json:"clusterType,omitzero"`
-	// ReleaseVersion, such as "EMR-5.16.0", is required and cannot change.
+	// Required. ReleaseVersion is the release of EMR, such as "EMR-5.16.0". It cannot
+	// change.
 	ReleaseVersion string `json:"releaseVersion,omitzero"`
 	// DeployMode is "NORMAL" (the default), with one master, or "HA", with at
 	// least three. It cannot change.
@@ -30,30 +34,36 @@ type Cluster struct {
 	// PaymentType is PayAsYouGo by default. A change to Subscription is a
 	// purchase that takes the MASTER and CORE groups along, and cannot be undone.
 	PaymentType PaymentType `json:"paymentType,omitzero"`
-	// SubscriptionConfig is required to become Subscription. Groups inherit it.
+	// SubscriptionConfig is the order by which the cluster is bought, and is required to
+	// become Subscription. Groups inherit it.
 	SubscriptionConfig *SubscriptionConfig `json:"subscriptionConfig,omitzero"`
 	// DeletionProtection makes DeleteCluster fail. The default is false, and it changes in place.
 	DeletionProtection *bool `json:"deletionProtection,omitzero"`
 	// LogCollectStrategy is JSON text, such as {"open":["all"],"close":[""]}. It changes in place.
 	LogCollectStrategy string `json:"logCollectStrategy,omitzero"`
-	// ResourceGroupID defaults to the account's default group, and changes in place.
+	// ResourceGroupID is the resource group that holds the cluster; the account's default
+	// one if unset. It changes in place.
 	ResourceGroupID string `json:"resourceGroupId,omitzero"`
 	// Tags are up to 20, and change in place. Alibaba's own are left alone.
 	Tags map[string]string `json:"tags,omitzero"`
-	// Applications are 1 to 100 names, such as "HDFS", and are required. None can
-	// be added later. Others that the cluster has are no difference.
+	// Required. Applications are the 1 to 100 applications to install, such as "HDFS".
+	// None can be added later. Others that the cluster has are no difference.
 	Applications []string `json:"applications,omitzero"`
 	// ApplicationConfigs are up to 1,000 settings, which change in place. One
 	// that is left out keeps its value. They are not read back into a Spec.
 	ApplicationConfigs []ApplicationConfig `json:"applicationConfigs,omitzero"`
-	// NodeAttributes are required, and cannot change.
+	// Required. NodeAttributes are the network, login and encryption that all nodes share.
+	// They cannot change.
 	NodeAttributes *NodeAttributes `json:"nodeAttributes,omitzero"`
 	// BootstrapScripts are up to 10, which run in this order on each new node.
 	// They are matched by name, and those that are left out are deleted.
 	BootstrapScripts []BootstrapScript `json:"bootstrapScripts,omitzero"`
-	// NodeGroups are 1 to 100, and are required. They are matched by name: new
-	// ones are made, and those that are left out are never deleted.
+	// Required. NodeGroups are the cluster's 1 to 100 groups. They are matched by name:
+	// new ones are made, and those that are left out are never deleted.
 	NodeGroups []NodeGroup `json:"nodeGroups,omitzero"`
+	// ManagedScalingPolicy lets the service size the pay-as-you-go TASK groups, whose
+	// NodeCount then counts only at creation. It changes in place, and cannot be removed.
+	ManagedScalingPolicy *ManagedScalingPolicy `json:"managedScalingPolicy,omitzero"`
 }
 
 // ClusterType is what a cluster is for.
@@ -71,11 +81,11 @@ const (
 
 // NodeAttributes are what all nodes of a cluster share. None can change.
 type NodeAttributes struct {
-	// VPCID is required.
+	// Required. VPCID is the VPC that the nodes are in.
 	VPCID string `json:"vpcId,omitzero"`
-	// ZoneID, such as "cn-hangzhou-i", is required.
+	// Required. ZoneID is the zone of all nodes, such as "cn-hangzhou-i".
 	ZoneID string `json:"zoneId,omitzero"`
-	// SecurityGroupID names a basic security group, and is required.
+	// Required. SecurityGroupID is the nodes' security group, which must be a basic one.
 	SecurityGroupID string `json:"securityGroupId,omitzero"`
 	// RAMRole is the nodes' role; "AliyunECSInstanceForEMRRole" by default.
 	RAMRole string `json:"ramRole,omitzero"`
@@ -83,13 +93,13 @@ type NodeAttributes struct {
 	KeyPairName string `json:"keyPairName,omitzero"`
 	// MasterRootPassword is root's on the master nodes. It is never read back.
 	MasterRootPassword clusterkit.Secret `json:"masterRootPassword,omitzero"`
-	// DataDiskEncrypted is false by default.
+	// DataDiskEncrypted encrypts the data disks. The default is false.
 	DataDiskEncrypted *bool `json:"dataDiskEncrypted,omitzero"`
-	// DataDiskKMSKeyID needs DataDiskEncrypted.
+	// DataDiskKMSKeyID is the KMS key of the data disks. It needs DataDiskEncrypted.
 	DataDiskKMSKeyID string `json:"dataDiskKmsKeyId,omitzero"`
-	// SystemDiskEncrypted is false by default.
+	// SystemDiskEncrypted encrypts the system disks. The default is false.
 	SystemDiskEncrypted *bool `json:"systemDiskEncrypted,omitzero"`
-	// SystemDiskKMSKeyID needs SystemDiskEncrypted.
+	// SystemDiskKMSKeyID is the KMS key of the system disks. It needs SystemDiskEncrypted.
 	SystemDiskKMSKeyID string `json:"systemDiskKmsKeyId,omitzero"`
 }
 
@@ -119,11 +129,30 @@ func (c *Cluster) check(v check.V) {
 		v.Required("applications", len(c.Applications) > 0)
 		v.Required("nodeAttributes", c.NodeAttributes != nil)
 		v.Required("nodeGroups", len(c.NodeGroups) > 0)
+		c.checkManagedFits(v, c.mayHaveYARN())
 	}
 	c.checkApplications(v)
 	c.NodeAttributes.check(v.At("nodeAttributes"))
 	checkScripts(v, c.BootstrapScripts)
 	c.checkGroups(v)
+	c.ManagedScalingPolicy.check(v.At("managedScalingPolicy"))
+}
+
+func (c *Cluster) mayHaveYARN() bool {
+	return len(c.Applications) == 0 || slices.ContainsFunc(c.Applications, func(name string) bool { return strings.EqualFold(name, yarn) })
+}
+
+// checkNewGroup holds what RunCluster asks of a group, beyond its own rules.
+func (c *Cluster) checkNewGroup(v check.V, g NodeGroup) {
+	v.Required("vswitchIds", len(g.VSwitchIDs) > 0)
+	if g.PaymentType == Subscription && c.PaymentType != Subscription {
+		v.Required("subscriptionConfig", cmp.Or(g.SubscriptionConfig, c.SubscriptionConfig) != nil)
+	}
+	if g.PaymentType == "" && g.NodeGroupType == GroupTask {
+		g.PaymentType = c.PaymentType
+		g.checkAutoscales(v)
+	}
+	g.AutoScalingPolicy.checkLoadRules(v.At("autoScalingPolicy"), c.mayHaveYARN())
 }
 
 func (a *NodeAttributes) check(v check.V) {
@@ -159,8 +188,8 @@ func (c *Cluster) checkGroups(v check.V) {
 		if c.PaymentType == Subscription && g.PaymentType == PayAsYouGo && g.NodeGroupType.paysAsCluster() {
 			v.Addf("paymentType", "is %s; a %s group of a %s cluster must be %[3]s too", PayAsYouGo, g.NodeGroupType, Subscription)
 		}
-		if v.Creating() && g.PaymentType == Subscription && c.PaymentType != Subscription {
-			v.Required("subscriptionConfig", cmp.Or(g.SubscriptionConfig, c.SubscriptionConfig) != nil)
+		if v.Creating() {
+			c.checkNewGroup(v, g)
 		}
 		if g.NodeGroupType == GroupMaster {
 			masters += shape.Value(g.NodeCount)

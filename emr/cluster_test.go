@@ -167,6 +167,31 @@ func TestApplications(t *testing.T) {
 		equal(t, "the scopes", w.values(action, "ConfigScope"), "CLUSTER", "CLUSTER", "NODE_GROUP")
 		equal(t, "the values", w.values(action, "ApplicationConfigs.1.ConfigItemValue"), "3", text, "1")
 	})
+	run(t, "a masked password is unchecked, and only an Update sends it", func(t *testing.T, w *world) {
+		spec := smallCluster("lake")
+		spec.ApplicationConfigs = []emr.ApplicationConfig{setting("db.password", "hunter2")}
+		w.cluster = testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		testkit.Done(w.EnsureCluster(t.Context(), spec, safely))(t)
+		equal(t, "the unchecked", changes(testkit.Must(w.PlanCluster(t.Context(), spec))(t).Unchecked), "applicationConfigs[HDFS/hdfs-site.xml/db.password]: in place")
+		w.wrote(t, "RunCluster")
+		testkit.Is(t, w.update(t, spec), nil)
+		w.wrote(t, "RunCluster", "UpdateApplicationConfigs")
+	})
+	run(t, "a setting that is not listed does not fail a create", func(t *testing.T, w *world) {
+		spec := smallCluster("lake")
+		spec.ApplicationConfigs = []emr.ApplicationConfig{setting("metastore.type", "LOCAL")}
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			x.Reply = bytes.ReplaceAll(x.Reply, []byte("metastore.type"), []byte("other"))
+		}
+		testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		w.wrote(t, "RunCluster")
+	})
+	run(t, "a setting of another application is refused first", func(t *testing.T, w *world) {
+		foreign := setting("a", "b")
+		foreign.ApplicationName = "HIVE"
+		equal(t, "the faults", testkit.Fields(w.update(t, emr.Cluster{Description: new("x"), ApplicationConfigs: []emr.ApplicationConfig{foreign}})), "applicationConfigs[0]")
+		w.wrote(t)
+	})
 	run(t, "a password in a setting does not show", func(t *testing.T, w *world) {
 		spec := w.read(t, w.cluster)
 		spec.ApplicationConfigs = []emr.ApplicationConfig{setting("javax.jdo.option.ConnectionPassword", "hunter2")}

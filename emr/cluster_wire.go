@@ -13,13 +13,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-const (
-	stateRunning         = "RUNNING"
-	stateTerminating     = "TERMINATING"
-	stateTerminated      = "TERMINATED"
-	stateTerminateFailed = "TERMINATE_FAILED"
-)
-
 type wireCluster struct {
 	Cluster
 	Tags []alibaba.Tag `json:"tags"`
@@ -38,12 +31,12 @@ func (w wireCluster) key() string {
 
 // gone is how the service shows a deleted cluster, which it goes on reporting.
 func (w wireCluster) gone() bool {
-	return w.ClusterState == stateTerminated || w.ClusterState == "TERMINATED_WITH_ERRORS"
+	return w.ClusterState == ClusterTerminated || w.ClusterState == ClusterTerminatedWithErrors
 }
 
 // failure is nil unless the cluster will never run again.
 func (w wireCluster) failure() error {
-	if w.gone() || slices.Contains([]string{"START_FAILED", stateTerminating, stateTerminateFailed}, w.ClusterState) {
+	if w.gone() || slices.Contains([]string{ClusterStartFailed, ClusterTerminating, ClusterTerminateFailed}, w.ClusterState) {
 		return w.StateChangeReason.failure("cluster "+w.ClusterID, w.ClusterState)
 	}
 	return nil

@@ -95,6 +95,9 @@ func groupKind() conformance.Spec[fake, client, emr.NodeGroup] {
 			g.NodeResizeStrategy, g.CostOptimizedConfig = conformance.Pick(t, "", "COST_OPTIMIZED"), cost(conformance.Pick(t, 0, 2))
 			g.AutoScalingPolicy = conformance.Maybe(t, emr.AutoScalingPolicy{}, *policy(idle(), nightly()), *fullPolicy(),
 				emr.AutoScalingPolicy{ScalingRules: []emr.ScalingRule{}}, emr.AutoScalingPolicy{Constraints: &emr.ScalingConstraints{MaxCapacity: new(5)}})
+			if g.NodeGroupType != emr.GroupTask {
+				g.AutoScalingPolicy = nil
+			}
 			return g
 		},
 		Derived: []string{"autoScalingPolicy"}, // an empty one removes both parts
@@ -124,6 +127,12 @@ func fullCluster() emr.Cluster {
 	return c
 }
 
+func managedCluster() emr.Cluster {
+	c := smallCluster("managed", smallGroup("web", emr.GroupTask, 1))
+	c.ManagedScalingPolicy = &emr.ManagedScalingPolicy{Constraints: &emr.ManagedScalingConstraints{MinCapacity: new(1), MaxCapacity: new(9), MaxOnDemandCapacity: new(0)}}
+	return c
+}
+
 func clusterKind() conformance.Spec[fake, client, emr.Cluster] {
 	return conformance.Spec[fake, client, emr.Cluster]{
 		Name: "cluster", Ensure: client.EnsureCluster, Plan: client.PlanCluster,
@@ -134,7 +143,7 @@ func clusterKind() conformance.Spec[fake, client, emr.Cluster] {
 			}
 			return info.Spec, nil
 		},
-		Full: []emr.Cluster{fullCluster()},
+		Full: []emr.Cluster{fullCluster(), managedCluster()},
 		Awkward: func(text string) emr.Cluster {
 			c := smallCluster("数据湖:a_b", awkwardGroup(text))
 			c.Description, c.Tags, c.ApplicationConfigs = &text, map[string]string{text: text}, []emr.ApplicationConfig{setting(text, text)}
@@ -145,7 +154,7 @@ func clusterKind() conformance.Spec[fake, client, emr.Cluster] {
 		Generate: func(t *rapid.T) emr.Cluster {
 			c := smallCluster("lake")
 			if size := conformance.Maybe(t, 0, 1, 2); size != nil {
-				c.NodeGroups = append(c.NodeGroups, smallGroup("web", emr.GroupTask, *size))
+				c = smallCluster("lake", smallGroup("web", emr.GroupTask, *size))
 			}
 			c.Applications = conformance.Rarely(t, conformance.Pick(t, []string{"HDFS", "YARN"}, []string{"yarn", "hdfs"}), []string{"HDFS", "HIVE"})
 			c.Description, c.DeletionProtection = conformance.Maybe(t, "", "x"), conformance.Maybe(t, true, false)

@@ -37,7 +37,7 @@ func service() conformance.Service[fake, client] {
 		// RunCluster may be repeated under its token; a second cluster would make its name ambiguous.
 		Once: []string{
 			"CreateNodeGroup", "IncreaseNodes", "DecreaseNodes", "CreateScript", "DeleteScript",
-			"UpdateApplicationConfigs", "UpdateClusterPaymentType", "UpdateNodeGroupPaymentType",
+			"UpdateApplicationConfigs", "UpdateClusterPaymentType", "UpdateNodeGroupPaymentType", "RunApplicationAction",
 		},
 		DeletePool: func(ctx context.Context, c client, clusterID, groupID string) (operation, error) {
 			return c.DeleteNodeGroup(ctx, clusterID, groupID, emr.DeleteNodeGroupOptions{})

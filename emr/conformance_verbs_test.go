@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
@@ -44,7 +45,7 @@ func groupVerbs() []verb {
 		}
 	}
 	return []verb{
-		{Name: "CreateNodeGroup", Prepare: func(_ *testing.T, e env) scene {
+		{Name: "CreateNodeGroup with a rule", Prepare: func(_ *testing.T, e env) scene {
 			spec := web(e, 2)
 			spec.AutoScalingPolicy = policy(nightly())
 			s := ensuringGroup(e, spec)
@@ -117,7 +118,7 @@ func clusterVerbs() []verb {
 		return emr.Cluster{ClusterName: name, ClusterType: emr.TypeDataLake, ReleaseVersion: "EMR-5.16.0"}
 	}
 	return []verb{
-		{Name: "CreateCluster", Prepare: func(_ *testing.T, e env) scene {
+		{Name: "CreateCluster with vSwitches", Prepare: func(_ *testing.T, e env) scene {
 			spec := smallCluster("lake")
 			s := ensuringCluster(e, spec)
 			s.Call = func(ctx context.Context, c client) (operation, error) { return c.CreateCluster(ctx, spec) }
@@ -147,6 +148,41 @@ func clusterVerbs() []verb {
 			return scene{Check: clusterIs(e, spec), Again: func(ctx context.Context, c client, token string) (operation, error) {
 				return c.UpdateCluster(ctx, e.ClusterID, patch, resuming(token))
 			}}
+		}},
+		{Name: "EnsureCluster managed scaling", Prepare: func(t *testing.T, e env) scene {
+			spec := existing(t, e)
+			spec.ManagedScalingPolicy = managed(5)
+			return ensuringCluster(e, spec)
+		}},
+		{Name: "RestartApplication", Prepare: func(_ *testing.T, e env) scene {
+			return scene{
+				Repeats: true,
+				Call: func(ctx context.Context, c client) (operation, error) {
+					return c.RestartApplication(ctx, e.ClusterID, "HDFS", emr.RestartApplicationOptions{})
+				},
+				Check: func(ctx context.Context) error {
+					all, err := e.Client.ListComponentInstances(ctx, e.ClusterID, emr.ListComponentInstancesOptions{})
+					if err == nil && slices.ContainsFunc(all, func(i emr.ComponentInstance) bool { return !i.Ready }) {
+						err = fmt.Errorf("the components are %+v; want all ready", all)
+					}
+					return err
+				},
+			}
+		}},
+		{Name: "SetAutoRenew", Prepare: func(t *testing.T, e env) scene {
+			testkit.Done(e.Client.UpdateCluster(t.Context(), e.ClusterID, emr.Cluster{PaymentType: emr.Subscription, SubscriptionConfig: monthly()}, safely))(t)
+			return scene{
+				Call: func(ctx context.Context, c client) (operation, error) {
+					return c.SetAutoRenew(ctx, e.ClusterID, true, emr.SetAutoRenewOptions{Months: 3})
+				},
+				Check: func(ctx context.Context) error {
+					nodes, err := e.Client.ListNodes(ctx, e.ClusterID, emr.ListNodesOptions{})
+					if err == nil && nodes[0].AutoRenewMonths != 3 {
+						err = fmt.Errorf("the nodes are %+v; want them renewed for 3 months", nodes)
+					}
+					return err
+				},
+			}
 		}},
 		{Name: "DeleteCluster", Prepare: func(_ *testing.T, e env) scene {
 			return scene{

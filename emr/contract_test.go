@@ -34,6 +34,7 @@ func exceptions() []contract.Exception {
 		{At: "$defs/NodeGroup/properties/IaaSType", JSON: text, Source: terraform},
 		{At: "$defs/SubscriptionConfig/properties/AutoPayOrder", JSON: flag, Source: terraform + ", and Alibaba's API reference"},
 		{At: "$defs/ScalingRule/properties/AdjustmentType", JSON: text, Source: terraform},
+		{At: "$defs/GetAutoScalingPolicyResponseBodyScalingPolicy/properties/Disabled", JSON: flag, Source: "alibabacloud-aiops-skills, alibabacloud-emr-cluster-manage/references/api-reference.md"},
 		{At: "$defs/Cluster/properties/LogCollectStrategy", JSON: text, Source: terraform},
 		{At: "operations/RunCluster/params/LogCollectStrategy", JSON: param("form", text), Source: terraform},
 		{At: "operations/UpdateClusterAttribute/params/LogCollectStrategy", JSON: param("query", text), Source: terraform},

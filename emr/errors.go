@@ -26,7 +26,7 @@ func classOf(code, _ string) error {
 	case "QuotaExceeded", "AccountException", "Balance.Not.Enough", "OperationDenied.InsufficientBalance":
 		return clusterkit.ErrQuota
 	case "InvalidParameter", "InvalidParameterValue", "MissingParameter", "ConflictParameters", "4000",
-		"InvalidResourceType.NotSupported", "ValidationFail":
+		"InvalidResourceType.NotSupported", "ValidationFail", "InvalidClusterId", "InvalidRegionId":
 		return clusterkit.ErrInvalid
 	case "NotAuthorized", "AccessDenied", "AuthRealNameNotPass":
 		return clusterkit.ErrForbidden
@@ -41,6 +41,14 @@ func doubtful(err error) bool {
 	return ok && refusal.Code != "" && refusal.Code != "InvalidAction.NotFound" &&
 		(refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusNotFound) &&
 		(refusal.Class == nil || errors.Is(err, clusterkit.ErrInvalid))
+}
+
+// unreadable reports whether err is the refusal of a read for want of a
+// permission or a route. A call that can do without that read goes on.
+func unreadable(err error) bool {
+	refusal, ok := errors.AsType[*clusterkit.APIError](err)
+	return ok && (errors.Is(err, clusterkit.ErrForbidden) || refusal.Code == "InvalidAction.NotFound" ||
+		refusal.Code == "" && refusal.StatusCode == http.StatusNotFound)
 }
 
 // reason is why a cluster, group or operation is in its state.

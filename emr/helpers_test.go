@@ -93,10 +93,16 @@ func smallGroup(name string, t emr.NodeGroupType, size int) emr.NodeGroup {
 }
 
 func smallCluster(name string, groups ...emr.NodeGroup) emr.Cluster {
+	groups = append([]emr.NodeGroup{smallGroup("master", emr.GroupMaster, 1)}, groups...)
+	for i := range groups {
+		if groups[i].VSwitchIDs == nil {
+			groups[i].VSwitchIDs = []string{"vsw-fake"}
+		}
+	}
 	return emr.Cluster{
 		ClusterName: name, ClusterType: emr.TypeDataLake, ReleaseVersion: "EMR-5.16.0", Applications: []string{"HDFS", "YARN"},
 		NodeAttributes: &emr.NodeAttributes{VPCID: "vpc-fake", ZoneID: "cn-hangzhou-i", SecurityGroupID: "sg-fake"},
-		NodeGroups:     append([]emr.NodeGroup{smallGroup("master", emr.GroupMaster, 1)}, groups...),
+		NodeGroups:     groups,
 	}
 }
 
@@ -122,7 +128,7 @@ func setting(key, value string) emr.ApplicationConfig {
 func nightly() emr.ScalingRule {
 	return emr.ScalingRule{
 		RuleName: "nightly", TriggerType: "TIME_TRIGGER", ActivityType: "SCALE_OUT", AdjustmentValue: new(4),
-		TimeTrigger: &emr.TimeTrigger{LaunchTime: "22:00"},
+		TimeTrigger: &emr.TimeTrigger{LaunchTime: "22:00", StartTime: new(int64(1893456000000))},
 	}
 }
 
@@ -137,6 +143,10 @@ func idle() emr.ScalingRule {
 
 func policy(rules ...emr.ScalingRule) *emr.AutoScalingPolicy {
 	return &emr.AutoScalingPolicy{ScalingRules: rules}
+}
+
+func managed(most int) *emr.ManagedScalingPolicy {
+	return &emr.ManagedScalingPolicy{Constraints: &emr.ManagedScalingConstraints{MaxCapacity: &most}}
 }
 
 func smallAck() *emr.AckConfig {

@@ -13,26 +13,21 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
-const (
-	nodeRunning    = "Running"
-	nodeStopped    = "Stopped"
-	nodeTerminated = "Terminated"
-)
-
 // NodeInfo is a node as the service reports it.
 type NodeInfo struct {
 	// ID is also that of the ECS instance.
 	ID, Name, NodeGroupID string
-	// State is "Pending", "Starting", "Running", "Stopping", "Stopped" or "Terminated".
-	State string
+	State                 string // such as [NodeRunning]
+	Ready                 bool   // the node runs; ListComponentInstances tells whether its services do
 
 	NodeGroupType     NodeGroupType
 	InstanceType      string // such as "ecs.g7.xlarge"
 	ZoneID            string // such as "cn-hangzhou-i"
 	PrivateIP         string
 	PublicIP          string // empty without [NodeGroup.WithPublicIP]
-	MaintenanceStatus string // the service's word, if it gives one
+	MaintenanceStatus string // "ON" in maintenance mode; otherwise "OFF" or empty
 	AutoRenew         bool   // of a Subscription node
+	AutoRenewMonths   int    // how long each renewal is for; zero without AutoRenew
 	CreatedAt         time.Time
 	ExpiresAt         time.Time // the end of a Subscription node's term
 }
@@ -42,6 +37,8 @@ type wireNode struct {
 	InstanceType, ZoneID, PrivateIP, PublicIP, MaintenanceStatus string
 	NodeGroupType                                                NodeGroupType
 	AutoRenew                                                    bool
+	AutoRenewDuration                                            int
+	AutoRenewDurationUnit                                        string
 	CreateTime, ExpireTime                                       millis
 }
 
@@ -60,11 +57,43 @@ func (w wireNode) group() string { return w.NodeGroupID }
 
 func (w wireNode) info() NodeInfo {
 	return NodeInfo{
-		ID: w.NodeID, Name: w.NodeName, NodeGroupID: w.NodeGroupID, State: w.NodeState,
+		ID: w.NodeID, Name: w.NodeName, NodeGroupID: w.NodeGroupID, State: w.NodeState, Ready: w.NodeState == NodeRunning,
 		NodeGroupType: w.NodeGroupType, InstanceType: w.InstanceType, ZoneID: w.ZoneID,
 		PrivateIP: w.PrivateIP, PublicIP: w.PublicIP, MaintenanceStatus: w.MaintenanceStatus, AutoRenew: w.AutoRenew,
-		CreatedAt: w.CreateTime.time(), ExpiresAt: w.ExpireTime.time(),
+		AutoRenewMonths: w.renewal().months, CreatedAt: w.CreateTime.time(), ExpiresAt: w.ExpireTime.time(),
 	}
+}
+
+// summary takes a node as outdated when its type has left the group's list,
+// which is all that a node tells of the template that it was made from.
+func (w wireNode) summary(instanceTypes []string) clusterkit.NodeSummary {
+	n := clusterkit.NodeSummary{
+		ID: w.NodeID, Name: w.NodeName, State: w.NodeState, Ready: w.NodeState == NodeRunning, Failed: w.NodeState == NodeStopped,
+		PoolID: w.NodeGroupID, MachineType: w.InstanceType, Zone: w.ZoneID, CreatedAt: w.CreateTime.time(),
+		Outdated: w.InstanceType != "" && len(instanceTypes) > 0 && !slices.Contains(instanceTypes, w.InstanceType),
+	}
+	if w.MaintenanceStatus == "ON" {
+		n.Message = "in maintenance mode"
+	}
+	return n
+}
+
+// GetNode returns the node. One that does not exist or is terminated is
+// [clusterkit.ErrNotFound].
+func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeInfo, error) {
+	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
+		return nil, err
+	}
+	all, err := list[wireNode](ctx, c, "ListNodes", clusterID, alibaba.Params{"NodeIds": only(nodeID)})
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range all {
+		if w.NodeID == nodeID && w.NodeState != NodeTerminated {
+			return new(w.info()), nil
+		}
+	}
+	return nil, apply.NotFound("node", nodeID)
 }
 
 // ListNodesOptions are filters.
@@ -87,7 +116,7 @@ func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOpt
 	filters := alibaba.Params{"NodeGroupIds": only(o.NodeGroupID), "NodeNames": only(o.Name), "NodeStates": only(o.State)}
 	all, err := list[wireNode](ctx, c, "ListNodes", clusterID, filters)
 	return slices.DeleteFunc(all, func(w wireNode) bool {
-		return w.NodeState == nodeTerminated && o.State != nodeTerminated || o.NodeGroupID != "" && w.NodeGroupID != o.NodeGroupID
+		return w.NodeState == NodeTerminated && o.State != NodeTerminated || o.NodeGroupID != "" && w.NodeGroupID != o.NodeGroupID
 	}), err
 }
 
@@ -96,8 +125,8 @@ func (c *Client) readNodesByGroup(ctx context.Context, clusterID string) (map[st
 	return shape.Group(all, wireNode.group), err
 }
 
-// RemoveNodes releases the given nodes of a TASK or GATEWAY group, which ends
-// their billing and lowers the group's size. The group's GracefulShutdown
+// RemoveNodes releases the given nodes of a pay-as-you-go TASK or GATEWAY group,
+// which ends their billing and lowers the group's size. The group's GracefulShutdown
 // decides whether they finish their work first, whatever SkipDrain says. A node
 // that is already gone is a success. The operation works only while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, nodeGroupID string, nodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
@@ -118,7 +147,7 @@ func (c *Client) removeNodes() apply.Verb[removeArgs] {
 		kind.Verify = nil
 		kind.State = func(ctx context.Context, run *apply.Run, live *liveGroup) (apply.State, error) {
 			state, err := c.groupState(ctx, run, live)
-			state.Settled = live.state == stateRunning
+			state.Settled = live.state == GroupRunning
 			return state, err
 		}
 		job := kind.Toward(func(ctx context.Context, run *apply.Run, live *liveGroup) (*apply.Step, error) {
@@ -129,7 +158,7 @@ func (c *Client) removeNodes() apply.Verb[removeArgs] {
 }
 
 func (c *Client) nextRemoval(ctx context.Context, run *apply.Run, live *liveGroup, ids []string) (*apply.Step, error) {
-	if !live.spec.NodeGroupType.shrinks() {
+	if !live.spec.shrinks() {
 		return nil, cannotShrink(live)
 	}
 	members := shape.Index(live.nodes, wireNode.key)

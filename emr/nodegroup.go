@@ -13,12 +13,17 @@ import (
 // NodeGroupInfo is a node group as the service reports it.
 type NodeGroupInfo struct {
 	ID string
-	// State is "RUNNING" when the group is idle. It can stay busy for a quarter
+	// State is [GroupRunning] when the group is idle. It can stay busy for a quarter
 	// of an hour after new nodes run.
 	State string
 	// Spec is the group's spec, read back with its policy. Its NodeCount is the
 	// nodes that exist, in any state. Ensuring it changes nothing.
 	Spec NodeGroup
+
+	// PolicyDisabled says that the group's policy is switched off. Spec then lacks its rules.
+	PolicyDisabled bool
+	// ManagedBy is the cluster's managed scaling policy, if that sets the group's size.
+	ManagedBy *ManagedScalingPolicy
 
 	RunningNodeCount int    // the service's own count, which lags during a resize
 	ZoneID           string // such as "cn-hangzhou-i"
@@ -27,7 +32,7 @@ type NodeGroupInfo struct {
 
 func (g *liveGroup) info() NodeGroupInfo {
 	return NodeGroupInfo{
-		ID: g.id, State: g.state, Spec: *g.spec,
+		ID: g.id, State: g.state, Spec: *g.spec, PolicyDisabled: g.policyDisabled, ManagedBy: shape.Clone(g.managedBy()),
 		RunningNodeCount: g.running, ZoneID: g.zone, Code: g.reason.Code, Message: g.reason.Message,
 	}
 }
@@ -45,11 +50,18 @@ func (c *Client) describeGroups(ctx context.Context, clusterID string, groups ..
 	if err != nil {
 		return nil, err
 	}
+	var managed managedScaling
+	if slices.ContainsFunc(groups, func(w wireGroup) bool { return w.autoscales() }) {
+		if managed, err = c.readManaged(ctx, clusterID); err != nil {
+			return nil, err
+		}
+	}
 	byGroup, infos := shape.Group(nodes, wireNode.group), make([]NodeGroupInfo, len(groups))
 	for i, w := range groups {
 		live := w.live(clusterID)
 		live.setNodes(byGroup[live.id])
-		if live.spec.AutoScalingPolicy, err = c.readPolicy(ctx, live); err != nil {
+		live.managed = managed
+		if err := c.readPolicy(ctx, live); err != nil {
 			return nil, err
 		}
 		infos[i] = live.info()
@@ -144,7 +156,7 @@ func (c *Client) EnsureNodeGroup(ctx context.Context, spec NodeGroup, o clusterk
 
 // ScaleNodeGroup brings the group to size nodes, at most 500 at a time. Stopped
 // nodes go first, and then the newest. New Subscription nodes are bought and
-// paid for on the cluster's terms. A way in which the group's type cannot go is
+// paid for on the cluster's terms. A way in which the group cannot go is
 // [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) ScaleNodeGroup(ctx context.Context, clusterID, nodeGroupID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
@@ -170,7 +182,7 @@ func (c *Client) GrowDataDisks(ctx context.Context, clusterID, nodeGroupID strin
 type DeleteNodeGroupOptions struct{}
 
 // DeleteNodeGroup removes the group's policy, releases its nodes and deletes
-// it. One with nodes whose type cannot shrink is [errors.ErrUnsupported], and
+// it. One that has nodes and cannot shrink is [errors.ErrUnsupported], and
 // one that is already gone is a success. The operation works only while it is polled.
 func (c *Client) DeleteNodeGroup(ctx context.Context, clusterID, nodeGroupID string, _ DeleteNodeGroupOptions) (*clusterkit.Operation, error) {
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {

@@ -3,6 +3,7 @@ package emr
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ func groupFields() apply.Table[NodeGroup] {
 		{Path: "clusterId", Seen: apply.NotState},
 		{Path: "nodeGroupName", Effect: inPlace, Call: updateGroup},
 		{Path: "nodeGroupType", Effect: replaces},
-		{Path: "nodeCount", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place when raised; left alone while autoscaling is on; needs replacement where the type cannot grow or shrink"},
+		{Path: "nodeCount", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place when raised; left alone while autoscaling is on; needs replacement where the group cannot grow or shrink"},
 		{Path: "instanceTypes", Effect: newNodes, Call: updateGroup, Same: apply.AnyOrder(), Skip: podsOnly, Note: "ignored with ackConfig"},
 		{Path: "systemDisk.category", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "systemDisk.size", Effect: replaces, Seen: apply.Sometimes},
@@ -140,11 +141,26 @@ func (c *Client) diffGroup(ctx context.Context, run *apply.Run, prefix string, w
 	payment, paymentErr := c.diffGroupPayment(ctx, want, live)
 	// Payment follows the size, so as not to buy a term for nodes that are to go.
 	size, err = append(size, payment...), cmp.Or(err, paymentErr)
-	policy := c.diffPolicy(run, want, live)
+	policy, policyErr := c.diffPolicy(ctx, run, prefix, want, live)
+	err = cmp.Or(err, policyErr, c.checkRename(ctx, want, live))
 	if want.AutoScalingPolicy.on() {
 		return slices.Concat(settings, size, policy), err
 	}
 	return slices.Concat(settings, policy, size), err
+}
+
+// checkRename gives a taken name its class, for which the service publishes no code.
+func (c *Client) checkRename(ctx context.Context, want *NodeGroup, live *liveGroup) error {
+	if want.NodeGroupName == "" || want.NodeGroupName == live.spec.NodeGroupName {
+		return nil
+	}
+	all, err := c.readGroups(ctx, live.spec.ClusterID, alibaba.Params{})
+	for _, w := range all {
+		if w.NodeGroupName == want.NodeGroupName && w.NodeGroupID != live.id {
+			return fmt.Errorf("%s %q: %w, as %s", groupKind, w.NodeGroupName, clusterkit.ErrExists, w.NodeGroupID)
+		}
+	}
+	return err
 }
 
 func (c *Client) diffDisks(want []Disk, live *liveGroup) apply.Diff {

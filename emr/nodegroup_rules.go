@@ -49,7 +49,19 @@ func (g *NodeGroup) check(v check.V) {
 	g.checkSpot(v)
 	g.checkPrivatePool(v.At("privatePoolOptions"))
 	g.AutoScalingPolicy.check(v.At("autoScalingPolicy"))
+	g.checkAutoscales(v)
 	g.AckConfig.check(v.At("ackConfig"))
+}
+
+func (g *NodeGroup) checkAutoscales(v check.V) {
+	const field = "autoScalingPolicy.scalingRules"
+	switch {
+	case !g.AutoScalingPolicy.on():
+	case cmp.Or(g.NodeGroupType, GroupTask) != GroupTask:
+		v.Addf(field, "is set on a %.80s group; only a %s group can have rules", g.NodeGroupType, GroupTask)
+	case g.PaymentType == Subscription:
+		v.Addf(field, "is set on a %s group; rules need paymentType %s", Subscription, PayAsYouGo)
+	}
 }
 
 // checkNew holds what a group that is read back may lack, or may have outgrown.

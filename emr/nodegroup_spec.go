@@ -3,25 +3,28 @@ package emr
 // NodeGroup is the spec of a node group. Of the fields that change, most are
 // sure to reach only nodes that are made afterwards.
 type NodeGroup struct {
-	// ClusterID is required, but for Update. Inside a [Cluster] it is left empty.
+	// Required. ClusterID is the cluster that the group is in. It is left empty inside a
+	// cluster's spec, and Update needs none.
 	ClusterID string `json:"clusterId,omitzero"`
-	// NodeGroupName is required, unique in the cluster, and of at most 128
-	// characters. UpdateNodeGroup can change it.
+	// Required. NodeGroupName is unique in the cluster, and has at most 128 characters.
+	// UpdateNodeGroup can change it.
 	NodeGroupName string `json:"nodeGroupName,omitzero"`
-	// NodeGroupType is required, and cannot change.
+	// Required. NodeGroupType is the part that the nodes play: "MASTER", "CORE", "TASK",
+	// "GATEWAY" or "MASTER-EXTEND". It cannot change.
 	NodeGroupType NodeGroupType `json:"nodeGroupType,omitzero"`
-	// NodeCount is required, and at most 1,000 at creation. Lowering it shrinks.
-	// While the group has scaling rules it counts only at creation.
+	// Required. NodeCount is the number of nodes, at most 1,000 at creation. Lowering it
+	// shrinks. Under scaling rules or managed scaling it counts only at creation.
 	NodeCount *int `json:"nodeCount,omitzero"`
-	// InstanceTypes are 1 to 100 ECS types, such as "ecs.g7.xlarge". They are
-	// required without AckConfig, and ignored with it. A change reaches new nodes.
+	// Required. InstanceTypes are 1 to 100 ECS types, such as "ecs.g7.xlarge". A group
+	// with AckConfig needs none, and ignores them. A change reaches new nodes.
 	InstanceTypes []string `json:"instanceTypes,omitzero"`
-	// SystemDisk is required, and cannot change.
+	// Required. SystemDisk is each node's boot disk. It cannot change.
 	SystemDisk *Disk `json:"systemDisk,omitzero"`
-	// DataDisks is required, and has one entry, whose Count gives more disks.
+	// Required. DataDisks are each node's other disks: one entry, whose Count gives more.
 	// Only its Size can change: it grows in place, unless the disks are local.
 	DataDisks []Disk `json:"dataDisks,omitzero"`
-	// VSwitchIDs are up to 20 vSwitches of the cluster's VPC. They cannot change.
+	// VSwitchIDs are up to 20 vSwitches (subnets) of the cluster's VPC. The groups of a
+	// new cluster need them. They cannot change.
 	VSwitchIDs []string `json:"vswitchIds,omitzero"`
 	// AdditionalSecurityGroupIDs are up to 2 groups besides the cluster's. A
 	// change reaches new nodes, and cannot leave the list empty.
@@ -31,15 +34,17 @@ type NodeGroup struct {
 	// DeploymentSetStrategy spreads nodes over hosts: "NONE" (the default),
 	// "CLUSTER" or "NODE_GROUP". It cannot change.
 	DeploymentSetStrategy string `json:"deploymentSetStrategy,omitzero"`
-	// PaymentType defaults to the cluster's. A change to Subscription is a
-	// purchase, and cannot be undone.
+	// PaymentType is "PayAsYouGo" or "Subscription"; the cluster's by default. A change to
+	// Subscription is a purchase, and cannot be undone. A Subscription group cannot
+	// shrink.
 	PaymentType PaymentType `json:"paymentType,omitzero"`
 	// SubscriptionConfig is the order for Subscription nodes; the cluster's by default.
 	SubscriptionConfig *SubscriptionConfig `json:"subscriptionConfig,omitzero"`
 	// GracefulShutdown lets a node finish its work before it is removed. The
 	// default is false, and it changes in place.
 	GracefulShutdown *bool `json:"gracefulShutdown,omitzero"`
-	// SpotStrategy is NoSpot by default. A change reaches new nodes.
+	// SpotStrategy says whether nodes are spot instances: "NoSpot" (the default),
+	// "SpotWithPriceLimit" or "SpotAsPriceGo". A change reaches new nodes.
 	SpotStrategy SpotStrategy `json:"spotStrategy,omitzero"`
 	// SpotBidPrices are up to 100 limits, which count under SpotWithPriceLimit.
 	// A change reaches new nodes, and cannot leave the list empty.
@@ -61,7 +66,8 @@ type NodeGroup struct {
 	// ComponentTags choose the components that the nodes run. They are never
 	// read back, and cannot change.
 	ComponentTags []string `json:"componentTags,omitzero"`
-	// AutoScalingPolicy changes in place. One with neither part removes the policy.
+	// AutoScalingPolicy lets the service resize a pay-as-you-go TASK group. It changes in
+	// place. One with neither part removes the policy.
 	AutoScalingPolicy *AutoScalingPolicy `json:"autoScalingPolicy,omitzero"`
 	// AckConfig runs the nodes as pods in an ACK cluster. It cannot be added to
 	// a group that has none.
@@ -71,7 +77,8 @@ type NodeGroup struct {
 // NodeGroupType is the part that a group's nodes play.
 type NodeGroupType string
 
-// The types of group. A MASTER group never grows, and only TASK and GATEWAY groups shrink.
+// The types of group. A MASTER group never grows, and only pay-as-you-go TASK
+// and GATEWAY groups shrink.
 const (
 	GroupMaster       NodeGroupType = "MASTER"
 	GroupCore         NodeGroupType = "CORE"
@@ -81,14 +88,13 @@ const (
 )
 
 func (t NodeGroupType) grows() bool         { return t != GroupMaster }
-func (t NodeGroupType) shrinks() bool       { return t == GroupTask || t == GroupGateway }
 func (t NodeGroupType) paysAsCluster() bool { return t == GroupMaster || t == GroupCore }
 
 // Disk is a system disk, or a set of equal data disks.
 type Disk struct {
-	// Category is required.
+	// Required. Category is the kind of disk, such as "cloud_essd".
 	Category DiskCategory `json:"category,omitzero"`
-	// Size is in GiB, at least 40, and is required.
+	// Required. Size is in GiB, and at least 40.
 	Size *int `json:"size,omitzero"`
 	// PerformanceLevel is "PL0" to "PL3", and "PL1" by default. Only DiskESSD has one.
 	PerformanceLevel string `json:"performanceLevel,omitzero"`
@@ -122,19 +128,21 @@ const (
 
 // SpotBidPrice is the most to pay for a spot node of one type.
 type SpotBidPrice struct {
-	// InstanceType is required.
+	// Required. InstanceType is the ECS type that the price is for.
 	InstanceType string `json:"instanceType,omitzero"`
-	// BidPrice is per hour, to three decimals, and is required.
+	// Required. BidPrice is the most to pay per hour, to three decimals.
 	BidPrice *float64 `json:"bidPrice,omitzero"`
 }
 
 // CostOptimizedConfig mixes pay-as-you-go and spot nodes. A new one needs all three fields.
 type CostOptimizedConfig struct {
-	// OnDemandBaseCapacity is how many nodes are never spot, from 0 to 1,000.
+	// Required. OnDemandBaseCapacity is how many nodes are never spot, from 0 to 1,000.
 	OnDemandBaseCapacity *int `json:"onDemandBaseCapacity,omitzero"`
-	// OnDemandPercentageAboveBaseCapacity is the share of the others that are not spot, from 0 to 100.
+	// Required. OnDemandPercentageAboveBaseCapacity is the share of the others that are
+	// not spot, from 0 to 100.
 	OnDemandPercentageAboveBaseCapacity *int `json:"onDemandPercentageAboveBaseCapacity,omitzero"`
-	// SpotInstancePools is how many of the cheapest types spot nodes are spread over, from 0 to 10.
+	// Required. SpotInstancePools is how many of the cheapest types spot nodes are spread
+	// over, from 0 to 10.
 	SpotInstancePools *int `json:"spotInstancePools,omitzero"`
 }
 
@@ -142,8 +150,18 @@ type CostOptimizedConfig struct {
 type PrivatePoolOptions struct {
 	// MatchCriteria is "None" (the default), "Open" for any open pool, or "Target".
 	MatchCriteria string `json:"matchCriteria,omitzero"`
-	// PrivatePoolIDs are required with "Target".
+	// PrivatePoolIDs are the pools to draw on, which "Target" needs.
 	PrivatePoolIDs []string `json:"privatePoolIds,omitzero"`
+}
+
+// shrinks reports whether the service releases the group's nodes.
+func (g *NodeGroup) shrinks() bool {
+	return (g.NodeGroupType == GroupTask || g.NodeGroupType == GroupGateway) && g.PaymentType != Subscription
+}
+
+// autoscales reports whether a policy can resize the group.
+func (g *NodeGroup) autoscales() bool {
+	return g.NodeGroupType == GroupTask && g.PaymentType != Subscription
 }
 
 func groupName(g NodeGroup) string { return g.NodeGroupName }

@@ -226,8 +226,17 @@ func TestGroupSettings(t *testing.T) {
 		equal(t, "the bids", w.values("UpdateNodeGroupAttributes", "SpotBidPrices.1.BidPrice"), "0.125")
 		equal(t, "the bases", w.values("UpdateNodeGroupAttributes", "CostOptimizedConfig.OnDemandBaseCapacity"), "1")
 	})
+	run(t, "security groups that the service ignores fail before any node is added", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		w.meddle = func(_ string, x *testkit.Exchange) { x.Reply = bytes.ReplaceAll(x.Reply, []byte("sg-new"), nil) }
+		spec := w.group("web", 2)
+		spec.AdditionalSecurityGroupIDs = []string{"sg-new"}
+		testkit.Says(t, failure(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t)).Message, "additionalSecurityGroupIds")
+		w.wrote(t, "UpdateNodeGroupAttributes")
+	})
 	run(t, "a rename", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
+		testkit.Is(t, testkit.Outcome(w.UpdateNodeGroup(t.Context(), w.cluster, id, emr.NodeGroup{NodeGroupName: "master"}, safely))(t), clusterkit.ErrExists)
 		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, id, emr.NodeGroup{NodeGroupName: "batch"}, safely))(t)
 		listed := testkit.Must(w.ListNodeGroups(t.Context(), w.cluster, emr.ListNodeGroupsOptions{Type: emr.GroupTask, State: "RUNNING"}))(t)
 		if found := testkit.Must(w.FindNodeGroup(t.Context(), w.cluster, "batch"))(t); found.ID != id || !reflect.DeepEqual(listed, []emr.NodeGroupInfo{*found}) {

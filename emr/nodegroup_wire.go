@@ -40,7 +40,7 @@ func (w wireGroup) key() string {
 // to report AckConfig. Deleted groups may stay listed.
 func (c *Client) readGroups(ctx context.Context, clusterID string, filters alibaba.Params) ([]wireGroup, error) {
 	all, err := list[wireGroup](ctx, c, "ListNodeGroups", clusterID, filters)
-	return slices.DeleteFunc(all, func(w wireGroup) bool { return w.NodeGroupState == stateTerminated }), err
+	return slices.DeleteFunc(all, func(w wireGroup) bool { return w.NodeGroupState == GroupTerminated }), err
 }
 
 // readAllGroups tells a cluster that is gone from one without groups.
@@ -75,6 +75,9 @@ type liveGroup struct {
 	spec            *NodeGroup
 	onACK           bool
 	running         int // the service's count, which lags
+
+	policyDisabled bool           // its rules do not fire, and spec leaves them out
+	managed        managedScaling // the cluster's
 
 	nodes     []wireNode
 	nodesRead bool

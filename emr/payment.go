@@ -3,7 +3,6 @@ package emr
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -12,57 +11,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
-
-// PaymentType is how a cluster or a group is billed.
-type PaymentType string
-
-// The ways to pay. Nothing converts back from Subscription.
-const (
-	PayAsYouGo   PaymentType = "PayAsYouGo"
-	Subscription PaymentType = "Subscription"
-)
-
-// SubscriptionConfig is the order by which Subscription nodes are bought. It is
-// used for each purchase, and never compared or read back.
-type SubscriptionConfig struct {
-	// PaymentDuration is required: 1 to 9, 12, 24, 36, 48 or 60.
-	PaymentDuration *int `json:"paymentDuration,omitzero"`
-	// PaymentDurationUnit is required: "Month", or "Year", which is unconfirmed.
-	PaymentDurationUnit string `json:"paymentDurationUnit,omitzero"`
-	// AutoRenew renews the nodes when their term ends. The default is false.
-	AutoRenew *bool `json:"autoRenew,omitzero"`
-	// AutoRenewDuration takes the values of PaymentDuration, and counts only with AutoRenew.
-	AutoRenewDuration *int `json:"autoRenewDuration,omitzero"`
-	// AutoRenewDurationUnit takes the values of PaymentDurationUnit.
-	AutoRenewDurationUnit string `json:"autoRenewDurationUnit,omitzero"`
-	// AutoPayOrder charges the account at once, and is true by default. With
-	// false, the work waits until someone pays the order.
-	AutoPayOrder *bool `json:"autoPayOrder,omitzero"`
-}
-
-func (s *SubscriptionConfig) check(v check.V) {
-	if s == nil {
-		return
-	}
-	term := func(field string, n *int, unit string) {
-		if n != nil && (*n < 1 || *n > 9) && !slices.Contains([]int{12, 24, 36, 48, 60}, *n) {
-			v.Addf(field, "is %d; must be from 1 to 9, or 12, 24, 36, 48 or 60", *n)
-		}
-		check.OneOf(v, field+"Unit", unit, "Month", "Year")
-	}
-	term("paymentDuration", s.PaymentDuration, s.PaymentDurationUnit)
-	term("autoRenewDuration", s.AutoRenewDuration, s.AutoRenewDurationUnit)
-	// An order is never merged with another, so even a partial spec gives it whole.
-	if s.PaymentDuration == nil {
-		v.Addf("paymentDuration", "is required")
-	}
-	if s.PaymentDurationUnit == "" {
-		v.Addf("paymentDurationUnit", "is required")
-	}
-	if s.AutoRenewDuration != nil && s.AutoRenew == nil {
-		v.Addf("autoRenewDuration", "is %d, but counts only with autoRenew; set that too", *s.AutoRenewDuration)
-	}
-}
 
 // paid returns the order with AutoPayOrder set, since the service's default
 // leaves it unpaid.

@@ -3,6 +3,7 @@ package emr_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -84,5 +85,26 @@ func TestGroupsInheritTheOrderOfAPartialSpec(t *testing.T) {
 		testkit.Is(t, w.update(t, emr.Cluster{PaymentType: emr.Subscription, SubscriptionConfig: years, NodeGroups: []emr.NodeGroup{smallGroup("core", emr.GroupCore, 2)}}), nil)
 		testkit.Is(t, w.update(t, emr.Cluster{SubscriptionConfig: monthly(), NodeGroups: []emr.NodeGroup{{NodeGroupName: "core", NodeCount: new(3)}}}), nil)
 		equal(t, "the terms", w.values("IncreaseNodes", "PaymentDuration"), "36", "3")
+	})
+}
+
+func TestSubscriptionGroupCannotShrink(t *testing.T) {
+	run(t, "by any call", func(t *testing.T, w *world) {
+		spec := w.group("web", 2)
+		spec.PaymentType, spec.SubscriptionConfig = emr.Subscription, monthly()
+		id := testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		spec.NodeCount = new(1)
+		equal(t, "the changes", changes(testkit.Must(w.PlanNodeGroup(t.Context(), spec))(t).Changes), "nodeCount: needs replacement")
+		node := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t)[0].ID
+		for _, err := range []error{
+			testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 1, manually))(t),
+			testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, id, []string{node}, clusterkit.RemoveOptions{}))(t),
+			testkit.Outcome(w.DeleteNodeGroup(t.Context(), w.cluster, id, emr.DeleteNodeGroupOptions{}))(t),
+		} {
+			testkit.Is(t, err, errors.ErrUnsupported)
+		}
+		if w.wrote(t, "CreateNodeGroup", "IncreaseNodes"); w.pool(t, id).CanShrink {
+			t.Error("the pool says that it can shrink")
+		}
 	})
 }

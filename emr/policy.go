@@ -11,6 +11,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -46,28 +47,33 @@ type policyReply struct {
 	acknowledgement
 	ScalingPolicy struct {
 		ScalingPolicyID string
+		Disabled        bool
 		AutoScalingPolicy
 	}
 }
 
-// readPolicy returns nil for a group without one. How the service says that
-// is unconfirmed, as is whether it answers for a group that is not TASK.
-func (c *Client) readPolicy(ctx context.Context, g *liveGroup) (*AutoScalingPolicy, error) {
+// readPolicy adds the group's own policy to its spec, if it has one. How the
+// service says that it has none is unconfirmed, as is whether it answers for a
+// group that is not TASK.
+func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 	if !g.spec.NodeGroupType.grows() {
-		return nil, nil
+		return nil
 	}
 	var reply policyReply
 	err := c.read(ctx, "GetAutoScalingPolicy", g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id}, &reply)
 	if errors.Is(err, clusterkit.ErrNotFound) { // the group is too new, or has just gone
-		return nil, nil
+		return nil
 	}
 	if refusal, ok := errors.AsType[*clusterkit.APIError](err); ok && doubtful(err) &&
 		(g.spec.NodeGroupType != GroupTask || refusal.StatusCode == http.StatusNotFound || strings.HasSuffix(refusal.Code, "NotFound")) {
-		return nil, nil
+		return nil
+	}
+	if err != nil {
+		return err
 	}
 	policy := reply.ScalingPolicy.AutoScalingPolicy
-	if err != nil || reply.ScalingPolicy.ScalingPolicyID == "" && !policy.on() && policy.Constraints == nil {
-		return nil, err
+	if g.policyDisabled = reply.ScalingPolicy.Disabled && policy.on(); g.policyDisabled {
+		policy.ScalingRules = nil
 	}
 	for i := range policy.ScalingRules {
 		// The trigger that a rule does not use may come back as an empty object.
@@ -77,7 +83,63 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) (*AutoScalingPoli
 			r.TimeTrigger = nil
 		}
 	}
-	return policy.after(nil), nil
+	g.spec.AutoScalingPolicy = policy.after(nil)
+	return nil
+}
+
+// readAutoscaling reads both policies that could own the group's size.
+func (c *Client) readAutoscaling(ctx context.Context, g *liveGroup) error {
+	err := c.readPolicy(ctx, g)
+	if err == nil && g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() {
+		g.managed, err = c.readManaged(ctx, g.spec.ClusterID)
+	}
+	return err
+}
+
+// managedBy returns the cluster's managed policy if that owns the group's size.
+func (g *liveGroup) managedBy() *ManagedScalingPolicy {
+	if !g.spec.autoscales() || g.spec.AutoScalingPolicy.on() {
+		return nil
+	}
+	return g.managed.policy
+}
+
+func (g *liveGroup) autoscaled() bool { return g.spec.AutoScalingPolicy.on() || g.managedBy() != nil }
+
+// checkRulesFit refuses new rules that the service would refuse only after the
+// nodes have been bought. field is the path of the group, if it has one.
+func (c *Client) checkRulesFit(ctx context.Context, clusterID, field string, policy *AutoScalingPolicy) error {
+	if !policy.on() {
+		return nil
+	}
+	hasYARN := true
+	if policy.watchesLoad() {
+		var err error
+		if hasYARN, err = c.mayHaveApplication(ctx, clusterID, yarn); err != nil {
+			return err
+		}
+	}
+	return c.engine.Enforce(check.Spec(policy, check.Create, func(p *AutoScalingPolicy, v check.V) {
+		v = v.At(shape.Join(field, "autoScalingPolicy"))
+		p.check(v)
+		p.checkLoadRules(v, hasYARN)
+	}))
+}
+
+// checkNewRules is checkRulesFit for a group that is still to be made, and
+// that pays as its cluster does unless it says otherwise.
+func (c *Client) checkNewRules(ctx context.Context, clusterID, field string, g NodeGroup) error {
+	if g.AutoScalingPolicy.on() && g.PaymentType == "" {
+		cluster, err := c.readCluster(ctx, clusterID)
+		if err != nil && !unreadable(err) {
+			return err
+		}
+		g.PaymentType = cluster.PaymentType
+	}
+	if err := c.engine.Enforce(check.Spec(&g, check.Create, func(g *NodeGroup, v check.V) { g.checkAutoscales(v.At(field)) })); err != nil {
+		return err
+	}
+	return c.checkRulesFit(ctx, clusterID, field, g.AutoScalingPolicy)
 }
 
 func (c *Client) policyRemoval(g *liveGroup) apply.Step {
@@ -102,27 +164,44 @@ func policyFields() apply.Table[NodeGroup] {
 }
 
 // diffPolicy sends the whole policy, since the service replaces it.
-func (c *Client) diffPolicy(run *apply.Run, want *NodeGroup, live *liveGroup) apply.Diff {
+func (c *Client) diffPolicy(ctx context.Context, run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
 	have := live.spec.AutoScalingPolicy
 	policy := have.after(want.AutoScalingPolicy)
 	switch {
-	case want.AutoScalingPolicy == nil, policy == nil && have == nil:
-		return nil
+	case want.AutoScalingPolicy == nil, policy == nil && have == nil && !live.policyDisabled:
+		return nil, nil
 	case policy == nil:
-		return apply.Changed(clusterkit.Change{Field: "autoScalingPolicy", From: apply.Text(have), Effect: inPlace}, c.policyRemoval(live))
+		return apply.Changed(clusterkit.Change{Field: "autoScalingPolicy", From: cmp.Or(apply.Text(have), "disabled"), Effect: inPlace}, c.policyRemoval(live)), nil
 	}
-	put := apply.Call[NodeGroup]{Name: putPolicy, Send: func(ctx context.Context, _ *NodeGroup) (apply.Receipt, error) {
+	send := func(ctx context.Context) (apply.Receipt, error) {
 		query := params(policy)
 		query["NodeGroupId"] = live.id
 		return c.set(ctx, putPolicy, live.spec.ClusterID, query)
-	}}
+	}
+	put := apply.Call[NodeGroup]{Name: putPolicy, Send: func(ctx context.Context, _ *NodeGroup) (apply.Receipt, error) { return send(ctx) }}
 	diff := policyFields().Diff(want, live.spec, put)
+	if len(diff) == 0 {
+		return unseenMinimums(want, put), nil
+	}
+	if !run.Wrote() {
+		if err := c.checkRulesFit(ctx, live.spec.ClusterID, prefix, want.AutoScalingPolicy); err != nil {
+			return nil, err
+		}
+	}
 	if run.Tried(apply.CreateStep) { // the spec asked for both the nodes and the maximum
 		for i := range diff {
 			diff[i].Effect = inPlace
 		}
 	}
-	return append(diff, unseenMinimums(want, put)...)
+	step := apply.Step{Name: putPolicy, Send: send}
+	if managed := live.managedBy(); managed != nil && policy.on() {
+		loss := clusterkit.Change{Field: "managedScalingPolicy", From: apply.Text(managed), To: "ended, for the whole cluster, by this group's rules", Effect: inPlace}
+		diff = append(diff, apply.Changed(loss, step)...)
+	}
+	if live.policyDisabled && !policy.on() {
+		diff = append(diff, apply.Changed(clusterkit.Change{Field: "autoScalingPolicy.scalingRules", From: "disabled", To: "none", Effect: inPlace}, step)...)
+	}
+	return append(diff, unseenMinimums(want, put)...), nil
 }
 
 func unseenMinimums(want *NodeGroup, put apply.Call[NodeGroup]) apply.Diff {

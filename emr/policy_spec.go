@@ -2,6 +2,7 @@ package emr
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,38 +21,38 @@ type AutoScalingPolicy struct {
 
 // ScalingConstraints are the bounds of a policy, each from 0 to 2,000 nodes.
 type ScalingConstraints struct {
-	// MinCapacity is 0 by default.
+	// MinCapacity is the fewest nodes; 0 by default.
 	MinCapacity *int `json:"minCapacity,omitzero"`
-	// MaxCapacity is 2,000 by default.
+	// MaxCapacity is the most nodes; 2,000 by default.
 	MaxCapacity *int `json:"maxCapacity,omitzero"`
 }
 
 // ScalingRule adds or removes nodes when its trigger fires.
 type ScalingRule struct {
-	// RuleName is required.
+	// Required. RuleName names the rule in scaling activities.
 	RuleName string `json:"ruleName,omitzero"`
-	// TriggerType is required: "TIME_TRIGGER" or "METRICS_TRIGGER".
+	// Required. TriggerType is "TIME_TRIGGER", or "METRICS_TRIGGER", which needs YARN.
 	TriggerType string `json:"triggerType,omitzero"`
-	// ActivityType is required: "SCALE_OUT" or "SCALE_IN".
+	// Required. ActivityType is "SCALE_OUT" to add nodes, or "SCALE_IN" to remove them.
 	ActivityType string `json:"activityType,omitzero"`
 	// AdjustmentType is "CHANGE_IN_CAPACITY" or "EXACT_CAPACITY".
 	AdjustmentType string `json:"adjustmentType,omitzero"`
-	// AdjustmentValue is from 1 to 5,000 nodes, and is required.
+	// Required. AdjustmentValue is how many nodes, from 1 to 5,000.
 	AdjustmentValue *int `json:"adjustmentValue,omitzero"`
 	// MinAdjustmentValue is the fewest nodes that a scale-out settles for. It is
 	// never read back, so it is lost when a policy changes by a spec that lacks it.
 	MinAdjustmentValue *int `json:"minAdjustmentValue,omitzero"`
-	// TimeTrigger is required with "TIME_TRIGGER".
+	// TimeTrigger is the schedule, which "TIME_TRIGGER" needs.
 	TimeTrigger *TimeTrigger `json:"timeTrigger,omitzero"`
-	// MetricsTrigger is required with "METRICS_TRIGGER".
+	// MetricsTrigger is the test of the load, which "METRICS_TRIGGER" needs.
 	MetricsTrigger *MetricsTrigger `json:"metricsTrigger,omitzero"`
 }
 
-// TimeTrigger fires at a time of day. Its time zone is unconfirmed.
+// TimeTrigger fires at a time of day. The service chooses its time zone.
 type TimeTrigger struct {
-	// LaunchTime is required: "HH:MM" or "HH:MM:SS".
+	// Required. LaunchTime is the time of day at which it fires: "HH:MM" or "HH:MM:SS".
 	LaunchTime string `json:"launchTime,omitzero"`
-	// StartTime is when the rule takes effect, in Unix milliseconds.
+	// Required. StartTime is when the rule takes effect, in Unix milliseconds.
 	StartTime *int64 `json:"startTime,omitzero"`
 	// EndTime is when the rule lapses, in Unix milliseconds.
 	EndTime *int64 `json:"endTime,omitzero"`
@@ -66,9 +67,9 @@ type TimeTrigger struct {
 
 // MetricsTrigger fires on the cluster's load.
 type MetricsTrigger struct {
-	// TimeWindow is what each statistic covers, from 30 to 1,800 seconds. It is required.
+	// Required. TimeWindow is what each statistic covers, from 30 to 1,800 seconds.
 	TimeWindow *int `json:"timeWindow,omitzero"`
-	// EvaluationCount is how many windows in a row must match, from 1 to 5. It is required.
+	// Required. EvaluationCount is how many windows in a row must match, from 1 to 5.
 	EvaluationCount *int `json:"evaluationCount,omitzero"`
 	// CoolDownInterval is the pause after firing, from 0 to 10,800 seconds.
 	CoolDownInterval *int `json:"coolDownInterval,omitzero"`
@@ -88,15 +89,15 @@ type TimeConstraint struct {
 	EndTime string `json:"endTime,omitzero"`
 }
 
-// TriggerCondition compares a metric with a threshold. All but Tags is required.
+// TriggerCondition compares a metric with a threshold.
 type TriggerCondition struct {
-	// MetricName is such as "yarn_resourcemanager_queue_PendingVCores".
+	// Required. MetricName is such as "yarn_resourcemanager_queue_PendingVCores".
 	MetricName string `json:"metricName,omitzero"`
-	// Statistics is "MAX", "MIN" or "AVG".
+	// Required. Statistics sums up a window: "MAX", "MIN" or "AVG".
 	Statistics string `json:"statistics,omitzero"`
-	// ComparisonOperator is "EQ", "NE", "GT", "LT", "GE" or "LE".
+	// Required. ComparisonOperator is "EQ", "NE", "GT", "LT", "GE" or "LE".
 	ComparisonOperator string `json:"comparisonOperator,omitzero"`
-	// Threshold is in the metric's unit, and may be zero.
+	// Required. Threshold is in the metric's unit, and may be zero.
 	Threshold *float64 `json:"threshold,omitzero"`
 	// Tags narrow the metric, as to one queue.
 	Tags []KeyValue `json:"tags,omitzero"`
@@ -122,6 +123,16 @@ func (p *AutoScalingPolicy) check(v check.V) {
 	v.MaxItems("scalingRules", len(p.ScalingRules), 100)
 	for i, r := range p.ScalingRules {
 		r.check(v.Item("scalingRules", i))
+	}
+}
+
+func (p *AutoScalingPolicy) watchesLoad() bool {
+	return p != nil && slices.ContainsFunc(p.ScalingRules, func(r ScalingRule) bool { return r.TriggerType == "METRICS_TRIGGER" })
+}
+
+func (p *AutoScalingPolicy) checkLoadRules(v check.V, hasYARN bool) {
+	if !hasYARN && p.watchesLoad() {
+		v.Addf("scalingRules", "has a METRICS_TRIGGER, which needs the application %s; the cluster lacks it", yarn)
 	}
 }
 
@@ -154,6 +165,7 @@ func (r *ScalingRule) check(v check.V) {
 
 func (t *TimeTrigger) check(v check.V) {
 	v.Required("launchTime", t.LaunchTime != "")
+	v.Required("startTime", t.StartTime != nil || !v.Creating()) // a rule that is read back may lack it
 	v.Match("launchTime", t.LaunchTime, timeOfDay, "a time of day such as 22:30")
 	check.Range(v, "launchExpirationTime", t.LaunchExpirationTime, 0, 3600)
 	check.OneOf(v, "recurrenceType", t.RecurrenceType, "MINUTELY", "HOURLY", "DAILY", "WEEKLY", "MONTHLY")

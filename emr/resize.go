@@ -45,13 +45,16 @@ func (r resize) possible() error {
 	switch t := r.group.spec.NodeGroupType; {
 	case r.size > r.from() && !t.grows():
 		return impossible("%s is a %s group, which cannot grow", r.group.id, t)
-	case r.size < r.from() && !t.shrinks():
+	case r.size < r.from() && !r.group.spec.shrinks():
 		return cannotShrink(r.group)
 	}
 	return nil
 }
 
 func cannotShrink(g *liveGroup) error {
+	if g.spec.PaymentType == Subscription {
+		return impossible("%s has %s nodes, which this API cannot release; turn their renewal off with SetAutoRenew, and let them expire", g.id, Subscription)
+	}
 	return impossible("%s is a %s group; only %s and %s groups can shrink", g.id, g.spec.NodeGroupType, GroupTask, GroupGateway)
 }
 
@@ -115,7 +118,7 @@ func (c *Client) sendIncrease(ctx context.Context, r resize) (apply.Receipt, err
 // same ones: those that are stopped, and then the newest.
 func (c *Client) sendDecrease(ctx context.Context, r resize) (apply.Receipt, error) {
 	worth := func(n wireNode) int {
-		if n.NodeState == nodeRunning {
+		if n.NodeState == NodeRunning {
 			return 1
 		}
 		return 0
@@ -133,7 +136,7 @@ func (c *Client) sendRemoval(ctx context.Context, g *liveGroup, nodeIDs []string
 
 // diffSize leaves the size to a policy that is on. One that is only about to
 // be may belong to a creation that was cut short, so the group still grows,
-// as far as that policy will allow.
+// as far as that policy will allow. So does a new group under managed scaling.
 func (c *Client) diffSize(run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
 	if want.NodeCount == nil {
 		return nil, nil
@@ -145,6 +148,12 @@ func (c *Client) diffSize(run *apply.Run, prefix string, want *NodeGroup, live *
 		if r.size = min(r.size, most); have.on() || r.size < r.from() {
 			return nil, nil
 		}
+	} else if managed := live.managed.after(); managed != nil && live.spec.autoscales() {
+		_, most := managed.bounds()
+		isNew := run.Tried(apply.CreateStep) && prefix == "" || run.Tried(nested(prefix, createGroup))
+		if r.size = min(r.size, most); live.managed.policy != nil && !isNew || r.size < r.from() {
+			return nil, nil
+		}
 	}
 	if r.from() == r.size {
 		return nil, nil
@@ -154,7 +163,7 @@ func (c *Client) diffSize(run *apply.Run, prefix string, want *NodeGroup, live *
 	}
 	change := clusterkit.Change{Field: "nodeCount", From: strconv.Itoa(r.from()), To: strconv.Itoa(r.size), Effect: apply.ShrinksIfLower(&r.size, live.spec.NodeCount)}
 	if r.possible() == nil {
-		return apply.Changed(change, *c.nextDelta(run, r)), nil
+		return append(apply.Changed(change, *c.nextDelta(run, r)), live.managed.unchecked()...), nil
 	}
 	return apply.Irreplaceable(change.Field, change.From, change.To), nil
 }
@@ -167,8 +176,8 @@ func (c *Client) scaleGroup() apply.Verb[apply.ScaleArgs] {
 				return c.nextDelta(run, r), nil
 			}
 			if !a.Override && !run.Wrote() {
-				policy, err := c.readPolicy(ctx, live)
-				if err = cmp.Or(err, a.Permit(t, policy.on())); err != nil {
+				err := c.readAutoscaling(ctx, live)
+				if err = cmp.Or(err, a.Permit(t, live.autoscaled())); err != nil {
 					return nil, err
 				}
 			}

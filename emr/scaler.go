@@ -2,6 +2,7 @@ package emr
 
 import (
 	"context"
+	"errors"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -9,7 +10,8 @@ import (
 
 // Scaler returns the view of the node groups that is the same on every service.
 // A MASTER group can neither grow nor shrink, and a CORE group only grows.
-// Removing a node releases its instance and ends its billing.
+// No Subscription group shrinks. Removing a node releases its instance and
+// ends its billing.
 func (c *Client) Scaler() clusterkit.Scaler { return scaler{c} }
 
 type scaler struct{ client *Client }
@@ -18,10 +20,13 @@ func (s scaler) Pools(ctx context.Context, clusterID string) ([]clusterkit.PoolS
 	groups, err := s.client.ListNodeGroups(ctx, clusterID, ListNodeGroupsOptions{})
 	return shape.Map(groups, func(g NodeGroupInfo) clusterkit.PoolSummary {
 		least, most := g.Spec.AutoScalingPolicy.bounds()
+		if g.ManagedBy != nil {
+			least, most = g.ManagedBy.bounds()
+		}
 		return clusterkit.PoolSummary{
 			ID: g.ID, Name: g.Spec.NodeGroupName,
-			Size: *g.Spec.NodeCount, Min: least, Max: most, Autoscaling: g.Spec.AutoScalingPolicy.on(),
-			CanGrow: g.Spec.NodeGroupType.grows(), CanShrink: g.Spec.NodeGroupType.shrinks(),
+			Size: *g.Spec.NodeCount, Min: least, Max: most, Autoscaling: g.Spec.AutoScalingPolicy.on() || g.ManagedBy != nil,
+			CanGrow: g.Spec.NodeGroupType.grows(), CanShrink: g.Spec.shrinks(),
 		}
 	}), err
 }
@@ -31,12 +36,23 @@ func (s scaler) Nodes(ctx context.Context, clusterID, poolID string) ([]clusterk
 		return nil, err
 	}
 	nodes, err := s.client.readNodes(ctx, clusterID, ListNodesOptions{NodeGroupID: poolID})
-	if err == nil && len(nodes) == 0 { // an unknown group lists as empty too
-		_, err = s.client.readGroup(ctx, clusterID, poolID)
+	if err != nil {
+		return nil, err
 	}
-	return shape.Map(nodes, func(n wireNode) clusterkit.NodeSummary {
-		return clusterkit.NodeSummary{ID: n.NodeID, Name: n.NodeName, State: n.NodeState, Ready: n.NodeState == nodeRunning}
-	}), err
+	// An unknown group lists as empty too. Where there are nodes, the group only tells which are outdated.
+	group, err := s.client.readGroup(ctx, clusterID, poolID)
+	if err != nil && (len(nodes) == 0 || !unreadable(err) && !errors.Is(err, clusterkit.ErrNotFound)) {
+		return nil, err
+	}
+	return group.live(clusterID).summaries(nodes), nil
+}
+
+func (g *liveGroup) summaries(nodes []wireNode) []clusterkit.NodeSummary {
+	types := g.spec.InstanceTypes
+	if g.onACK {
+		types = nil
+	}
+	return shape.Map(nodes, func(n wireNode) clusterkit.NodeSummary { return n.summary(types) })
 }
 
 func (s scaler) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {

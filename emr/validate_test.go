@@ -22,7 +22,7 @@ func TestValidateNodeGroup(t *testing.T) {
 	const at = "autoScalingPolicy.scalingRules[0]."
 	const ack = "ackConfig: {ackInstanceId: c1, namespace: n, requestMemory: 1, limitMemory: 1, limitCpu: 2, "
 	recurring := func(kind, value string) string {
-		return rule + "triggerType: TIME_TRIGGER, timeTrigger: {launchTime: '6:00', recurrenceType: " + kind + ", recurrenceValue: '" + value + "'}}]}"
+		return rule + "triggerType: TIME_TRIGGER, timeTrigger: {startTime: 1, launchTime: '6:00', recurrenceType: " + kind + ", recurrenceValue: '" + value + "'}}]}"
 	}
 	for _, tt := range [][2]string{
 		{"{nodeGroupType: WORKER, nodeCount: 1001}", "nodeGroupType nodeCount"},
@@ -39,7 +39,9 @@ func TestValidateNodeGroup(t *testing.T) {
 		{"{nodeGroupType: CORE, privatePoolOptions: {matchCriteria: Open}}", "privatePoolOptions.matchCriteria"},
 		{"autoScalingPolicy: {constraints: {minCapacity: 3, maxCapacity: 2}}", "autoScalingPolicy.constraints.minCapacity"},
 		{rule + "triggerType: TIME_TRIGGER}]}", at + "timeTrigger"},
-		{rule + "triggerType: TIME_TRIGGER, timeTrigger: {launchTime: '24:00'}}]}", at + "timeTrigger.launchTime"},
+		{rule + "triggerType: TIME_TRIGGER, timeTrigger: {launchTime: '24:00'}}]}", at + "timeTrigger.startTime " + at + "timeTrigger.launchTime"},
+		{"{nodeGroupType: CORE, " + recurring("DAILY", "1") + "}", "autoScalingPolicy.scalingRules"},
+		{"{paymentType: Subscription, " + recurring("DAILY", "1") + "}", "autoScalingPolicy.scalingRules"},
 		{recurring("DAILY", "32"), at + "timeTrigger.recurrenceValue"},
 		{recurring("WEEKLY", "1,5"), at + "timeTrigger.recurrenceValue"},
 		{recurring("MONTHLY", "5-1"), at + "timeTrigger.recurrenceValue"},
@@ -71,6 +73,9 @@ func TestValidateCluster(t *testing.T) {
 		{"clusterName: 1st", "clusterName"},
 		{"clusterName: 'http://a'", "clusterName"},
 		{"{clusterType: SPARK, logCollectStrategy: open}", "clusterType logCollectStrategy"},
+		{"managedScalingPolicy: {}", "managedScalingPolicy.constraints.maxCapacity"},
+		{"managedScalingPolicy: {constraints: {minCapacity: 3, maxCapacity: 2}}", "managedScalingPolicy.constraints.minCapacity"},
+		{"{applications: [HDFS], managedScalingPolicy: {constraints: {maxCapacity: 2}}}", "managedScalingPolicy", "YARN"},
 		{"deployMode: HA", "nodeGroups", "at least 3"},
 		{"paymentType: Subscription", "subscriptionConfig nodeGroups[0].paymentType"},
 		{"tags: {'acs:a': b, c: aliyun}", "tags.acs:a"},
@@ -94,6 +99,9 @@ func TestValidateCluster(t *testing.T) {
 			testkit.Says(t, err.Error(), tt[2])
 		}
 	}
+	adrift := smallCluster("lake")
+	adrift.NodeGroups[0].VSwitchIDs = nil
+	equal(t, "the faults", testkit.Fields(adrift.Validate()), "nodeGroups[0].vswitchIds")
 	twice := smallCluster("lake", smallGroup("master", emr.GroupMaster, 1))
 	equal(t, "the faults", testkit.Fields(twice.Validate()), "nodeGroups[1].nodeGroupName", "nodeGroups")
 }

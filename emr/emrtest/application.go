@@ -28,10 +28,12 @@ func (c *cluster) install(asked []application) {
 	for _, a := range slices.Concat([]application{{"TAIHAODOCTOR"}, {"JINDOSDK"}}, asked, []application{{"EMRHOOK"}}) {
 		c.Applications = append(c.Applications, application{strings.ToUpper(a.ApplicationName)})
 	}
-	if slices.Contains(c.Applications, application{"HDFS"}) {
+	if c.has("HDFS") {
 		c.store(config{application: application{"HDFS"}, setting: setting{"hdfs-site.xml", "dfs.replication", "2"}})
 	}
 }
+
+func (c *cluster) has(name string) bool { return slices.Contains(c.Applications, application{name}) }
 
 func (c *cluster) configure(inputs []configInput) {
 	for _, input := range inputs {
@@ -78,10 +80,16 @@ type listConfigsParams struct {
 
 // listConfigs gives a group the cluster's settings beside its own.
 func (s *Server) listConfigs(_ *fake.Request, c *cluster, p listConfigsParams) fake.Reply {
-	return paged(s, "ApplicationConfigs", p.paging, fake.Where(c.Configs, func(item config) bool {
+	listed := fake.Where(c.Configs, func(item config) bool {
 		return is(p.ApplicationName, item.ApplicationName) && is(p.ConfigFileName, item.ConfigFileName) && is(p.ConfigItemKey, item.ConfigItemKey) &&
 			(item.NodeGroupID == "" || is(p.NodeGroupID, item.NodeGroupID))
-	}))
+	})
+	for i := range listed {
+		if strings.Contains(strings.ToLower(listed[i].ConfigItemKey), "password") {
+			listed[i].ConfigItemValue = "******"
+		}
+	}
+	return paged(s, "ApplicationConfigs", p.paging, listed)
 }
 
 type updateConfigsParams struct {

@@ -19,6 +19,9 @@ type cluster struct {
 	Activities   []activity
 	Operations   map[string]*operation
 	Converting   bool
+	Managed      *managedConstraints
+	Components   map[string]string // the states that are not the usual ones, by componentInstance.key
+	Restarting   bool
 }
 
 // clusterFacts are what both RunCluster and a list's item hold.
@@ -87,7 +90,7 @@ func (c *cluster) group(id string) *group {
 }
 
 func (s *Server) newCluster(p runParams) *cluster {
-	c := &cluster{Operations: map[string]*operation{}, Wire: wireCluster{
+	c := &cluster{Operations: map[string]*operation{}, Components: map[string]string{}, Wire: wireCluster{
 		clusterSummary: clusterSummary{
 			inCluster: inCluster{"c-" + s.world.Hex(16)}, clusterFacts: p.clusterFacts,
 			ClusterState: "STARTING", EmrDefaultRole: "AliyunEMRDefaultRole", CreateTime: now(),
@@ -110,6 +113,9 @@ func (p runParams) fault() string {
 	for _, g := range p.NodeGroups {
 		if fault := g.fault(cmp.Or(p.PaymentType, payAsYouGo)); fault != "" || names[g.NodeGroupName] {
 			return cmp.Or(fault, "Two node groups have one name.")
+		}
+		if len(g.VSwitchIDs) == 0 {
+			return "A node group needs VSwitchIds."
 		}
 		if names[g.NodeGroupName] = true; g.NodeGroupType == "MASTER" {
 			masters += g.NodeCount
@@ -141,13 +147,19 @@ func (s *Server) runCluster(r *fake.Request, p runParams) fake.Reply {
 	}
 	c := s.newCluster(p)
 	s.addScripts(c, p.BootstrapScripts)
+	planned, broken := succeeded(), r.NodeFailure()
 	for _, config := range p.NodeGroups {
 		g := s.newGroup(c, config)
 		g.Wire.NodeGroupState = "RESIZING"
-		s.launch(g, config.NodeCount, "Pending")
+		nodes := s.launch(g, config.NodeCount, "Pending")
+		g.subscribe(nodes, shape.Value(cmp.Or(config.SubscriptionConfig, p.SubscriptionConfig)))
+		if s.inStock(g, config.NodeCount) < config.NodeCount {
+			planned = outOfStock(failed)
+		} else if planned.state == completed {
+			setTypes(nodes, s.takeStock(g, config.NodeCount))
+		}
 	}
 	c.configure(p.ApplicationConfigs)
-	planned, broken := succeeded(), r.NodeFailure()
 	if r.NoCapacity() {
 		planned = outOfStock(failed)
 	}

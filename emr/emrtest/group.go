@@ -13,6 +13,7 @@ type group struct {
 	Wire     wireGroup
 	Nodes    []*node
 	Policy   *policy
+	Disabled bool // its policy is
 	Occupied bool // by work that no state shows
 }
 

@@ -98,4 +98,6 @@ type node struct {
 
 	NodeName, NodeGroupType, NodeState, InstanceType string
 	CreateTime                                       int64
+	ExpireTime                                       int64 `json:",omitempty"`
+	renewal
 }

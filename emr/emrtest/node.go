@@ -1,6 +1,7 @@
 package emrtest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,6 +49,33 @@ func (s *Server) launch(g *group, count int, state string) []*node {
 	return slices.Clone(g.Nodes[first:])
 }
 
+// inStock is how many of count new nodes the group can get.
+func (s *Server) inStock(g *group, count int) int {
+	if g.Wire.AckConfig != nil {
+		return count
+	}
+	return s.ecs.Available(count, g.Wire.InstanceTypes...)
+}
+
+// takeStock returns the types of count new nodes, each the first of the group's that is left.
+func (s *Server) takeStock(g *group, count int) (types []string) {
+	if g.Wire.AckConfig != nil {
+		return nil
+	}
+	for range count {
+		if instanceType, ok := s.ecs.Take(g.Wire.InstanceTypes...); ok {
+			types = append(types, instanceType)
+		}
+	}
+	return types
+}
+
+func setTypes(nodes []*node, types []string) {
+	for i, instanceType := range types {
+		nodes[i].InstanceType = instanceType
+	}
+}
+
 // fill resizes at once, and leaves no trace of the nodes that go.
 func (s *Server) fill(g *group, size int) {
 	g.Nodes = g.alive()
@@ -69,7 +97,7 @@ func (g *group) arrive(nodes []*node, o outcome, broken bool) {
 	case completed:
 		got = nodes
 	case partial:
-		got = nodes[:len(nodes)/2]
+		got = nodes[:cmp.Or(o.nodes, len(nodes)/2)]
 	}
 	setStates(nodes, nodeGone)
 	setStates(got, nodeRunning)
@@ -95,10 +123,18 @@ func (s *Server) increase(r *fake.Request, c *cluster, g *group, p increaseParam
 		return s.denied("A MASTER group cannot grow.")
 	}
 	planned, broken := succeeded(), r.NodeFailure()
+	available := s.inStock(g, p.IncreaseNodeCount)
 	if r.NoCapacity() {
-		if planned = outOfStock(failed); p.MinIncreaseNodeCount > 0 && p.MinIncreaseNodeCount <= p.IncreaseNodeCount/2 {
-			planned.state = partial
+		available = min(available, p.IncreaseNodeCount/2)
+	}
+	if available < p.IncreaseNodeCount {
+		if planned = outOfStock(failed); p.MinIncreaseNodeCount > 0 && p.MinIncreaseNodeCount <= available {
+			planned.state, planned.nodes = partial, available
 		}
+	}
+	var types []string
+	if planned.state != failed {
+		types = s.takeStock(g, available)
 	}
 	g.Wire.NodeGroupState = "INCREASING"
 	var nodes []*node
@@ -106,6 +142,8 @@ func (s *Server) increase(r *fake.Request, c *cluster, g *group, p increaseParam
 	launch := func() {
 		if nodes == nil {
 			nodes = s.launch(g, p.IncreaseNodeCount, "Starting")
+			setTypes(nodes, types)
+			g.subscribe(nodes, order{PaymentDuration: p.PaymentDuration, PaymentDurationUnit: p.PaymentDurationUnit, AutoRenew: p.AutoRenew})
 		}
 	}
 	s.world.After(20*time.Second, launch)
@@ -132,6 +170,8 @@ func (s *Server) decrease(_ *fake.Request, c *cluster, g *group, p decreaseParam
 	switch count := p.DecreaseNodeCount; {
 	case g.Wire.NodeGroupType != "TASK" && g.Wire.NodeGroupType != "GATEWAY":
 		return s.denied("Only TASK and GATEWAY groups can shrink.")
+	case g.Wire.PaymentType == subscription:
+		return s.denied("Subscription nodes cannot be released.")
 	case (count == 0) == (len(p.NodeIDs) == 0):
 		return s.refuse("ConflictParameters", "Give either DecreaseNodeCount or NodeIds.")
 	case count < 0 || count > len(alive) || len(p.NodeIDs) > mostAtOnce || len(going) != len(p.NodeIDs):

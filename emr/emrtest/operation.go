@@ -28,12 +28,13 @@ type operation struct {
 type outcome struct {
 	state  string
 	reason reason
+	nodes  int // that a partial one gives; zero for half
 }
 
-func succeeded() outcome { return outcome{completed, reason{Code: "UserRequest"}} }
+func succeeded() outcome { return outcome{state: completed, reason: reason{Code: "UserRequest"}} }
 
 func outOfStock(state string) outcome {
-	return outcome{state, reason{"OutOfStock", "The instance type is out of stock in the zone."}}
+	return outcome{state: state, reason: reason{"OutOfStock", "The instance type is out of stock in the zone."}}
 }
 
 // begin starts an operation that ends after d as planned, unless
@@ -74,7 +75,7 @@ func (s *Server) SetOperationState(clusterID, state string) {
 			case state == partial:
 				end(outOfStock(partial))
 			default:
-				end(outcome{state, reason{"ServiceFailure", "The operation was stopped."}})
+				end(outcome{state: state, reason: reason{"ServiceFailure", "The operation was stopped."}})
 			}
 		}
 	})

@@ -64,7 +64,7 @@ func (s *Server) convertCluster(_ *fake.Request, c *cluster, p convertClusterPar
 		for _, to := range p.NodeGroups {
 			c.Wire.SubscriptionConfig = &order{PaymentDuration: to.PaymentDuration, PaymentDurationUnit: to.PaymentDurationUnit, AutoRenew: p.AutoRenew}
 			if g := c.group(to.NodeGroupID); g != nil {
-				g.Wire.PaymentType = subscription
+				g.convert(to, p.AutoRenew)
 			}
 		}
 	})
@@ -86,9 +86,14 @@ func (s *Server) convertGroup(_ *fake.Request, _ *cluster, g *group, p convertGr
 	case g.Wire.PaymentType == subscription:
 		return s.denied("The group is a subscription already.")
 	case p.AutoPayOrder:
-		s.occupy(g, func() { g.Wire.PaymentType = subscription })
+		s.occupy(g, func() { g.convert(p.NodeGroup, p.AutoRenew) })
 	}
 	return s.ok(nil)
+}
+
+func (g *group) convert(to conversion, renew bool) {
+	g.Wire.PaymentType = subscription
+	g.subscribe(g.alive(), order{PaymentDuration: to.PaymentDuration, PaymentDurationUnit: to.PaymentDurationUnit, AutoRenew: renew})
 }
 
 func (s *Server) occupy(g *group, change func()) {

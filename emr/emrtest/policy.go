@@ -48,7 +48,7 @@ type condition struct {
 
 func (r rule) broken() bool {
 	if r.TriggerType == "TIME_TRIGGER" {
-		return r.TimeTrigger == nil
+		return r.TimeTrigger == nil || r.TimeTrigger.StartTime == 0
 	}
 	return r.MetricsTrigger == nil || slices.ContainsFunc(r.MetricsTrigger.Conditions, func(c condition) bool { return c.Threshold == nil })
 }
@@ -59,11 +59,17 @@ type putPolicyParams struct {
 }
 
 // putPolicy replaces the whole policy, and fills in its defaults.
-func (s *Server) putPolicy(_ *fake.Request, _ *cluster, g *group, p putPolicyParams) fake.Reply {
+func (s *Server) putPolicy(_ *fake.Request, c *cluster, g *group, p putPolicyParams) fake.Reply {
+	switch {
+	case len(p.ScalingRules) > 0 && (g.Wire.NodeGroupType != "TASK" || g.Wire.PaymentType == subscription):
+		return s.denied("Only a pay-as-you-go TASK group can have scaling rules.")
+	case !c.has("YARN") && slices.ContainsFunc(p.ScalingRules, func(r rule) bool { return r.TriggerType == "METRICS_TRIGGER" }):
+		return s.denied("Rules on the load need YARN.")
+	}
 	given := shape.Value(p.Constraints)
 	p.Constraints = &constraints{cmp.Or(given.MinCapacity, new(0)), cmp.Or(given.MaxCapacity, new(2000))}
 	if *p.Constraints.MinCapacity > *p.Constraints.MaxCapacity || len(p.ScalingRules) > 100 || slices.ContainsFunc(p.ScalingRules, rule.broken) {
-		return s.invalid("The constraints must be in order, and each of at most 100 rules needs its trigger and thresholds.")
+		return s.invalid("The constraints must be in order, and each of at most 100 rules needs its trigger, start time and thresholds.")
 	}
 	for i := range p.ScalingRules {
 		r := &p.ScalingRules[i]
@@ -72,7 +78,9 @@ func (s *Server) putPolicy(_ *fake.Request, _ *cluster, g *group, p putPolicyPar
 			t.ConditionLogicOperator = cmp.Or(t.ConditionLogicOperator, "Or")
 		}
 	}
-	g.Policy = &p.policy
+	if g.Policy, g.Disabled = &p.policy, false; len(p.ScalingRules) > 0 {
+		c.Managed = nil
+	}
 	return s.ok(nil)
 }
 
@@ -84,12 +92,52 @@ func (s *Server) getPolicy(_ *fake.Request, _ *cluster, g *group, p inGroup) fak
 		inGroup
 		*policy
 		ScalingPolicyID string `json:"ScalingPolicyId"`
-	}{p, g.Policy, "asp-" + g.Wire.NodeGroupID[3:]}})
+		Disabled        bool   `json:",omitempty"`
+	}{p, g.Policy, "asp-" + g.Wire.NodeGroupID[3:], g.Disabled}})
 }
 
 func (s *Server) removePolicy(_ *fake.Request, _ *cluster, g *group, _ inGroup) fake.Reply {
 	g.Policy = nil
 	return s.ok(nil)
+}
+
+// DisablePolicy switches a group's auto scaling policy off and keeps its rules,
+// which no call does. Setting the policy again switches it on.
+func (s *Server) DisablePolicy(clusterID, nodeGroupID string) {
+	s.world.Do(func() {
+		if g := s.state.Clusters[clusterID].group(nodeGroupID); g != nil {
+			g.Disabled = true
+		}
+	})
+}
+
+type managedConstraints struct{ MinCapacity, MaxCapacity, MaxOnDemandCapacity int }
+
+type putManagedParams struct {
+	inCluster
+	Constraints managedConstraints
+}
+
+// putManagedPolicy takes a bound that is left out as zero.
+func (s *Server) putManagedPolicy(_ *fake.Request, c *cluster, p putManagedParams) fake.Reply {
+	switch {
+	case !c.has("YARN"):
+		return s.denied("Managed scaling needs YARN.")
+	case p.Constraints.MinCapacity > p.Constraints.MaxCapacity:
+		return s.invalid("The constraints must be in order.")
+	}
+	c.Managed = &p.Constraints
+	for _, g := range c.Groups {
+		g.Disabled = len(shape.Value(g.Policy).ScalingRules) > 0
+	}
+	return s.ok(nil)
+}
+
+func (s *Server) getManagedPolicy(_ *fake.Request, c *cluster, p inCluster) fake.Reply {
+	if c.Managed == nil {
+		return s.ok(nil)
+	}
+	return s.ok(fields{"ScalingPolicy": fields{"ClusterId": p.ClusterID, "ScalingPolicyId": "asp-" + p.ClusterID[2:], "Constraints": c.Managed}})
 }
 
 type activity struct {

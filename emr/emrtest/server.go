@@ -6,8 +6,10 @@
 // awkward reading: a new group has no nodes whatever its count, a group stays
 // busy after its nodes run and refuses changes meanwhile, terminated clusters
 // and nodes stay listed, two clusters may share a name, and a policy inside a
-// group's config is ignored. Policies never fire; [Server.SetSize] acts for
-// them. Networks, instance types and ACK clusters are taken on trust.
+// group's config is ignored. Passwords in settings are listed masked, and
+// managed scaling and a group's own rules switch each other off.
+//
+// Policies never fire; [Server.SetSize] acts for them. Networks, instance types and ACK clusters are taken on trust.
 package emrtest
 
 import (
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/alibaba/ecstest"
 	"github.com/clusterkit/clusterkit/internal/alibaba/gateway"
 	"github.com/clusterkit/clusterkit/internal/fake"
 )
@@ -35,6 +38,7 @@ type Server struct {
 
 	world   *fake.World
 	gateway *gateway.Gateway
+	ecs     *ecstest.ECS
 	state   state
 	endings map[string]func(outcome) // of the operations in flight
 }
@@ -54,8 +58,9 @@ func NewServer(o clustertest.Options) *Server {
 		endings: map[string]func(outcome){},
 	}
 	s.gateway = gateway.New(s.world)
+	s.ecs = ecstest.New(s.world, s.gateway)
 	service := s.gateway.Service(region)
-	service.Route, service.Snapshot = s.routes().Route, fake.Snapshots(&s.state)
+	service.Route, service.Snapshot = s.ecs.Mount(s.routes().Route), fake.Snapshots(&s.state)
 	service.Busy = func(*fake.Request) fake.Reply { return s.busy() }
 	service.Throttled = func(_ *fake.Request, retryAfter time.Duration) fake.Reply {
 		return s.gateway.Throttled("ThrottlingException", retryAfter)
@@ -76,6 +81,7 @@ func (s *Server) routes() *gateway.Actions {
 	gateway.Handle(a, "DeleteCluster", write, onCluster(s, s.deleteCluster))
 	gateway.Handle(a, "UpdateClusterAttribute", write, onRunning(s, s.updateCluster))
 	gateway.Handle(a, "UpdateClusterPaymentType", write, onRunning(s, s.convertCluster))
+	gateway.Handle(a, "UpdateClusterAutoRenew", write, onRunning(s, s.setAutoRenew))
 	gateway.Handle(a, "TagResources", write, onRunning(s, s.tag))
 	gateway.Handle(a, "UntagResources", write, onRunning(s, s.untag))
 	gateway.Handle(a, "JoinResourceGroup", write, onRunning(s, s.joinResourceGroup))
@@ -88,6 +94,8 @@ func (s *Server) routes() *gateway.Actions {
 	gateway.Handle(a, "ListApplications", read, onCluster(s, s.listApplications))
 	gateway.Handle(a, "ListApplicationConfigs", read, onCluster(s, s.listConfigs))
 	gateway.Handle(a, "UpdateApplicationConfigs", write, onRunning(s, s.updateConfigs))
+	gateway.Handle(a, "ListComponentInstances", read, onCluster(s, s.listComponents))
+	gateway.Handle(a, "RunApplicationAction", write, onRunning(s, s.runAction))
 
 	gateway.Handle(a, "CreateNodeGroup", write, onRunning(s, s.createGroup))
 	gateway.Handle(a, "ListNodeGroups", read, onCluster(s, s.listGroups))
@@ -103,6 +111,8 @@ func (s *Server) routes() *gateway.Actions {
 	gateway.Handle(a, "GetAutoScalingPolicy", read, onGroup(s, s.getPolicy))
 	gateway.Handle(a, "PutAutoScalingPolicy", write, onIdleGroup(s, s.putPolicy))
 	gateway.Handle(a, "RemoveAutoScalingPolicy", write, onIdleGroup(s, s.removePolicy))
+	gateway.Handle(a, "GetManagedScalingPolicy", read, onCluster(s, s.getManagedPolicy))
+	gateway.Handle(a, "PutManagedScalingPolicy", write, onRunning(s, s.putManagedPolicy))
 	gateway.Handle(a, "ListAutoScalingActivities", read, onCluster(s, s.listActivities))
 	return a
 }
@@ -148,6 +158,13 @@ func (s *Server) SetSize(clusterID, nodeGroupID string, size int) {
 			s.fill(g, size)
 		}
 	})
+}
+
+// SetStock lets n more nodes of an instance type be made. A resize or a new
+// cluster that needs more is accepted, and then fails as out of stock. A group
+// falls back on its other types. AddCluster, AddPool and SetSize use up nothing.
+func (s *Server) SetStock(machineType string, n int) {
+	s.world.Do(func() { s.ecs.SetStock(machineType, n) })
 }
 
 // SetState gives a cluster, group or node a state that no

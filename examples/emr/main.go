@@ -1,11 +1,13 @@
 // Emr creates an E-MapReduce cluster, resizes its task group, hands that to an
-// auto scaling policy, and deletes it all. It runs on the fake.
+// auto scaling policy, changes a setting and restarts YARN for it, and deletes
+// it all. It runs on the fake.
 package main
 
 import (
 	"context"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/clustertest"
@@ -65,14 +67,24 @@ func run(ctx context.Context) error {
 	// With a rule, the spec's count of 0 no longer asks for a shrink.
 	spec.NodeGroups[2].AutoScalingPolicy = &emr.AutoScalingPolicy{ScalingRules: []emr.ScalingRule{{
 		RuleName: "nightly", TriggerType: "TIME_TRIGGER", ActivityType: "SCALE_OUT", AdjustmentValue: new(10),
-		TimeTrigger: &emr.TimeTrigger{LaunchTime: "01:00", RecurrenceType: "DAILY", RecurrenceValue: "1"},
+		TimeTrigger: &emr.TimeTrigger{StartTime: new(time.Now().UnixMilli()), LaunchTime: "01:00", RecurrenceType: "DAILY", RecurrenceValue: "1"},
 	}}}
+	spec.ApplicationConfigs = []emr.ApplicationConfig{{
+		ApplicationName: "YARN", ConfigFileName: "yarn-site.xml",
+		ConfigItemKey: "yarn.nodemanager.resource.memory-mb", ConfigItemValue: new("12288"),
+	}}
 	plan, err := c.PlanCluster(ctx, spec) // only reads
 	if err != nil {
 		return err
 	}
 	fmt.Println("plan:", plan)
 	if err := wait(c.EnsureCluster(ctx, spec, clusterkit.ApplyOptions{})); err != nil {
+		return err
+	}
+
+	// A setting is in force only after a restart.
+	restart := emr.RestartApplicationOptions{Components: []string{"NodeManager"}, BatchSize: 2}
+	if err := wait(c.RestartApplication(ctx, cluster.ID, "YARN", restart)); err != nil {
 		return err
 	}
 	return wait(c.DeleteCluster(ctx, cluster.ID, emr.DeleteClusterOptions{}))

@@ -11,17 +11,19 @@ import (
 // restarts the pods is unconfirmed, so any change to a group that has nodes is
 // disruptive. What a spec leaves unset keeps its value.
 type AckConfig struct {
-	// AckInstanceID is the ID of the ACK cluster, and is required.
+	// Required. AckInstanceID is the ID of the ACK cluster.
 	AckInstanceID string `json:"ackInstanceId,omitzero"`
-	// Namespace holds the pods, and is required.
+	// Required. Namespace holds the pods.
 	Namespace string `json:"namespace,omitzero"`
-	// RequestCPU is a pod's request, apparently in cores. It is required, and at most LimitCPU.
+	// Required. RequestCPU is a pod's CPU request, apparently in cores, and at most
+	// LimitCPU.
 	RequestCPU *float64 `json:"requestCpu,omitzero"`
-	// RequestMemory is a pod's request, apparently in GiB. It is required, and at most LimitMemory.
+	// Required. RequestMemory is a pod's memory request, apparently in GiB, and at most
+	// LimitMemory.
 	RequestMemory *float64 `json:"requestMemory,omitzero"`
-	// LimitCPU is in the unit of RequestCPU, and is required.
+	// Required. LimitCPU is a pod's CPU limit, in the unit of RequestCPU.
 	LimitCPU *float64 `json:"limitCpu,omitzero"`
-	// LimitMemory is in the unit of RequestMemory, and is required.
+	// Required. LimitMemory is a pod's memory limit, in the unit of RequestMemory.
 	LimitMemory *float64 `json:"limitMemory,omitzero"`
 	// NodeSelectors are labels that a Kubernetes node must have, in any order.
 	NodeSelectors []KeyValue `json:"nodeSelectors,omitzero"`
@@ -44,7 +46,7 @@ type AckConfig struct {
 	// VolumeMounts each name one of Volumes or PVCs, in any order.
 	VolumeMounts []VolumeMount `json:"volumeMounts,omitzero"`
 	// PreStartCommands run in this order before a pod starts its work.
-	PreStartCommands []string `json:"preStartCommands,omitzero"`
+	PreStartCommands []string `json:"preStartCommands,omitzero" terraform:"pre_start_command"`
 	// MountHostCgroup is passed on as it is; Alibaba does not document it.
 	MountHostCgroup *bool `json:"mountHostCgroup,omitzero"`
 	// DataDiskSize is passed on as it is; Alibaba does not document it.
@@ -55,7 +57,7 @@ type AckConfig struct {
 
 // KeyValue is a label, an annotation, a selector or a metric's tag.
 type KeyValue struct {
-	// Key is required.
+	// Required. Key is the name of the label, annotation or tag.
 	Key string `json:"key,omitzero"`
 	// Value may be empty.
 	Value string `json:"value,omitzero"`
@@ -73,33 +75,33 @@ type Toleration struct {
 	Effect string `json:"effect,omitzero"`
 }
 
-// PVC is a persistent volume claim. Every field is required.
+// PVC is a persistent volume claim.
 type PVC struct {
-	// Name is what a [VolumeMount] calls it.
+	// Required. Name is what a volume mount calls the claim.
 	Name string `json:"name,omitzero"`
-	// Path is where the pod sees it.
+	// Required. Path is where the pod sees it.
 	Path string `json:"path,omitzero"`
-	// DataDiskStorageClass is a class such as "alicloud-disk-essd".
+	// Required. DataDiskStorageClass is a storage class such as "alicloud-disk-essd".
 	DataDiskStorageClass string `json:"dataDiskStorageClass,omitzero"`
-	// DataDiskSize is apparently in GiB.
+	// Required. DataDiskSize is the size of the claim, apparently in GiB.
 	DataDiskSize *int `json:"dataDiskSize,omitzero"`
 }
 
 // Volume is a path of the host.
 type Volume struct {
-	// Name is what a [VolumeMount] calls it, and is required.
+	// Required. Name is what a volume mount calls the volume.
 	Name string `json:"name,omitzero"`
-	// Path is required.
+	// Required. Path is the path on the host.
 	Path string `json:"path,omitzero"`
 	// Type is apparently that of a hostPath, such as "DirectoryOrCreate". It may be empty.
 	Type string `json:"type,omitzero"`
 }
 
-// VolumeMount puts a volume or a claim into the pod. Both fields are required.
+// VolumeMount puts a volume or a claim into the pod.
 type VolumeMount struct {
-	// Name is that of a [Volume] or a [PVC].
+	// Required. Name is that of one of the volumes or PVCs.
 	Name string `json:"name,omitzero"`
-	// Path is where the pod sees it.
+	// Required. Path is where the pod sees it.
 	Path string `json:"path,omitzero"`
 }
 

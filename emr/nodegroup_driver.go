@@ -27,7 +27,9 @@ func (c *Client) groups() apply.Kind[NodeGroup, *liveGroup] {
 		Merge:  mergeGroup,
 		Find: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
 			w, err := c.readGroupNamed(ctx, run.Target().Cluster, want.NodeGroupName)
-			if err != nil {
+			if errors.Is(err, clusterkit.ErrNotFound) && !run.Wrote() {
+				return nil, cmp.Or(c.checkNewRules(ctx, run.Target().Cluster, "", *want), err)
+			} else if err != nil {
 				return nil, err
 			}
 			return c.inspectGroup(ctx, run, w, want)
@@ -54,7 +56,7 @@ func (c *Client) groups() apply.Kind[NodeGroup, *liveGroup] {
 		Task: c.readTask,
 		Glance: func(ctx context.Context, run *apply.Run) (apply.State, error) {
 			w, err := c.watchGroup(ctx, run)
-			state := apply.State{Settled: w.NodeGroupState == stateRunning, Word: w.NodeGroupState, Ready: w.RunningNodeCount, Desired: run.Seen().Desired}
+			state := apply.State{Settled: w.NodeGroupState == GroupRunning, Word: w.NodeGroupState, Ready: w.RunningNodeCount, Desired: run.Seen().Desired}
 			return state, err
 		},
 	}
@@ -83,7 +85,7 @@ func (c *Client) watchGroup(ctx context.Context, run *apply.Run) (wireGroup, err
 func (c *Client) inspectGroup(ctx context.Context, run *apply.Run, w wireGroup, want *NodeGroup) (*liveGroup, error) {
 	clusterID := run.Target().Cluster
 	live := w.live(clusterID)
-	if live.state == stateRunning || run.Visit() == nil {
+	if live.state == GroupRunning || run.Visit() == nil {
 		nodes, err := wait.Source[[]wireNode]{
 			Topic: "nodes",
 			Own: func(ctx context.Context) ([]wireNode, error) {
@@ -103,11 +105,11 @@ func (c *Client) inspectGroup(ctx context.Context, run *apply.Run, w wireGroup, 
 	return live, c.addPolicy(ctx, live, want)
 }
 
-func (c *Client) addPolicy(ctx context.Context, live *liveGroup, want *NodeGroup) (err error) {
+func (c *Client) addPolicy(ctx context.Context, live *liveGroup, want *NodeGroup) error {
 	if want != nil && (want.AutoScalingPolicy != nil || want.NodeCount != nil && *want.NodeCount != *live.spec.NodeCount) {
-		live.spec.AutoScalingPolicy, err = c.readPolicy(ctx, live)
+		return c.readAutoscaling(ctx, live)
 	}
-	return err
+	return nil
 }
 
 // setNodes takes the size from the list: a stopped node is billed, and must
@@ -128,17 +130,17 @@ func (g *liveGroup) count(state string) (n int) {
 // settled reports whether a delta may be worked out. Whether the service's
 // count includes stopped nodes is unconfirmed, so either agrees.
 func (g *liveGroup) settled() bool {
-	running := g.count(nodeRunning)
-	steady := g.state == stateRunning && g.nodesRead && running+g.count(nodeStopped) == len(g.nodes)
+	running := g.count(NodeRunning)
+	steady := g.state == GroupRunning && g.nodesRead && running+g.count(NodeStopped) == len(g.nodes)
 	return steady && (g.running == running || g.running == len(g.nodes))
 }
 
 func (g *liveGroup) progress() apply.State {
 	state := apply.State{Settled: g.settled(), Word: g.state, Ready: g.running, Desired: *g.spec.NodeCount}
 	if g.nodesRead {
-		state.Ready = g.count(nodeRunning)
+		state.Ready = g.count(NodeRunning)
 	}
-	if g.state == stateRunning && g.nodesRead && !state.Settled {
+	if g.state == GroupRunning && g.nodesRead && !state.Settled {
 		state.Message = fmt.Sprintf("%s counts %d nodes and lists %d, of which %d run", g.id, g.running, len(g.nodes), state.Ready)
 	}
 	return state
@@ -150,17 +152,17 @@ func (c *Client) groupState(ctx context.Context, run *apply.Run, live *liveGroup
 		state.Desired = cmp.Or(run.Seen().Desired, state.Desired)
 	}
 	// No list of the states is published. One that is not known may be the cluster's doing.
-	if !slices.Contains([]string{stateRunning, "RESIZING", "INCREASING", "DECREASING"}, live.state) && run.Spare() {
+	if !slices.Contains([]string{GroupRunning, GroupResizing, GroupIncreasing, GroupDecreasing}, live.state) && run.Spare() {
 		return state, c.checkAlive(ctx, live.spec.ClusterID)
 	}
 	return state, nil
 }
 
 func stoppedNodes(groups ...*liveGroup) error {
-	failure := apply.Failed(nodeStopped, "some nodes are not running")
+	failure := apply.Failed(NodeStopped, "some nodes are not running")
 	for _, g := range groups {
 		for _, n := range g.nodes {
-			if n.NodeState == nodeStopped {
+			if n.NodeState == NodeStopped {
 				failure.Nodes = append(failure.Nodes, clusterkit.NodeFailure{ID: n.NodeID, Message: n.NodeState})
 			}
 		}
@@ -194,11 +196,10 @@ func (c *Client) deleteGroup() apply.Verb[struct{}] {
 			return state, nil, err
 		}
 		if state.Settled && !run.Accepted(removePolicy) {
-			policy, err := c.readPolicy(ctx, live)
-			if err != nil {
+			if err := c.readPolicy(ctx, live); err != nil {
 				return state, nil, err
 			}
-			if policy.on() {
+			if live.spec.AutoScalingPolicy.on() {
 				return state, new(c.policyRemoval(live)), nil
 			}
 		}

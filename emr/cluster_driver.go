@@ -61,7 +61,7 @@ func (c *Client) clusters() apply.Kind[Cluster, *liveCluster] {
 }
 
 func (l *liveCluster) progress() apply.State {
-	state := apply.State{Settled: l.wire.ClusterState == stateRunning, Word: l.wire.ClusterState}
+	state := apply.State{Settled: l.wire.ClusterState == ClusterRunning, Word: l.wire.ClusterState}
 	for _, g := range l.present() {
 		group := g.progress()
 		state.Ready, state.Desired = state.Ready+group.Ready, state.Desired+group.Desired
@@ -84,7 +84,7 @@ func (c *Client) inspectCluster(ctx context.Context, run *apply.Run, id string, 
 		return nil, err
 	}
 	live := &liveCluster{wire: w, spec: w.spec()}
-	if want == nil || w.ClusterState != stateRunning && run.Visit() != nil {
+	if want == nil || w.ClusterState != ClusterRunning && run.Visit() != nil {
 		return live, nil
 	}
 	if err := c.readGroupsOf(ctx, live, want); err != nil || !live.progress().Settled && run.Wrote() {
@@ -105,6 +105,9 @@ func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster
 		live.spec.NodeGroups[i] = *g.spec
 		live.spec.NodeGroups[i].ClusterID = ""
 	}
+	if err := c.addManaged(ctx, live, want); err != nil {
+		return err
+	}
 	if want.Applications != nil {
 		if live.spec.Applications, err = c.readApplications(ctx, live.wire.ClusterID); err != nil {
 			return err
@@ -120,7 +123,7 @@ func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster
 
 func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Cluster) error {
 	id := live.wire.ClusterID
-	if len(want.NodeGroups)+len(want.ApplicationConfigs) == 0 && cmp.Or(want.PaymentType, live.spec.PaymentType) == live.spec.PaymentType {
+	if len(want.NodeGroups)+len(want.ApplicationConfigs) == 0 && want.ManagedScalingPolicy == nil && cmp.Or(want.PaymentType, live.spec.PaymentType) == live.spec.PaymentType {
 		return nil
 	}
 	all, err := c.readGroups(ctx, id, alibaba.Params{})
@@ -152,9 +155,9 @@ func (c *Client) deleteCluster() apply.Verb[struct{}] {
 		w := live.wire
 		state := apply.State{Settled: true, Word: w.ClusterState}
 		switch {
-		case w.ClusterState == stateTerminating:
+		case w.ClusterState == ClusterTerminating:
 			return state, nil, nil
-		case w.ClusterState == stateTerminateFailed && run.Accepted(action):
+		case w.ClusterState == ClusterTerminateFailed && run.Accepted(action):
 			return state, nil, w.failure()
 		case !run.Wrote():
 			if err := c.checkDeletable(ctx, w); err != nil {
@@ -165,11 +168,11 @@ func (c *Client) deleteCluster() apply.Verb[struct{}] {
 			var reply started
 			err := c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: alibaba.Params{"ClusterId": w.ClusterID}}, &reply)
 			if doubtful(err) { // a second attempt may be refused because the first worked
-				if now, readErr := c.readEvenGone(ctx, w.ClusterID); readErr == nil && (now.gone() || now.ClusterState == stateTerminating) {
+				if now, readErr := c.readEvenGone(ctx, w.ClusterID); readErr == nil && (now.gone() || now.ClusterState == ClusterTerminating) {
 					err = nil
 				}
 			}
-			return apply.Receipt{Task: reply.OperationID, State: apply.State{Word: stateTerminating}}, err
+			return apply.Receipt{Task: reply.OperationID, State: apply.State{Word: ClusterTerminating}}, err
 		}}, nil
 	}
 	return apply.Verb[struct{}]{Kind: apply.ClusterKind, Name: "delete", Job: func(apply.Target, struct{}) (apply.Job, error) {
@@ -179,7 +182,7 @@ func (c *Client) deleteCluster() apply.Verb[struct{}] {
 
 // checkDeletable refuses what the service would, or would leave half done.
 func (c *Client) checkDeletable(ctx context.Context, w wireCluster) error {
-	const wayOut = "which this API cannot release; let them expire, or convert and release them in ECS"
+	const wayOut = "which this API cannot release; turn their renewal off with SetAutoRenew and let them expire, or convert and release them in ECS"
 	if shape.Value(w.DeletionProtection) {
 		return apply.NotAllowed("cluster %s has deletionProtection; turn that off with UpdateCluster first", w.ClusterID)
 	}

@@ -1,0 +1,152 @@
+package emr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const putManaged = "PutManagedScalingPolicy"
+
+// managedScaling is what is known of a cluster's managed policy.
+type managedScaling struct {
+	policy  *ManagedScalingPolicy // nil if there is none
+	coming  *ManagedScalingPolicy // the one that the cluster's spec asks for
+	refusal error                 // why it could not be read
+}
+
+func (m managedScaling) after() *ManagedScalingPolicy {
+	return cmp.Or(merged(m.policy, m.coming), m.policy)
+}
+
+// unchecked tells a plan that a resize may be one against the autoscaler.
+func (m managedScaling) unchecked() apply.Diff {
+	if m.refusal == nil {
+		return nil
+	}
+	return apply.Unchecked("managedScalingPolicy", "taken as none, as GetManagedScalingPolicy was refused", inPlace)
+}
+
+func (p *ManagedScalingPolicy) bounds() (least, most int) {
+	c := shape.Value(p.Constraints)
+	return shape.Value(c.MinCapacity), *cmp.Or(c.MaxCapacity, new(mostCapacity))
+}
+
+type managedReply struct {
+	acknowledgement
+	ScalingPolicy struct {
+		ScalingPolicyID string
+		Disabled        bool
+		ManagedScalingPolicy
+	}
+}
+
+// readManaged takes a doubtful refusal as "none": how the service answers for a
+// cluster without the policy, or without YARN, is unconfirmed.
+func (c *Client) readManaged(ctx context.Context, clusterID string) (managedScaling, error) {
+	var reply managedReply
+	err := c.api.RPC(ctx, alibaba.RPC{Action: "GetManagedScalingPolicy", Kind: transport.Read, Query: alibaba.Params{"ClusterId": clusterID}}, &reply)
+	switch w := reply.ScalingPolicy; {
+	case unreadable(err):
+		return managedScaling{refusal: err}, nil
+	case doubtful(err), errors.Is(err, clusterkit.ErrNotFound):
+		return managedScaling{}, nil
+	case err != nil, w.Disabled, w.ScalingPolicyID == "" && shape.Value(shape.Value(w.Constraints).MaxCapacity) == 0:
+		return managedScaling{}, err
+	default:
+		return managedScaling{policy: &w.ManagedScalingPolicy}, nil
+	}
+}
+
+// addManaged reads the policy that want speaks of. Before the first one is set
+// it also reads the groups' own, which that would end.
+func (c *Client) addManaged(ctx context.Context, live *liveCluster, want *Cluster) error {
+	if want.ManagedScalingPolicy == nil {
+		return nil
+	}
+	managed, err := c.readManaged(ctx, live.wire.ClusterID)
+	if err = cmp.Or(err, managed.refusal); err != nil {
+		return err
+	}
+	live.spec.ManagedScalingPolicy, managed.coming = managed.policy, want.ManagedScalingPolicy
+	for _, g := range live.groups {
+		if g.managed = managed; managed.policy == nil && g.spec.autoscales() {
+			if err := c.readPolicy(ctx, g); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// diffManaged sends every bound, as the service may take a missing one as zero.
+func (c *Client) diffManaged(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+	have, id := live.spec.ManagedScalingPolicy, live.wire.ClusterID
+	if want.ManagedScalingPolicy == nil {
+		return nil, nil
+	}
+	differs := have == nil || !apply.Matches(*want.ManagedScalingPolicy, *have)
+	if !run.Wrote() {
+		if err := c.checkManagedFits(ctx, want, live, differs); err != nil {
+			return nil, err
+		}
+	}
+	if !differs {
+		return nil, nil
+	}
+	policy := merged(have, want.ManagedScalingPolicy)
+	least, most := policy.bounds()
+	onDemand := *cmp.Or(shape.Value(policy.Constraints).MaxOnDemandCapacity, &most)
+	step := apply.Step{Name: putManaged, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return c.set(ctx, putManaged, id, alibaba.Params{"Constraints": params(&ManagedScalingConstraints{&least, &most, &onDemand})})
+	}}
+	change := clusterkit.Change{Field: "managedScalingPolicy", From: apply.Text(have), To: apply.Text(policy), Effect: inPlace}
+	if all, notSpot := live.autoscaledNodes(); (most < all || onDemand < notSpot) && !run.Wrote() {
+		change.Effect = clusterkit.Shrinks
+	}
+	diff := apply.Changed(change, step)
+	for _, g := range live.groups {
+		if have == nil && g.spec.AutoScalingPolicy.on() {
+			field := "nodeGroups[" + g.spec.NodeGroupName + "].autoScalingPolicy.scalingRules"
+			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: "on", To: "ended by managed scaling", Effect: inPlace}, step)...)
+		}
+	}
+	return diff, nil
+}
+
+// checkManagedFits lets a spec with both kinds of policy pass only while the
+// cluster has both, as a spec that was read back may.
+func (c *Client) checkManagedFits(ctx context.Context, want *Cluster, live *liveCluster, differs bool) (err error) {
+	hasYARN := true
+	if live.spec.ManagedScalingPolicy == nil {
+		if hasYARN, err = c.mayHaveApplication(ctx, live.wire.ClusterID, yarn); err != nil {
+			return err
+		}
+	}
+	for i, g := range want.NodeGroups {
+		differs = differs || g.AutoScalingPolicy.on() && (live.named[i] == nil || !live.named[i].spec.AutoScalingPolicy.on())
+	}
+	if !differs {
+		return nil
+	}
+	return c.engine.Enforce(check.Spec(want, check.Whole, func(c *Cluster, v check.V) { c.checkManagedFits(v, hasYARN) }))
+}
+
+// autoscaledNodes counts the nodes that managed scaling would own.
+func (l *liveCluster) autoscaledNodes() (all, notSpot int) {
+	for _, g := range l.groups {
+		if g.spec.autoscales() {
+			if all += *g.spec.NodeCount; g.spec.SpotStrategy == NoSpot {
+				notSpot += *g.spec.NodeCount
+			}
+		}
+	}
+	return all, notSpot
+}

@@ -1,0 +1,143 @@
+package emr_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/emr"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (w *world) pool(t *testing.T, id string) clusterkit.PoolSummary {
+	t.Helper()
+	return shape.Index(testkit.Must(w.Scaler().Pools(t.Context(), w.cluster))(t), func(p clusterkit.PoolSummary) string { return p.ID })[id]
+}
+
+func TestManagedScaling(t *testing.T) {
+	const put = "PutManagedScalingPolicy"
+	underPolicy := func(t *testing.T, w *world) string {
+		id := w.srv.AddPool(w.cluster, "web", 4)
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: managed(20)}), nil)
+		return id
+	}
+	run(t, "owns the size of a TASK group", func(t *testing.T, w *world) {
+		id := underPolicy(t, w)
+		if got, want := w.pool(t, id), (clusterkit.PoolSummary{ID: id, Name: "web", Size: 4, Max: 20, Autoscaling: true, CanGrow: true, CanShrink: true}); got != want {
+			t.Errorf("pool = %+v; want %+v", got, want)
+		}
+		for _, size := range []int{1, 10} {
+			testkit.Done(w.EnsureNodeGroup(t.Context(), w.group("web", size), anyway))(t)
+			testkit.Done(w.UpdateCluster(t.Context(), w.cluster, emr.Cluster{NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", NodeCount: &size}}}, anyway))(t)
+		}
+		testkit.Is(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, manually))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, put)
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, clusterkit.ScaleOptions{OverrideAutoscaler: true}))(t)
+		w.wrote(t, put, "IncreaseNodes")
+	})
+	run(t, "leaves a new group its count, and other types their size", func(t *testing.T, w *world) {
+		underPolicy(t, w)
+		testkit.Done(w.CreateNodeGroup(t.Context(), w.group("new", 2)))(t)
+		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{smallGroup("newer", emr.GroupTask, 3), smallGroup("core", emr.GroupCore, 2)}}), nil)
+		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{smallGroup("core", emr.GroupCore, 6)}}), nil)
+		equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "2", "3", "2", "4")
+	})
+	run(t, "keeps the bounds that a spec leaves out, and a low maximum shrinks", func(t *testing.T, w *world) {
+		underPolicy(t, w)
+		least := &emr.ManagedScalingPolicy{Constraints: &emr.ManagedScalingConstraints{MinCapacity: new(2)}}
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: least}), nil)
+		equal(t, "the maximums", w.values(put, "Constraints.MaxCapacity"), "20", "20")
+		equal(t, "those on demand", w.values(put, "Constraints.MaxOnDemandCapacity"), "20", "20")
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: managed(3)}), clusterkit.ErrNotAllowed)
+		least.Constraints.MaxOnDemandCapacity = new(3)
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: least}), clusterkit.ErrNotAllowed)
+	})
+	run(t, "a plan names the kind of policy that the other ends", func(t *testing.T, w *world) {
+		underPolicy(t, w)
+		cluster, group := w.read(t, w.cluster), w.group("web", 4)
+		group.AutoScalingPolicy = policy(idle())
+		equal(t, "the changes", changes(testkit.Must(w.PlanNodeGroup(t.Context(), group))(t).Changes),
+			"autoScalingPolicy.scalingRules: in place", "managedScalingPolicy: in place")
+		testkit.Done(w.EnsureNodeGroup(t.Context(), group, safely))(t)
+		equal(t, "the changes", changes(testkit.Must(w.PlanCluster(t.Context(), cluster))(t).Changes),
+			"managedScalingPolicy: in place", "nodeGroups[web].autoScalingPolicy.scalingRules: in place")
+		cluster.NodeGroups[1].AutoScalingPolicy = policy(idle())
+		equal(t, "the faults", testkit.Fields(w.update(t, cluster)), "nodeGroups[1].autoScalingPolicy.scalingRules")
+	})
+	run(t, "a key that may not read it goes on, and the plan says so", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")
+		equal(t, "the unchecked", changes(testkit.Must(w.PlanNodeGroup(t.Context(), w.group("web", 2)))(t).Unchecked), "managedScalingPolicy: in place")
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t)
+		w.read(t, w.cluster)
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: managed(3)}), clusterkit.ErrForbidden)
+	})
+}
+
+func TestDisabledPolicy(t *testing.T) {
+	disabled := func(t *testing.T, w *world) (emr.NodeGroup, string) {
+		spec := w.group("web", 0)
+		spec.AutoScalingPolicy = policy(idle())
+		id := testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
+		w.srv.DisablePolicy(w.cluster, id)
+		return spec, id
+	}
+	run(t, "does not own the size, and reads back without rules", func(t *testing.T, w *world) {
+		_, id := disabled(t, w)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), w.group("web", 2), safely))(t)
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 3, manually))(t)
+		info := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t)
+		if !info.PolicyDisabled || w.pool(t, id).Autoscaling {
+			t.Errorf("group = %+v; want its policy off", info)
+		}
+		testkit.Done(w.EnsureNodeGroup(t.Context(), info.Spec, safely))(t)
+		w.wrote(t, "CreateNodeGroup", "PutAutoScalingPolicy", "IncreaseNodes", "IncreaseNodes")
+	})
+	run(t, "differs from a spec with rules", func(t *testing.T, w *world) {
+		spec, id := disabled(t, w)
+		if testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t); !w.pool(t, id).Autoscaling {
+			t.Error("the policy is still off")
+		}
+	})
+}
+
+func TestPolicyIsRefusedBeforeNodesAreBought(t *testing.T) {
+	const rules = "autoScalingPolicy.scalingRules"
+	refused := func(t *testing.T, w *world, spec emr.NodeGroup, field string) {
+		t.Helper()
+		before := testkit.Writes(w.srv)
+		_, err := w.PlanNodeGroup(t.Context(), spec)
+		equal(t, "the plan's faults", testkit.Fields(err), field)
+		equal(t, "the faults", testkit.Fields(testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t)), field)
+		spec.ClusterID = ""
+		testkit.Says(t, fmt.Sprint(w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{spec}})), field)
+		w.wrote(t, before...)
+	}
+	run(t, "in a group that pays as its Subscription cluster", func(t *testing.T, w *world) {
+		testkit.Is(t, w.update(t, emr.Cluster{PaymentType: emr.Subscription, SubscriptionConfig: monthly()}), nil)
+		spec := w.group("web", 2)
+		spec.AutoScalingPolicy = policy(nightly())
+		refused(t, w, spec, rules)
+	})
+	run(t, "without YARN", func(t *testing.T, w *world) {
+		cluster := smallCluster("lake", smallGroup("old", emr.GroupTask, 0))
+		cluster.Applications = []string{"HDFS"}
+		w.cluster = testkit.Done(w.CreateCluster(t.Context(), cluster))(t)
+		for _, name := range []string{"old", "new"} {
+			spec := w.group(name, 2)
+			spec.AutoScalingPolicy = policy(idle())
+			refused(t, w, spec, rules)
+		}
+		equal(t, "the faults", testkit.Fields(w.update(t, emr.Cluster{Description: new("x"), ManagedScalingPolicy: managed(3)})), "managedScalingPolicy")
+		cluster.NodeGroups[1].AutoScalingPolicy = policy(idle())
+		equal(t, "the faults", testkit.Fields(cluster.Validate()), "nodeGroups[1]."+rules)
+	})
+	run(t, "without a start time", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		spec := w.group("web", 2)
+		spec.AutoScalingPolicy = policy(nightly())
+		spec.AutoScalingPolicy.ScalingRules[0].TimeTrigger.StartTime = nil
+		refused(t, w, spec, rules+"[0].timeTrigger.startTime")
+	})
+}
