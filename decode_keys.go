@@ -2,145 +2,182 @@ package clusterkit
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
+// A specField is a field of a spec, under its JSON name.
 type specField struct {
-	name  string
-	index []int
+	name string
+	reflect.StructField
 }
 
-type entry struct{ key, value *yaml.Node }
-
-func (d *decoder) object(path string, n *yaml.Node, out reflect.Value) {
-	if n.Kind == yaml.SequenceNode && len(n.Content) == 1 {
-		d.value(path, n.Content[0], out)
-		return
-	}
-	if !d.is(yaml.MappingNode, path, n, "one set of keys and values") {
-		return
-	}
-	fields := d.fieldsOf(out.Type())
-	for _, e := range d.entries(path, n, foldKey) {
-		f, known := fields[foldKey(e.key.Value)]
-		if !known {
-			if len(d.faults) < maxFaults {
-				d.fail(keyPath(path, e.key.Value), e.key, "is not a known key%s", suggestion(e.key.Value, fields))
+// specFields returns a struct's fields, with those of an embedded struct in its place.
+func specFields(t reflect.Type) []specField {
+	var fields []specField
+	for f := range t.Fields() {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct {
+			for _, inner := range specFields(f.Type) {
+				inner.Index = slices.Concat(f.Index, inner.Index)
+				fields = append(fields, inner)
 			}
-			continue
-		}
-		d.value(joinSet(".", path, f.name), e.value, out.FieldByIndex(f.index))
-	}
-}
-
-// dictionary keeps the keys as typed: they are the user's, not ours.
-func (d *decoder) dictionary(path string, n *yaml.Node, out reflect.Value) {
-	if out.Type().Key().Kind() != reflect.String {
-		d.fail(path, n, "cannot be decoded into %s", out.Type())
-		return
-	}
-	if !d.is(yaml.MappingNode, path, n, "a set of keys and values") {
-		return
-	}
-	out.Set(reflect.MakeMap(out.Type()))
-	for _, e := range d.entries(path, n, func(key string) string { return key }) {
-		item := reflect.New(out.Type().Elem()).Elem()
-		d.value(keyPath(path, e.key.Value), e.value, item)
-		out.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(out.Type().Key()), item)
-	}
-}
-
-// entries returns a mapping's own keys, and then those it merges in with "<<"
-// and does not override.
-func (d *decoder) entries(path string, n *yaml.Node, fold func(string) string) []entry {
-	var all []entry
-	var merged []*yaml.Node
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(n.Content, 2) {
-		d.visit(path, pair[0], func(key *yaml.Node) {
-			switch folded := fold(key.Value); {
-			case key.Kind != yaml.ScalarNode:
-				d.fail(path, key, "has a key that is not text")
-			case key.Tag == "!!merge" && pair[1].Kind == yaml.SequenceNode:
-				merged = append(merged, pair[1].Content...)
-			case key.Tag == "!!merge":
-				merged = append(merged, pair[1])
-			case seen[folded]:
-				d.fail(keyPath(path, key.Value), key, "is repeated; give each key once")
-			default:
-				seen[folded] = true
-				all = append(all, entry{key, pair[1]})
-			}
-		})
-	}
-	for _, source := range merged {
-		d.visit(path, source, func(source *yaml.Node) {
-			if !d.is(yaml.MappingNode, keyPath(path, "<<"), source, "a set of keys and values") {
-				return
-			}
-			for _, e := range d.entries(path, source, fold) {
-				if folded := fold(e.key.Value); !seen[folded] {
-					seen[folded] = true
-					all = append(all, e)
-				}
-			}
-		})
-	}
-	return all
-}
-
-func (d *decoder) fieldsOf(t reflect.Type) map[string]specField {
-	if fields, ok := d.fields[t]; ok {
-		return fields
-	}
-	fields := map[string]specField{}
-	var collect func(t reflect.Type, index []int)
-	collect = func(t reflect.Type, index []int) {
-		for f := range t.Fields() {
-			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			at := slices.Concat(index, f.Index)
-			if f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct {
-				collect(f.Type, at)
-			} else if f.IsExported() && name != "-" {
-				name = cmp.Or(name, f.Name)
-				fields[foldKey(name)] = specField{name, at}
-			}
+		} else if f.IsExported() && name != "-" {
+			fields = append(fields, specField{cmp.Or(name, f.Name), f})
 		}
 	}
-	collect(t, nil)
-	d.fields[t] = fields
 	return fields
+}
+
+// A specKey is what a key of a document stands for.
+type specKey struct {
+	specField
+	other bool   // it is not the field's own name
+	inner string // if set, the key sets only this field of the block
+}
+
+// keysOf returns the keys that a struct takes, folded. A field goes by its JSON
+// name, by its Go name, which is what the YAML library writes, and by each name
+// in its "terraform" tag. A name of the form "max_pods=maxPods" is a key beside
+// a block that sets one field within it.
+func (d *decoder) keysOf(t reflect.Type) map[string]specKey {
+	if keys, ok := d.keys[t]; ok {
+		return keys
+	}
+	keys := map[string]specKey{}
+	fields := specFields(t)
+	for _, f := range fields {
+		keys[foldKey(f.Name)] = specKey{specField: f, other: true}
+		for name := range strings.FieldsFuncSeq(f.Tag.Get("terraform"), func(r rune) bool { return r == ',' }) {
+			name, inner, _ := strings.Cut(name, "=")
+			keys[foldKey(name)] = specKey{specField: f, other: true, inner: inner}
+		}
+	}
+	for _, f := range fields {
+		keys[foldKey(f.name)] = specKey{specField: f}
+	}
+	d.keys[t] = keys
+	return keys
 }
 
 func foldKey(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
-func keyPath(path, key string) string {
-	return joinSet(".", path, cmp.Or(fmt.Sprintf("%.100s", key), `""`))
+func asTyped(key string) string { return key }
+
+type entry struct {
+	key, value *yaml.Node
+	folded     string
+	merged     bool // it came through "<<"
 }
 
-func suggestion(key string, fields map[string]specField) string {
-	key = foldKey(fmt.Sprintf("%.100s", key))
-	best, bestScore := "", 0.6
-	for _, folded := range slices.Sorted(maps.Keys(fields)) {
-		score := levenshtein.Match(key, folded, nil)
-		if slices.Equal(slices.Sorted(slices.Values([]byte(key))), slices.Sorted(slices.Values([]byte(folded)))) {
-			score = 1 // swapped letters, which count twice in a short key
-		}
-		if score > bestScore {
-			best, bestScore = fields[folded].name, score
+func (d *decoder) object(n *yaml.Node, out reflect.Value) {
+	if n.Kind == yaml.SequenceNode && len(n.Content) == 1 {
+		d.value(n.Content[0], out)
+		return
+	}
+	if !d.is(yaml.MappingNode, n, "one set of keys and values") {
+		return
+	}
+	keys := d.keysOf(out.Type())
+	entries := d.entries(n, foldKey)
+	if slices.ContainsFunc(entries, func(e entry) bool { return keys[e.folded].other }) {
+		d.objectWithOtherNames(entries, keys, out)
+		return
+	}
+	for _, e := range entries {
+		if key, known := d.lookUp(e, keys); known {
+			d.at(keyStep(key.name), func() { d.value(e.value, out.FieldByIndex(key.Index)) })
 		}
 	}
-	if best == "" {
-		return ""
+}
+
+func (d *decoder) lookUp(e entry, keys map[string]specKey) (key specKey, known bool) {
+	if key, known = keys[e.folded]; !known && !d.stopped {
+		d.failAt(e.key.Value, e.key, "%s", whyUnknown(e.folded, keys))
 	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return key, known
+}
+
+// dictionary keeps the keys as typed: they are the user's, not ours.
+func (d *decoder) dictionary(n *yaml.Node, out reflect.Value) {
+	if out.Type().Key().Kind() != reflect.String {
+		d.fail(n, "cannot be decoded into %s", out.Type())
+		return
+	}
+	if !d.is(yaml.MappingNode, n, "a set of keys and values") {
+		return
+	}
+	entries := d.entries(n, asTyped)
+	if !d.spend(n, entryCost+len(entries)*int(out.Type().Elem().Size())) {
+		return
+	}
+	out.Set(reflect.MakeMapWithSize(out.Type(), len(entries)))
+	key, item := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
+	for _, e := range entries {
+		key.SetString(e.key.Value)
+		item.SetZero()
+		d.at(keyStep(e.key.Value), func() { d.value(e.value, item) })
+		out.SetMapIndex(key, item)
+	}
+}
+
+// entries returns a mapping's own keys, and then those it merges in with "<<"
+// and does not override.
+func (d *decoder) entries(n *yaml.Node, fold func(string) string) []entry {
+	var all []entry
+	seenIn := make(map[string]int, len(n.Content)/2) // the number of the mapping that last had a key
+	mappings := 0
+	var collect func(n *yaml.Node)
+	collect = func(n *yaml.Node) {
+		if !d.spend(n, entryCost*len(n.Content)/2) {
+			return
+		}
+		mappings++
+		all = slices.Grow(all, len(n.Content)/2)
+		var sources []*yaml.Node
+		for pair := range slices.Chunk(n.Content, 2) {
+			d.visit(pair[0], func(key *yaml.Node) {
+				switch folded := fold(key.Value); {
+				case key.Kind != yaml.ScalarNode:
+					d.fail(key, "has a key that is not text")
+				case key.Tag == "!!merge":
+					sources = append(sources, pair[1])
+				case seenIn[folded] == mappings:
+					d.failAt(key.Value, key, "is repeated; give each key once")
+				default:
+					if seenIn[folded] == 0 {
+						all = append(all, entry{key: key, value: pair[1], folded: folded, merged: mappings > 1})
+					}
+					seenIn[folded] = mappings
+				}
+			})
+		}
+		for _, source := range sources {
+			d.eachMerged(source, collect)
+		}
+	}
+	collect(n)
+	return all
+}
+
+// eachMerged calls f for each mapping that the value of a "<<" names.
+func (d *decoder) eachMerged(value *yaml.Node, f func(*yaml.Node)) {
+	sources := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		sources = value.Content
+	}
+	for _, source := range sources {
+		d.visit(source, func(source *yaml.Node) {
+			if source.Kind == yaml.MappingNode {
+				f(source)
+			} else {
+				d.at(keyStep("<<"), func() { d.is(yaml.MappingNode, source, "a set of keys and values") })
+			}
+		})
+	}
 }

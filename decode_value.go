@@ -1,6 +1,7 @@
 package clusterkit
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -12,132 +13,162 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	maxFaults = 100
-	maxDepth  = 100
-)
-
 // decoder fills a spec from a parsed document, and collects the faults.
 type decoder struct {
-	faults []FieldError
-	budget int // of nodes and bytes, which aliases could otherwise multiply
-	depth  int
-	fields map[reflect.Type]map[string]specField
+	faults  []FieldError
+	stopped bool // a limit was reached
+	budget  int  // roughly the bytes that may still be allocated
+	depth   int
+	path    []pathStep // of the value at hand
+	keys    map[reflect.Type]map[string]specKey
+}
+
+// A pathStep is a key, or a place in a list if index is not negative.
+type pathStep struct {
+	key   string
+	index int
 }
 
 func newDecoder(size int) *decoder {
-	return &decoder{budget: 8*size + 1<<20, fields: map[reflect.Type]map[string]specField{}}
+	return &decoder{budget: budgetFor(size), keys: map[reflect.Type]map[string]specKey{}}
 }
 
-func (d *decoder) fail(path string, n *yaml.Node, format string, args ...any) {
-	if d.budget < 0 || len(d.faults) >= maxFaults {
+// at calls f with the path one step longer.
+func (d *decoder) at(step pathStep, f func()) {
+	d.path = append(d.path, step)
+	f()
+	d.path = d.path[:len(d.path)-1]
+}
+
+func keyStep(key string) pathStep { return pathStep{key: key, index: -1} }
+
+func (d *decoder) pathText() string {
+	var path string
+	for _, step := range d.path {
+		if step.index >= 0 {
+			path += "[" + strconv.Itoa(step.index) + "]"
+		} else {
+			path = joinSet(".", path, cmp.Or(fmt.Sprintf("%.100s", step.key), `""`))
+		}
+	}
+	return path
+}
+
+func (d *decoder) fail(n *yaml.Node, format string, args ...any) {
+	if d.stopped {
+		return
+	}
+	if len(d.faults) == maxFaults {
+		d.faults, d.stopped = append(d.faults, FieldError{Message: "and more faults"}), true
 		return
 	}
 	message := fmt.Sprintf(format, args...)
-	if path == "" {
+	if len(d.path) == 0 {
 		message = "the document " + message
 	}
 	if n.Line > 0 {
 		message += fmt.Sprintf(" (line %d)", n.Line)
 	}
-	d.faults = append(d.faults, FieldError{Field: path, Message: message})
+	d.faults = append(d.faults, FieldError{Field: d.pathText(), Message: message})
+}
+
+func (d *decoder) failAt(key string, n *yaml.Node, format string, args ...any) {
+	d.at(keyStep(key), func() { d.fail(n, format, args...) })
 }
 
 // visit calls f with the node that n stands for, unless a limit is reached.
-func (d *decoder) visit(path string, n *yaml.Node, f func(*yaml.Node)) {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	cost := 1 + len(n.Value) + len(n.Content)
-	if d.budget < cost || d.depth >= maxDepth {
-		d.fail(path, n, "is nested too deeply, or grows too large through aliases")
-		d.budget = -1
-		return
-	}
-	if len(d.faults) >= maxFaults {
+func (d *decoder) visit(n *yaml.Node, f func(*yaml.Node)) {
+	n = resolved(n)
+	if !d.spend(n, visitCost+len(n.Value)) {
 		return
 	}
 	if n.Style&yaml.TaggedStyle != 0 && (!strings.HasPrefix(n.Tag, "!!") || n.Tag == "!!binary") {
-		d.fail(path, n, `has a YAML tag; put a value that starts with "!" in quotes`)
+		d.fail(n, `has a YAML tag; put a value that starts with "!" in quotes`)
 		return
 	}
-	d.budget -= cost
 	d.depth++
 	f(n)
 	d.depth--
 }
 
-func (d *decoder) value(path string, n *yaml.Node, out reflect.Value) {
-	d.visit(path, n, func(n *yaml.Node) {
+func resolved(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func (d *decoder) value(n *yaml.Node, out reflect.Value) {
+	d.visit(n, func(n *yaml.Node) {
 		if isNull(n) {
 			out.SetZero()
 			return
 		}
-		d.fill(path, n, out)
+		d.fill(n, out)
 	})
 }
 
-func (d *decoder) fill(path string, n *yaml.Node, out reflect.Value) {
+func (d *decoder) fill(n *yaml.Node, out reflect.Value) {
 	switch target := out.Addr().Interface().(type) {
 	case *json.RawMessage:
-		*target = d.rawJSON(path, n)
+		*target = d.rawJSON(n)
 		return
 	case encoding.TextUnmarshaler:
-		if d.is(yaml.ScalarNode, path, n, "text") {
+		if d.is(yaml.ScalarNode, n, "text") {
 			if err := target.UnmarshalText([]byte(n.Value)); err != nil {
-				d.fail(path, n, "%v", err)
+				d.fail(n, "%v", err)
 			}
 		}
 		return
 	}
 	switch out.Kind() {
 	case reflect.Pointer:
-		d.pointer(path, n, out)
+		d.pointer(n, out)
 	case reflect.Struct:
-		d.object(path, n, out)
+		d.object(n, out)
 	case reflect.Map:
-		d.dictionary(path, n, out)
+		d.dictionary(n, out)
 	case reflect.Slice:
-		d.list(path, n, out)
+		d.list(n, out)
 	default:
-		d.scalar(path, n, out)
+		d.scalar(n, out)
 	}
 }
 
 // pointer never writes through the old pointer, which the caller may share.
-func (d *decoder) pointer(path string, n *yaml.Node, out reflect.Value) {
+func (d *decoder) pointer(n *yaml.Node, out reflect.Value) {
 	if out.Type().Elem().Kind() == reflect.Struct && n.Kind == yaml.SequenceNode && len(n.Content) == 0 {
 		out.SetZero() // how Terraform and Pulumi write "no block"
+		return
+	}
+	if !d.spend(n, int(out.Type().Elem().Size())) {
 		return
 	}
 	fresh := reflect.New(out.Type().Elem())
 	if !out.IsNil() {
 		fresh.Elem().Set(out.Elem())
 	}
-	d.fill(path, n, fresh.Elem())
+	d.fill(n, fresh.Elem())
 	out.Set(fresh)
 }
 
-func (d *decoder) list(path string, n *yaml.Node, out reflect.Value) {
-	if !d.is(yaml.SequenceNode, path, n, "a list") {
+func (d *decoder) list(n *yaml.Node, out reflect.Value) {
+	if !d.is(yaml.SequenceNode, n, "a list") || !d.spend(n, len(n.Content)*int(out.Type().Elem().Size())) {
 		return
 	}
-	out.Set(reflect.MakeSlice(out.Type(), 0, 0))
+	out.Set(reflect.MakeSlice(out.Type(), len(n.Content), len(n.Content)))
 	for i, item := range n.Content {
-		at := path + "[" + strconv.Itoa(i) + "]"
-		d.visit(at, item, func(item *yaml.Node) {
-			if isNull(item) {
-				d.fail(at, item, "is empty; give it a value or remove it")
+		d.at(pathStep{index: i}, func() {
+			if isNull(resolved(item)) {
+				d.fail(item, "is empty; give it a value or remove it")
 				return
 			}
-			out.Grow(1)
-			out.SetLen(out.Len() + 1)
-			d.fill(at, item, out.Index(out.Len()-1))
+			d.value(item, out.Index(i))
 		})
 	}
 }
 
-func (d *decoder) is(kind yaml.Kind, path string, n *yaml.Node, want string) bool {
+func (d *decoder) is(kind yaml.Kind, n *yaml.Node, want string) bool {
 	if n.Kind == kind {
 		return true
 	}
@@ -151,16 +182,16 @@ func (d *decoder) is(kind yaml.Kind, path string, n *yaml.Node, want string) boo
 	default:
 		found = "a single value"
 	}
-	d.fail(path, n, "is %s; must be %s", found, want)
+	d.fail(n, "is %s; must be %s", found, want)
 	return false
 }
 
-func (d *decoder) scalar(path string, n *yaml.Node, out reflect.Value) {
+func (d *decoder) scalar(n *yaml.Node, out reflect.Value) {
 	var want string
 	var set func(string, reflect.Value) bool
 	switch {
 	case out.Kind() == reflect.String:
-		if d.is(yaml.ScalarNode, path, n, "text") {
+		if d.is(yaml.ScalarNode, n, "text") {
 			out.SetString(n.Value)
 		}
 		return
@@ -171,11 +202,11 @@ func (d *decoder) scalar(path string, n *yaml.Node, out reflect.Value) {
 	case out.CanFloat():
 		want, set = "a number such as 0.5", setFloat
 	default:
-		d.fail(path, n, "cannot be decoded into %s", out.Type())
+		d.fail(n, "cannot be decoded into %s", out.Type())
 		return
 	}
-	if d.is(yaml.ScalarNode, path, n, want) && !set(strings.TrimSpace(n.Value), out) {
-		d.fail(path, n, "is %.40q; must be %s", n.Value, want)
+	if d.is(yaml.ScalarNode, n, want) && !set(strings.TrimSpace(n.Value), out) {
+		d.fail(n, "is %.40q; must be %s", n.Value, want)
 	}
 }
 
@@ -215,48 +246,4 @@ func setFloat(text string, out reflect.Value) bool {
 	}
 	out.SetFloat(number)
 	return true
-}
-
-// rawJSON takes free-form JSON as a string that holds it, or written in place.
-func (d *decoder) rawJSON(path string, n *yaml.Node) json.RawMessage {
-	if n.Kind != yaml.ScalarNode {
-		return d.appendJSON(nil, path, n)
-	}
-	if !json.Valid([]byte(n.Value)) {
-		d.fail(path, n, "is not valid JSON")
-	}
-	return json.RawMessage(n.Value)
-}
-
-func (d *decoder) appendJSON(out []byte, path string, n *yaml.Node) []byte {
-	quoted := func(text string) []byte {
-		encoded, _ := json.Marshal(text) // a string always encodes
-		return encoded
-	}
-	comma := ""
-	d.visit(path, n, func(n *yaml.Node) {
-		switch {
-		case n.Kind == yaml.MappingNode:
-			out = append(out, '{')
-			for _, e := range d.entries(path, n, func(key string) string { return key }) {
-				out = d.appendJSON(fmt.Appendf(out, "%s%s:", comma, quoted(e.key.Value)), path, e.value)
-				comma = ","
-			}
-			out = append(out, '}')
-		case n.Kind == yaml.SequenceNode:
-			out = append(out, '[')
-			for _, item := range n.Content {
-				out = d.appendJSON(append(out, comma...), path, item)
-				comma = ","
-			}
-			out = append(out, ']')
-		case isNull(n):
-			out = append(out, "null"...)
-		case n.ShortTag() != "!!str" && json.Valid([]byte(strings.ToLower(n.Value))):
-			out = append(out, strings.ToLower(n.Value)...)
-		default:
-			out = append(out, quoted(n.Value)...)
-		}
-	})
-	return out
 }

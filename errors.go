@@ -98,8 +98,9 @@ func (e *OperationError) Error() string {
 // Unwrap returns the class.
 func (e *OperationError) Unwrap() error { return e.Class }
 
-// ValidationError lists every fault of a spec or of a call's arguments. It
-// matches [ErrInvalid].
+// ValidationError lists the faults of a spec or of a call's arguments. After
+// the first hundred, a last entry says that there are more. It matches
+// [ErrInvalid].
 type ValidationError struct {
 	Fields []FieldError // in the order found
 }
@@ -114,7 +115,7 @@ type FieldError struct {
 func (e *ValidationError) Error() string {
 	faults := make([]string, len(e.Fields))
 	for i, f := range e.Fields {
-		faults[i] = joinSet(": ", f.Field, f.Message)
+		faults[i] = joinSet(": ", fmt.Sprintf("%.500s", f.Field), fmt.Sprintf("%.2000s", f.Message))
 	}
 	return joinSet(": ", ErrInvalid.Error(), strings.Join(faults, "; "))
 }

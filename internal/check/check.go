@@ -39,6 +39,14 @@ type fault struct {
 	hard bool
 }
 
+const (
+	// maxListed is how many faults an error lists.
+	maxListed = 100
+	// maxKept is how many faults a check keeps, so that a huge spec cannot fill
+	// the memory. It is higher, as Hard and Beyond still take some away.
+	maxKept = 10_000
+)
+
 // Faults is what a check found.
 type Faults []fault
 
@@ -90,7 +98,11 @@ func (f Faults) Err() error {
 	if len(f) == 0 {
 		return nil
 	}
-	return &clusterkit.ValidationError{Fields: shape.Map(f, func(f fault) clusterkit.FieldError { return f.FieldError })}
+	listed := shape.Map(f[:min(len(f), maxListed)], func(f fault) clusterkit.FieldError { return f.FieldError })
+	if len(f) > maxListed {
+		listed = append(listed, clusterkit.FieldError{Message: "and more faults"})
+	}
+	return &clusterkit.ValidationError{Fields: listed}
 }
 
 // Hard returns the faults that Config.SkipValidation does not skip.
@@ -144,6 +156,10 @@ func (v V) Hard() V {
 func (v V) Hardf(field, format string, args ...any) { v.add(true, field, format, args...) }
 
 func (v V) add(hard bool, field, format string, args ...any) {
+	// Hard faults have room of their own, or SkipValidation could lose them all.
+	if kept := len(*v.faults); kept >= maxKept && !hard || kept >= 2*maxKept {
+		return
+	}
 	e := clusterkit.FieldError{Field: shape.Join(v.path, field), Message: fmt.Sprintf(format, args...)}
 	*v.faults = append(*v.faults, fault{e, hard})
 }
