@@ -53,6 +53,18 @@ func (in *KeyValue) DeepCopyInto(out *KeyValue) { *out = shape.Clone(*in) }
 func (in *KeyValue) DeepCopy() *KeyValue { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *ManagedScalingConstraints) DeepCopyInto(out *ManagedScalingConstraints) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *ManagedScalingConstraints) DeepCopy() *ManagedScalingConstraints { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *ManagedScalingPolicy) DeepCopyInto(out *ManagedScalingPolicy) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *ManagedScalingPolicy) DeepCopy() *ManagedScalingPolicy { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *MetricsTrigger) DeepCopyInto(out *MetricsTrigger) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
