@@ -14,6 +14,7 @@ import (
 const unexplained = `{"RequestId":"r","Code":"Unheard.Of","Message":"No."}`
 
 func (w *world) deleteWeb(t *testing.T) error {
+	w.srv.AddPool(w.cluster, "spare", 0) // a cluster keeps its last group
 	return testkit.Outcome(w.DeleteNodeGroup(t.Context(), w.cluster, w.web, eflo.DeleteNodeGroupOptions{}))(t)
 }
 

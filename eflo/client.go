@@ -26,7 +26,7 @@ type Client struct {
 func New(cfg clusterkit.Config) (*Client, error) {
 	api, err := alibaba.New(cfg, alibaba.Product{
 		Service: service, Version: apiVersion, Host: alibaba.Host("eflo-controller", cfg.Region),
-		Class: classOf, CodeInSuccess: true,
+		Class: classOf, InternalErrorRefuses: true, CodeInSuccess: true,
 	})
 	if err != nil {
 		return nil, err
@@ -37,12 +37,13 @@ func New(cfg clusterkit.Config) (*Client, error) {
 // Resume goes on with the operation that gave the token, and makes no request.
 // The token of a Create, Update or Ensure is refused: it needs its spec, and
 // goes in [clusterkit.ApplyOptions.Resume]. A token follows an attach, a
-// reimage or a purchase but never sends one, so it is refused if that was
-// still queued.
+// reimage, a purchase, a fault report or a command but never sends one, so it
+// is refused if that was still queued.
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
 	return c.engine.Resume(token,
 		c.deleteCluster(), c.deleteGroup(), c.attachNodes(), c.removeNodes(), c.moveNodes(),
-		c.rebootNodes(), c.stopNodes(), c.reimageNodes(), c.buyNodes())
+		c.rebootNodes(), c.stopNodes(), c.reimageNodes(), c.buyNodes(),
+		c.attachHyperNodes(), c.removeHyperNodes(), c.releaseNode(), c.approveMaintenance(), c.reportNode(), c.runCommand())
 }
 
 // Do makes a call that the library does not model, by its Action, and decodes
@@ -52,8 +53,8 @@ func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
 	return c.api.DoRPC(ctx, r, out)
 }
 
-// ack is a reply that may hold nothing else. Lingjun tells of an absent
-// resource or an empty list by leaving it out, so only the request's ID
+// ack is a reply that may hold nothing else. Lingjun leaves an empty list
+// out, so only the request's ID
 // tells that answer from a reply that is not Lingjun's.
 type ack struct{ RequestID string }
 
@@ -71,12 +72,12 @@ type listed interface{ key() string }
 
 // page is the reply of any list call, each of which has its own name for the items.
 type page[T listed] struct {
-	RequestID, NextToken                                 string
-	Clusters, Groups, Nodes, MachineTypes, Images, Zones []T
+	RequestID, NextToken                                                      string
+	Clusters, Groups, Nodes, MachineTypes, Images, Zones, HyperNodes, Reports []T
 }
 
 func (p *page[T]) items() []T {
-	for _, items := range [...][]T{p.Clusters, p.Groups, p.Nodes, p.MachineTypes, p.Images, p.Zones} {
+	for _, items := range [...][]T{p.Clusters, p.Groups, p.Nodes, p.MachineTypes, p.Images, p.Zones, p.HyperNodes, p.Reports} {
 		if items != nil {
 			return items
 		}

@@ -12,7 +12,7 @@ import (
 // ClusterInfo is a cluster as the service reports it.
 type ClusterInfo struct {
 	ID string
-	// State is Lingjun's word, such as "initializing" or "running".
+	// State is Lingjun's word, such as [ClusterRunning].
 	State string
 	// Spec is the cluster's spec, read back. Ensuring it changes nothing. Its
 	// groups have their nodes, but lack what only GetNodeGroup reads. In a list
@@ -25,7 +25,7 @@ type ClusterInfo struct {
 	ComponentIDs   map[ComponentType]string // such as the ID of the ACK Edge cluster
 	NodeCount      int
 	NodeGroupCount int
-	TaskID         string    // a task of the cluster, for DescribeTask through Do
+	TaskID         string    // the change under way, for DescribeTask through Do
 	CreatedAt      time.Time // zero if it cannot be read
 	UpdatedAt      time.Time // likewise
 }
@@ -113,7 +113,7 @@ func (c *Client) EnsureCluster(ctx context.Context, spec Cluster, o clusterkit.A
 // DeleteClusterOptions are the options of DeleteCluster. There are none yet.
 type DeleteClusterOptions struct{}
 
-// DeleteCluster detaches the cluster's nodes, whose billing goes on, and then
+// DeleteCluster detaches the cluster's nodes and hyper nodes, whose billing goes on, and then
 // deletes it with its groups. One that is already gone is a success. The
 // operation works only while it is polled.
 func (c *Client) DeleteCluster(ctx context.Context, clusterID string, _ DeleteClusterOptions) (*clusterkit.Operation, error) {

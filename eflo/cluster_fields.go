@@ -35,8 +35,8 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "networks.vswitchId", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "networks.vswitchZoneId", Effect: replaces, Seen: apply.Never, Note: inherited},
 		{Path: "networks.securityGroupId", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "networks.tailIpVersion", Effect: replaces, Seen: apply.Sometimes, Same: apply.AnyCase()},
-		{Path: "networks.vpdInfo.vpdId", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "networks.tailIpVersion", Effect: replaces, Seen: apply.Never, Note: "no reply is known to hold it"},
+		{Path: "networks.vpdInfo.vpdId", Effect: replaces, Seen: apply.Sometimes, Skip: namesVPC, Note: "a VPC's ID is not compared"},
 		{Path: "networks.vpdInfo.vpdSubnets", Effect: replaces, Seen: apply.Never, Note: inherited},
 		{Path: "networks.newVpdInfo", Effect: replaces, Seen: apply.Never},
 		{Path: "networks.ipAllocationPolicies", Effect: newNodes, Seen: apply.Never, Note: inherited},
@@ -45,7 +45,9 @@ func clusterFields() apply.Table[Cluster] {
 	}
 }
 
-func (c *Client) diffCluster(_ context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+func namesVPC(want, _ *Cluster) bool { return strings.HasPrefix(want.Networks.VPDInfo.VPDID, "vpc-") }
+
+func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
 	have := live.wire.info().Spec
 	diff := clusterFields().Diff(want, &have,
 		apply.Call[Cluster]{Name: changeResourceGroup, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
@@ -55,7 +57,7 @@ func (c *Client) diffCluster(_ context.Context, run *apply.Run, want *Cluster, l
 			return apply.Receipt{}, c.putTags(ctx, live.wire.ClusterID, patch.Tags, have.Tags)
 		}},
 	)
-	groups, err := c.diffInlineGroups(run, want, live)
+	groups, err := c.diffInlineGroups(ctx, run, want, live)
 	return slices.Concat(diff, diffComponents(want.Components, have.Components), groups), err
 }
 
@@ -75,7 +77,7 @@ func diffComponents(want, have []Component) (diff apply.Diff) {
 	return diff
 }
 
-func (c *Client) diffInlineGroups(run *apply.Run, want *Cluster, live *liveCluster) (diff apply.Diff, err error) {
+func (c *Client) diffInlineGroups(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (diff apply.Diff, err error) {
 	var regroupings []regrouping
 	all, created := want.nodes(), run.Tried(apply.CreateStep)
 	for i := range want.NodeGroups {
@@ -96,7 +98,7 @@ func (c *Client) diffInlineGroups(run *apply.Run, want *Cluster, live *liveClust
 		want.lendOptions(g, &r.attach.options)
 		regroupings = append(regroupings, r)
 	}
-	membership, err := c.diffMembership(run, regroupings...)
+	membership, err := c.diffMembership(ctx, run, regroupings...)
 	return append(diff, membership...), err
 }
 
@@ -106,7 +108,11 @@ func (c *Client) inlineCreation(run *apply.Run, prefix string, index int, g *Nod
 	if run.Tried(apply.CreateStep) { // the create had it, so it is only yet to show
 		return apply.Changed(change, apply.Step{Name: apply.CreateStep}), nil
 	}
-	err := c.engine.Enforce(check.Spec(g, check.Create, func(g *NodeGroup, v check.V) { g.checkTemplate(v.Index("nodeGroups", index)) }))
+	err := c.engine.Enforce(check.Spec(g, check.Create, func(g *NodeGroup, v check.V) {
+		v = v.Index("nodeGroups", index)
+		g.checkTemplate(v)
+		g.checkLogin(v)
+	}))
 	return apply.Changed(change, apply.Step{Name: apply.NestedStep(prefix, createGroup), Send: func(ctx context.Context) (apply.Receipt, error) {
 		_, err := c.postGroup(ctx, run, g, nil) // its nodes may be yet to leave another group
 		return apply.Receipt{}, err

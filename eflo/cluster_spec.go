@@ -11,17 +11,17 @@ import (
 // Cluster is the spec of a cluster. Only its resource group, its tags and its
 // node groups can change.
 type Cluster struct {
-	// ClusterName is required, and cannot change. Lingjun may allow two of one name.
+	// Required. ClusterName finds the cluster, and cannot change. Lingjun may allow two of one name.
 	ClusterName string `json:"clusterName,omitzero"`
-	// ClusterDescription cannot change.
+	// ClusterDescription is free text. It cannot change.
 	ClusterDescription string `json:"clusterDescription,omitzero"`
-	// ClusterType takes the service's default, and cannot change.
+	// ClusterType is "Lite" for bare machines, or "AckEdgePro" for machines under Kubernetes. It cannot change.
 	ClusterType ClusterType `json:"clusterType,omitzero"`
 	// HPNZone is the zone of the high-performance network, such as "B1". It cannot change.
 	HPNZone string `json:"hpnZone,omitzero"`
-	// ResourceGroupID defaults to the account's default group. It changes in place.
+	// ResourceGroupID is the resource group that holds the cluster, by default the account's default one. It changes in place.
 	ResourceGroupID string `json:"resourceGroupId,omitzero"`
-	// Tags change in place. Those that Alibaba adds are left alone.
+	// Tags are the cluster's tags. They change in place. Those that Alibaba adds are left alone.
 	Tags map[string]string `json:"tags,omitzero"`
 	// OpenENIJumboFrame asks for jumbo frames at creation. It is never compared.
 	OpenENIJumboFrame *bool `json:"openEniJumboFrame,omitzero"`
@@ -29,7 +29,7 @@ type Cluster struct {
 	NimizVSwitches []string `json:"nimizVswitches,omitzero"`
 	// Components are installed with the cluster, and cannot change.
 	Components []Component `json:"components,omitzero"`
-	// Networks cannot change.
+	// Networks are the cluster's VPC and its Lingjun network. They cannot change.
 	Networks *Networks `json:"networks,omitzero"`
 	// NodeGroups go by name, and are made or brought into line as groups that
 	// stand alone are. A group that is left out is never deleted.
@@ -56,21 +56,23 @@ const ComponentACKEdge ComponentType = "ACKEdge"
 
 // Component is software that is installed with a cluster.
 type Component struct {
-	// ComponentType is required.
+	// Required. ComponentType is the kind of software, such as "ACKEdge".
 	ComponentType ComponentType `json:"componentType,omitzero"`
-	// ComponentConfig is never reported.
+	// ComponentConfig holds the component's settings. It is never reported.
 	ComponentConfig *ComponentConfig `json:"componentConfig,omitzero"`
 }
 
 // ComponentConfig holds free-form JSON. A spec file may write it in place, or in a string.
 type ComponentConfig struct {
 	// BasicArgs are the component's settings, usually an object.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	BasicArgs json.RawMessage `json:"basicArgs,omitzero"`
 	// NodeUnits map the nodes to pools. [ComponentACKEdge] needs some, and no other type takes any.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	NodeUnits []json.RawMessage `json:"nodeUnits,omitzero"`
 }
-
-const maxUserDataBytes = 16 << 10
 
 // Validate reports every fault of the spec at once, with no network.
 func (c Cluster) Validate() error { return check.Validate(&c, (*Cluster).check) }
@@ -109,9 +111,6 @@ func (g *NodeGroup) checkInline(v check.V) {
 	}
 	if g.NodeGroupName == "" {
 		v.Hardf("nodeGroupName", "is required")
-	}
-	if n := len(v.Base64("userData", g.UserData)); n > maxUserDataBytes {
-		v.Addf("userData", "holds %d bytes; must hold at most 16 KB (%d)", n, maxUserDataBytes)
 	}
 	g.checkSettings(v)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -36,7 +37,7 @@ func (c *Client) readTags(ctx context.Context, clusterID string) ([]alibaba.Tag,
 	tags, err := transport.ByToken(func(t wireTag) string { return t.TagKey }, func(token string) ([]wireTag, string, error) {
 		var p tagPage
 		err := c.api.RPC(ctx, tagCall("ListTagResources", clusterID, "NextToken", token), &p)
-		return shape.Value(p.TagResources).TagResource, p.NextToken, err
+		return shape.Value(p.TagResources).TagResource, p.NextToken, reclass(err, "SystemError", clusterkit.ErrUnavailable) // here it passes
 	})
 	return shape.Map(tags, func(t wireTag) alibaba.Tag { return alibaba.Tag{Key: t.TagKey, Value: t.TagValue} }), err
 }

@@ -3,7 +3,6 @@ package eflo_test
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,14 +15,14 @@ import (
 )
 
 func TestCluster(t *testing.T) {
-	inWorld(t, "a 200 without ClusterId is not found", func(t *testing.T, w *world) {
-		var reply string
-		w.rewrite = func(_, text string) string { reply = text; return text }
+	inWorld(t, "one that is gone, by its code or by an empty reply", func(t *testing.T, w *world) {
 		_, err := w.GetCluster(t.Context(), "i404")
+		testkit.Says(t, fmt.Sprint(err), "not found", "RESOURCE_NOT_FOUND")
+		_, err = answering(t, nil).GetCluster(t.Context(), "i404")
 		testkit.Is(t, err, clusterkit.ErrNotFound)
-		if !regexp.MustCompile(`^\{"RequestId":"[^"]+"\}$`).MatchString(reply) {
-			t.Errorf("the fake answered %s; want only a RequestId", reply)
-		}
+		_, err = w.ListNodeGroups(t.Context(), "i404", eflo.ListNodeGroupsOptions{})
+		testkit.Is(t, err, clusterkit.ErrNotFound)
+		testkit.Done(w.DeleteNodeGroup(t.Context(), "i404", "i405", eflo.DeleteNodeGroupOptions{}))(t)
 		spec := group("a")
 		spec.ClusterID = "i404"
 		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t), clusterkit.ErrNotFound)
@@ -48,7 +47,7 @@ func TestCluster(t *testing.T) {
 		testkit.Done(w.CreateCluster(t.Context(), spec))(t)
 		plan := testkit.Must(w.PlanCluster(t.Context(), spec))(t)
 		want := []string{
-			"openEniJumboFrame", "nimizVswitches", "networks.vswitchZoneId", "networks.vpdInfo.vpdSubnets",
+			"openEniJumboFrame", "nimizVswitches", "networks.vswitchZoneId", "networks.tailIpVersion", "networks.vpdInfo.vpdSubnets",
 			"networks.newVpdInfo", "networks.ipAllocationPolicies", "components[0].componentConfig",
 		}
 		if got := shape.Map(plan.Unchecked, func(c clusterkit.Change) string { return c.Field }); !plan.Empty() || !slices.Equal(got, want) {

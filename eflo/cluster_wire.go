@@ -15,12 +15,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-const (
-	clusterStarting = "initializing"
-	clusterRunning  = "running"
-	clusterFailed   = "failed"
-)
-
 type wireCluster struct {
 	RequestID, ClusterID, ClusterName, ClusterDescription, OperatingState, TaskID   string
 	HPNZone, ResourceGroupID, VPCID, VSwitchID, SecurityGroupID, ComputingIPVersion string
@@ -35,11 +29,11 @@ type wireCluster struct {
 func (w wireCluster) key() string   { return w.ClusterID }
 func (w *wireCluster) Whole() error { return lacking("ClusterId", cmp.Or(w.ClusterID, w.RequestID)) }
 
-func (w *wireCluster) failed() bool { return strings.EqualFold(w.OperatingState, clusterFailed) }
+func (w *wireCluster) failed() bool { return strings.EqualFold(w.OperatingState, ClusterFailed) }
 
 // atRest takes a state that it does not know for work.
 func (w *wireCluster) atRest() bool {
-	return strings.EqualFold(w.OperatingState, clusterRunning) || w.failed()
+	return strings.EqualFold(w.OperatingState, ClusterRunning) || w.failed()
 }
 
 // oneOrMany reads what comes as a list, as one object, or as either in a
@@ -81,7 +75,7 @@ func (w wireCluster) info() ClusterInfo {
 	return info
 }
 
-// readCluster takes a success without a ClusterId as Lingjun's "not found".
+// readCluster takes a success without a ClusterId as "not found" too, as Alibaba's Terraform provider does.
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
 	var w wireCluster
 	err := c.read(ctx, "DescribeCluster", alibaba.Params{"ClusterId": id}, &w)
@@ -141,8 +135,10 @@ func (r *createClusterReply) Whole() error { return lacking("ClusterId", r.Clust
 
 func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster) (apply.Receipt, error) {
 	all := want.nodes()
-	if err := c.requireFree(ctx, run, "", shape.Map(all, Node.id)); err != nil {
-		return apply.Receipt{}, err
+	for _, g := range want.NodeGroups {
+		if err := c.requireFree(ctx, run, g.destination(), shape.Map(g.Nodes, Node.id)); err != nil {
+			return apply.Receipt{}, err
+		}
 	}
 	var secrets []string
 	var carried []Node

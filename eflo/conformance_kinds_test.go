@@ -43,6 +43,12 @@ func fullGroup(name string) eflo.NodeGroup {
 	return g
 }
 
+func withoutRole(name string) eflo.NodeGroup {
+	g := group(name)
+	g.ClearRAMRole = true
+	return g
+}
+
 func drawGroup(t *rapid.T, name string, nodeSets ...[]string) eflo.NodeGroup {
 	g := group(name)
 	if conformance.Pick(t, true, true, false) {
@@ -51,8 +57,8 @@ func drawGroup(t *rapid.T, name string, nodeSets ...[]string) eflo.NodeGroup {
 	g.MachineType = conformance.Rarely(t, g.MachineType, "efg1.nvga1n")
 	g.ImageID = conformance.Pick(t, g.ImageID, newImage)
 	g.UserData = conformance.Pick(t, "", "ZWNobyBoaQo=", "ZWNobyBobwo=")
-	g.KeyPairName = conformance.Pick(t, "", "a", "b")
-	g.FileSystemMountEnabled = conformance.Maybe(t, true, false)
+	g.KeyPairName = conformance.Pick(t, "a", "b")
+	g.FileSystemMountEnabled = conformance.Maybe(t, true, true, false)
 	return g
 }
 
@@ -64,7 +70,7 @@ func groupKind() conformance.Spec[server, client, eflo.NodeGroup] {
 			return shape.Value(info).Spec, err
 		},
 		Small: group("small", "e01-a"),
-		Full:  []eflo.NodeGroup{fullGroup("full")},
+		Full:  []eflo.NodeGroup{fullGroup("full"), withoutRole("bare")},
 		Awkward: func(text string) eflo.NodeGroup {
 			g := group(text, "e01-a")
 			g.NodeGroupDescription, g.UserData, g.KeyPairName, g.Nodes[0].Hostname = text, text, text, text
@@ -97,7 +103,7 @@ func clusterKind() conformance.Spec[server, client, eflo.Cluster] {
 					VPDSubnets: []eflo.VPDSubnet{{SubnetCIDR: "10.1.0.0/24", SubnetType: "OOB", ZoneID: eflotest.Zone}},
 				},
 			},
-			NodeGroups: []eflo.NodeGroup{fullInline("early"), fullGroup("late")},
+			NodeGroups: []eflo.NodeGroup{fullInline("early"), fullGroup("late"), withoutRole("bare")},
 		}},
 		Awkward: func(text string) eflo.Cluster {
 			return eflo.Cluster{ClusterName: text, ClusterDescription: text, Tags: map[string]string{text: text}, NodeGroups: []eflo.NodeGroup{group(text)}}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
@@ -21,8 +22,35 @@ type (
 	scene     = conformance.Case[client]
 )
 
-// wire is Alibaba's table of the API. The client needs no exception to it.
-var wire = contract.For("eflo")
+// wire is Alibaba's table of the API, with what its later SDKs have added.
+var wire = contract.For("eflo",
+	contract.Exception{
+		At: "operations/UpdateNodeGroup/params/SystemDisk", Source: "UpdateNodeGroupShrinkRequest in Alibaba's later SDKs",
+		JSON: `{"in":"form","encoding":"json","schema":` + object(`"PerformanceLevel":`+text) + `}`,
+	},
+	contract.Exception{
+		At: "operations/ReportNodeStatus", Source: "ReportNodeStatusRequest in Alibaba's Java SDK; the reply from alibabacloud-aiops-skills",
+		JSON: `{"method":"POST","path":"/","params":{"NodeId":` + required + `,"DiagnosisType":` + required + `,"Description":` + required +
+			`},"response":` + object(`"RequestId":`+text+`,"ReportId":`+text) + `}`,
+	},
+	contract.Exception{
+		At: "operations/ListFaultReports", Source: "ListFaultReportsShrinkRequest in Alibaba's Java SDK; the reply from alibabacloud-aiops-skills",
+		JSON: `{"method":"POST","path":"/","params":{"MaxResults":{"in":"form","schema":{"type":"integer"}},"NextToken":` + optional + `,"Status":` + optional +
+			`,"Nodes":{"in":"form","encoding":"json","schema":{"type":"array","items":` + text + `}}},"response":` +
+			object(`"RequestId":`+text+`,"NextToken":`+text+`,"Reports":{"type":"array","items":`+object(`"ReportId":`+text+`,"NodeId":`+text+
+				`,"Status":`+text+`,"CreateTime":`+text+`,"FinishTime":`+text+`,"Description":`+text+`,"DiagnosisType":`+text)+`}`) + `}`,
+	},
+)
+
+const (
+	text     = `{"type":"string"}`
+	optional = `{"in":"form","schema":` + text + `}`
+	required = `{"in":"form","required":true,"schema":` + text + `}`
+)
+
+func object(properties string) string {
+	return `{"type":"object","additionalProperties":false,"properties":{` + properties + `}}`
+}
 
 func TestConformance(t *testing.T) { service().Run(t) }
 func FuzzTokens(f *testing.F)      { service().FuzzTokens(f) }
@@ -30,16 +58,24 @@ func FuzzReplies(f *testing.F)     { service().FuzzReplies(f) }
 func BenchmarkGrowth(b *testing.B) { service().BenchmarkGrowth(b) }
 
 func service() conformance.Service[server, client] {
+	var latest server
 	return conformance.Service[server, client]{
-		Name:      "eflo",
-		NewServer: eflotest.NewServer,
-		New:       eflo.New,
-		Watch:     wire.Watch,
-		Kinds:     []conformance.Kind[server, client]{groupKind(), clusterKind()},
-		Verbs:     slices.Concat(groupVerbs(), nodeVerbs(), clusterVerbs()),
-		Once:      []string{"CreateCluster", "CreateNodeGroup", "ExtendCluster", "ShrinkCluster", "ChangeNodeGroup", "RebootNodes", "StopNodes", "ReimageNodes"},
-		NoScale:   true,
+		Name: "eflo",
+		NewServer: func(o clustertest.Options) server {
+			latest = eflotest.NewServer(o)
+			return latest
+		},
+		New:   eflo.New,
+		Watch: wire.Watch,
+		Kinds: []conformance.Kind[server, client]{groupKind(), clusterKind()},
+		Verbs: slices.Concat(groupVerbs(), nodeVerbs(), fleetVerbs(), clusterVerbs()),
+		Once: []string{
+			"CreateCluster", "CreateNodeGroup", "ExtendCluster", "ShrinkCluster", "ChangeNodeGroup", "RebootNodes", "StopNodes", "ReimageNodes",
+			"DeleteNode", "ApproveOperation", "ReportNodeStatus", "RunCommand",
+		},
+		NoScale: true,
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
+			latest.AddPool(clusterID, "spare", 0) // a cluster keeps its last group
 			return c.DeleteNodeGroup(ctx, clusterID, poolID, eflo.DeleteNodeGroupOptions{})
 		},
 		Read: func(clusterID string) clusterkit.Request {

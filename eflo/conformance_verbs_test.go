@@ -32,7 +32,7 @@ func ensuringGroup(e env, spec eflo.NodeGroup) scene {
 
 func groupVerbs() []verb {
 	return []verb{
-		{Name: "CreateNodeGroup", Prepare: func(_ *testing.T, e env) scene {
+		{Name: "CreateNodeGroup with a login", Prepare: func(_ *testing.T, e env) scene {
 			spec := group("web", e.Server.AddFreeNodes(2)...)
 			spec.ClusterID = e.ClusterID
 			s := ensuringGroup(e, spec)
@@ -41,7 +41,7 @@ func groupVerbs() []verb {
 		}},
 		{Name: "EnsureNodeGroup", Prepare: func(_ *testing.T, e env) scene {
 			e.Server.AddPool(e.ClusterID, "web", 1)
-			spec := group("web", e.Server.AddFreeNodes(1)...)
+			spec := withoutLogin(group("web", e.Server.AddFreeNodes(1)...))
 			return ensuringGroup(e, spec)
 		}},
 		{Name: "UpdateNodeGroup", Prepare: func(_ *testing.T, e env) scene {
@@ -56,7 +56,8 @@ func groupVerbs() []verb {
 			}
 		}},
 		{Name: "DeleteNodeGroup", Prepare: func(_ *testing.T, e env) scene {
-			id := e.Server.AddPool(e.ClusterID, "web", 2)
+			id := e.Server.AddPool(e.ClusterID, "web", 1)
+			e.Server.AddPool(e.ClusterID, "other", 0)
 			return scene{Check: e.Pool("web", -1), Call: func(ctx context.Context, c client) (operation, error) {
 				return c.DeleteNodeGroup(ctx, e.ClusterID, id, eflo.DeleteNodeGroupOptions{})
 			}}
@@ -107,7 +108,7 @@ func nodeVerbs() []verb {
 			}}
 		}),
 		with("StopNodes", func(e env, _ string, ids []string) scene {
-			return scene{Check: nodeIs(e, ids[0], "ClusterNodeStopped", eflotest.ImageID), Call: func(ctx context.Context, c client) (operation, error) {
+			return scene{Check: nodeIs(e, ids[0], eflo.NodeShutdown, eflotest.ImageID), Call: func(ctx context.Context, c client) (operation, error) {
 				return c.StopNodes(ctx, e.ClusterID, ids, eflo.StopNodesOptions{})
 			}}
 		}),
@@ -145,13 +146,13 @@ func ensuringCluster(e env, spec eflo.Cluster) scene {
 
 func clusterVerbs() []verb {
 	return []verb{
-		{Name: "CreateCluster", Prepare: func(_ *testing.T, e env) scene {
+		{Name: "CreateCluster with a login", Prepare: func(_ *testing.T, e env) scene {
 			spec := eflo.Cluster{ClusterName: "train", NodeGroups: []eflo.NodeGroup{group("web", e.Server.AddFreeNodes(2)...)}}
 			s := ensuringCluster(e, spec)
 			s.Call = func(ctx context.Context, c client) (operation, error) { return c.CreateCluster(ctx, spec) }
 			return s
 		}},
-		{Name: "EnsureCluster", Prepare: func(t *testing.T, e env) scene {
+		{Name: "EnsureCluster with a login", Prepare: func(t *testing.T, e env) scene {
 			moved := e.NodeIDs(t, e.Server.AddPool(e.ClusterID, "old", 1))
 			name := testkit.Must(e.Client.ListClusters(t.Context(), eflo.ListClustersOptions{}))(t)[0].Spec.ClusterName
 			return ensuringCluster(e, eflo.Cluster{ClusterName: name, NodeGroups: []eflo.NodeGroup{group("new", moved...), {NodeGroupName: "old", Nodes: nodes()}}})
@@ -181,6 +182,69 @@ func clusterVerbs() []verb {
 				},
 				Check: func(ctx context.Context) error { return conformance.Gone(e.Client.GetCluster(ctx, e.ClusterID)) },
 			}
+		}},
+	}
+}
+
+// fleetVerbs are the calls that keep machines healthy, and those on hyper nodes.
+func fleetVerbs() []verb {
+	return []verb{
+		{Name: "ReleaseNode", Prepare: func(t *testing.T, e env) scene {
+			groupID := e.Server.AddPool(e.ClusterID, "web", 0)
+			testkit.Must(e.Client.BuyNodes(t.Context(), e.ClusterID, groupID, twoByTheHour, eflo.AttachNodesOptions{}))(t)
+			e.Server.Settle()
+			id := e.NodeIDs(t, groupID)[0]
+			e.Server.SetSize(e.ClusterID, groupID, 0)
+			return scene{
+				Call: func(ctx context.Context, c client) (operation, error) {
+					return c.ReleaseNode(ctx, id, eflo.ReleaseNodeOptions{})
+				},
+				Check: func(ctx context.Context) error { return conformance.Gone(e.Client.GetNode(ctx, "", id)) },
+			}
+		}},
+		{Name: "ApproveMaintenance", Prepare: func(t *testing.T, e env) scene {
+			id := e.NodeIDs(t, e.Server.AddPool(e.ClusterID, "web", 1))[0]
+			e.Server.SetState(id, eflo.NodeRepairPendingApproval)
+			return scene{Check: e.Pool("web", 1), Call: func(ctx context.Context, c client) (operation, error) {
+				return c.ApproveMaintenance(ctx, e.ClusterID, id, eflo.MaintenanceRepair, eflo.ApproveMaintenanceOptions{})
+			}}
+		}},
+		{Name: "ReportNode", Prepare: func(t *testing.T, e env) scene {
+			id := e.NodeIDs(t, e.Server.AddPool(e.ClusterID, "web", 1))[0]
+			e.Server.SetFault(id, "GPU 3 is gone")
+			return scene{Check: nodeIs(e, id, eflo.NodeRepairPendingApproval, eflotest.ImageID), Call: func(ctx context.Context, c client) (operation, error) {
+				return c.ReportNode(ctx, e.ClusterID, id, "GPU 3 is gone", eflo.ReportNodeOptions{})
+			}}
+		}},
+		{Name: "RunCommand", Prepare: func(t *testing.T, e env) scene {
+			ids, runs := e.NodeIDs(t, e.Server.AddPool(e.ClusterID, "web", 2)), 0
+			e.Server.OnCommand(func(_, _ string) (int, string) { runs++; return 0, "" })
+			return scene{
+				Repeats: true,
+				Call: func(ctx context.Context, c client) (operation, error) {
+					return c.RunCommand(ctx, e.ClusterID, ids, eflo.Command{Script: "nvidia-smi"}, eflo.RunCommandOptions{})
+				},
+				Check: func(context.Context) error {
+					if runs != len(ids) {
+						return fmt.Errorf("the script ran %d times on %d nodes", runs, len(ids))
+					}
+					return nil
+				},
+			}
+		}},
+		{Name: "AttachHyperNodes", Prepare: func(_ *testing.T, e env) scene {
+			groupID, id := e.Server.AddPool(e.ClusterID, "web", 0), e.Server.AddFreeHyperNodes(1)[0]
+			return scene{Check: e.Pool("web", 2), Call: func(ctx context.Context, c client) (operation, error) {
+				return c.AttachHyperNodes(ctx, e.ClusterID, groupID, []eflo.HyperNode{{HyperNodeID: id, Hostname: "rack", LoginPassword: password}}, eflo.AttachNodesOptions{})
+			}}
+		}},
+		{Name: "RemoveHyperNodes", Prepare: func(t *testing.T, e env) scene {
+			groupID, ids := e.Server.AddPool(e.ClusterID, "web", 1), e.Server.AddFreeHyperNodes(1)
+			testkit.Must(e.Client.AttachHyperNodes(t.Context(), e.ClusterID, groupID, []eflo.HyperNode{{HyperNodeID: ids[0]}}, eflo.AttachNodesOptions{}))(t)
+			e.Server.Settle()
+			return scene{Check: e.Pool("web", 1), Call: func(ctx context.Context, c client) (operation, error) {
+				return c.RemoveHyperNodes(ctx, e.ClusterID, groupID, ids, clusterkit.RemoveOptions{})
+			}}
 		}},
 	}
 }

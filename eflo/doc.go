@@ -4,8 +4,12 @@
 // A node exists, and is billed, outside any cluster. A [NodeGroup] is a
 // template and a set of nodes, with no count: it grows when named nodes are
 // attached, and shrinks when they are detached. Only [Client.BuyNodes] buys a
-// node, and only [Client.ReimageNodes] reinstalls one that is in a cluster.
+// node, only [Client.ReleaseNode] ends its bill, and only
+// [Client.ReimageNodes] reinstalls one that is in a cluster.
 // Assume that attaching, detaching, moving and reimaging wipe a node's disks.
+//
+// [Client.RunCommand] checks nodes, [Client.ReportNode] reports a faulty one, and
+// [Client.ApproveMaintenance] lets Lingjun repair it.
 //
 // Lingjun takes no client token, so such a write is sent once. When its reply
 // is lost the operation looks for its effect, and ends with

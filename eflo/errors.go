@@ -3,16 +3,25 @@ package eflo
 import (
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 )
 
-// classOf knows no code for a busy cluster, a quota or a lack of stock, as
-// none is documented.
-func classOf(code, _ string) error {
+// classOf goes by the message where Lingjun gives a refusal no code of its own.
+func classOf(code, message string) error {
+	if code == "OperationConflict" || strings.Contains(message, "not in Running state") || strings.Contains(message, "task is still running") {
+		return clusterkit.ErrBusy
+	}
+	switch family, _, _ := strings.Cut(code, "."); family {
+	case "InvalidParameter", "MissingParameter", "DeprecatedImage", "CustomImageError", "DpuMissingIpAllocationPolicy":
+		return clusterkit.ErrInvalid
+	}
 	switch code {
-	case "RESOURCE_NOT_FOUND", "ResourceNotFound", "InvalidNodeId.NotFound", "InvalidHyperNodeId.NotFound":
+	case "RESOURCE_NOT_FOUND", "ResourceNotFound", "Resource.NotFound", "InvalidNodeId.NotFound", "InvalidHyperNodeId.NotFound":
 		return clusterkit.ErrNotFound
+	case "InsufficientQuota":
+		return clusterkit.ErrQuota
 	case "InternalDependencyError.RequestLimitExceeded":
 		return clusterkit.ErrThrottled
 	case "SystemError":
@@ -21,12 +30,29 @@ func classOf(code, _ string) error {
 	return nil
 }
 
-// mayBeAbsent is for the calls whose answer to an unknown ID is unconfirmed.
-// It takes any refusal with a code that has no other known meaning, unless
-// the status says that it is about the key.
+// reclass gives a refusal with this code the class that it has in one call only.
+func reclass(err error, code string, class error) error {
+	if refusal, ok := errors.AsType[*clusterkit.APIError](err); ok && refusal.Code == code {
+		refusal.Class = class
+	}
+	return err
+}
+
+// nameTaken is for a group's create or rename. In other calls the code is a fault of Lingjun's database.
+func nameTaken(err error) error { return reclass(err, "IntegrityError", clusterkit.ErrExists) }
+
+// mayBeAbsent is for the calls that refuse an unknown ID as they do any bad
+// input. A refusal of the key, or of the route, says nothing about the ID.
 func mayBeAbsent(err error) bool {
 	refusal, refused := errors.AsType[*clusterkit.APIError](err)
-	unexplained := refused && refusal.Code != "" && refusal.Class == nil &&
-		refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden
+	unexplained := refused && (refusal.Class == nil || errors.Is(err, clusterkit.ErrInvalid)) &&
+		refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden &&
+		(refusal.Code != "" || refusal.StatusCode == http.StatusBadRequest)
 	return unexplained || errors.Is(err, clusterkit.ErrNotFound)
+}
+
+// unreadable reports a read that was refused, so that asking again is of no use.
+func unreadable(err error) bool {
+	_, refused := errors.AsType[*clusterkit.APIError](err)
+	return refused && !errors.Is(err, clusterkit.ErrUnavailable) && !errors.Is(err, clusterkit.ErrThrottled)
 }

@@ -19,7 +19,7 @@ func ExampleClient_EnsureNodeGroup() {
 
 	op, err := c.EnsureNodeGroup(ctx, eflo.NodeGroup{
 		ClusterID: srv.AddCluster(), NodeGroupName: "train",
-		AZ: eflotest.Zone, MachineType: eflotest.MachineType, ImageID: eflotest.ImageID,
+		AZ: eflotest.Zone, MachineType: eflotest.MachineType, ImageID: eflotest.ImageID, KeyPairName: "ops",
 		Nodes: []eflo.Node{{NodeID: free[0], Hostname: "train-1"}, {NodeID: free[1], Hostname: "train-2"}},
 	}, clusterkit.ApplyOptions{})
 	if err == nil {
@@ -55,8 +55,9 @@ func ExampleClient_BuyNodes() {
 	clusterID := srv.AddCluster()
 	groupID := srv.AddPool(clusterID, "train", 0)
 
+	order := eflo.Purchase{Amount: 2, ChargeType: eflo.ChargePostpay, LoginPassword: clusterkit.NewSecret("Made-up-Pa55")}
 	first, _ := eflo.New(srv.Config())
-	op, _ := first.BuyNodes(ctx, clusterID, groupID, eflo.Purchase{Amount: 2, ChargeType: eflo.ChargePostpay}, eflo.AttachNodesOptions{})
+	op, _ := first.BuyNodes(ctx, clusterID, groupID, order, eflo.AttachNodesOptions{})
 	token := op.Status().Token // store it: calling BuyNodes again would buy again
 
 	second, _ := eflo.New(srv.Config()) // as in another process

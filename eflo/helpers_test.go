@@ -2,6 +2,7 @@ package eflo_test
 
 import (
 	"errors"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
+	"github.com/clusterkit/clusterkit/internal/alibaba/gateway"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
@@ -31,10 +33,15 @@ func nodes(ids ...string) []eflo.Node {
 
 // group leaves its nodes alone unless it is given some.
 func group(name string, ids ...string) eflo.NodeGroup {
-	g := eflo.NodeGroup{NodeGroupName: name, AZ: eflotest.Zone, MachineType: eflotest.MachineType, ImageID: eflotest.ImageID}
+	g := eflo.NodeGroup{NodeGroupName: name, AZ: eflotest.Zone, MachineType: eflotest.MachineType, ImageID: eflotest.ImageID, KeyPairName: "ops"}
 	if len(ids) > 0 {
 		g.Nodes = nodes(ids...)
 	}
+	return g
+}
+
+func withoutLogin(g eflo.NodeGroup) eflo.NodeGroup {
+	g.KeyPairName = ""
 	return g
 }
 
@@ -69,6 +76,7 @@ func (w *world) newClient(t *testing.T) *eflo.Client {
 	return testkit.Must(eflo.New(testkit.Watch(wire.Watch(t, cfg), func(x *testkit.Exchange) {
 		action := x.Request.URL.Query().Get("Action")
 		w.sent[action], _ = url.ParseQuery(string(x.Sent))
+		maps.DeleteFunc(w.sent[action], func(key string, _ []string) bool { return gateway.Common(key) })
 		if w.rewrite != nil {
 			x.Reply = []byte(w.rewrite(action, string(x.Reply)))
 		}
@@ -91,7 +99,7 @@ func (w *world) replace(action, pattern, with string) {
 
 // spec is the group "web" with just these nodes, by their IDs alone.
 func (w *world) spec(ids ...string) eflo.NodeGroup {
-	g := group("web")
+	g := withoutLogin(group("web"))
 	g.ClusterID, g.Nodes = w.cluster, shape.Map(ids, func(id string) eflo.Node { return eflo.Node{NodeID: id} })
 	return g
 }

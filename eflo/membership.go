@@ -1,6 +1,7 @@
 package eflo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
-	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -23,9 +23,10 @@ const (
 	taskPatience = 5 * time.Minute
 )
 
-// wireMember is a node in a request.
+// wireMember is a node or a hyper node in a request.
 type wireMember struct {
-	NodeID          string         `json:"NodeId"`
+	NodeID          string         `json:"NodeId,omitzero"`
+	HyperNodeID     string         `json:"HyperNodeId,omitzero"`
 	Hostname        string         `json:",omitzero"`
 	LoginPassword   string         `json:",omitzero"`
 	ImageID         string         `json:"ImageId,omitzero"`
@@ -60,21 +61,29 @@ type wireRegrouping struct {
 	ZoneID      string       `json:"ZoneId,omitzero"`
 	UserData    string       `json:",omitzero"`
 	Nodes       []wireMember `json:",omitempty"`
+	HyperNodes  []wireMember `json:",omitempty"`
 	*wirePurchase
 }
 
 // attachment is some nodes to attach to a group.
 type attachment struct {
-	groupID, zoneID string
-	ids             []string
-	among           []Node // those with the IDs, and others that the policies may name
-	options         AttachNodesOptions
+	to      destination
+	zoneID  string
+	ids     []string
+	among   []Node // those with the IDs, and others that the policies may name
+	hyper   bool   // the IDs are those of hyper nodes
+	options AttachNodesOptions
+}
+
+func (a attachment) nodes() []Node {
+	known := shape.Index(a.among, Node.id)
+	return shape.Map(a.ids, func(id string) Node { return known[id] })
 }
 
 // extension is the ExtendCluster request of an attach or a purchase.
 func extension(clusterID string, group wireRegrouping, policies []wirePolicy, o AttachNodesOptions, secrets ...string) alibaba.RPC {
-	group.UserData = o.UserData
-	return alibaba.RPC{Action: extendCluster, Secrets: append(secrets, o.UserData), Form: alibaba.Params{
+	group.UserData = encodeUserData(o.UserData)
+	return alibaba.RPC{Action: extendCluster, Secrets: append(secrets, scriptForms(o.UserData)...), Form: alibaba.Params{
 		"ClusterId":          clusterID,
 		"NodeGroups":         alibaba.JSONList([]wireRegrouping{group}),
 		"IpAllocationPolicy": alibaba.JSONList(policies),
@@ -84,59 +93,66 @@ func extension(clusterID string, group wireRegrouping, policies []wirePolicy, o 
 	}}
 }
 
+func (a attachment) request(clusterID string) alibaba.RPC {
+	nodes := a.nodes()
+	group := wireRegrouping{NodeGroupID: a.to.groupID, ZoneID: a.zoneID, Nodes: shape.Map(nodes, Node.wire)}
+	if a.hyper {
+		group.Nodes, group.HyperNodes = nil, shape.Map(group.Nodes, func(m wireMember) wireMember {
+			m.NodeID, m.HyperNodeID = "", m.NodeID
+			return m
+		})
+	}
+	return extension(clusterID, group, wirePolicies(a.options.IpAllocationPolicies, a.among, nodes), a.options, shape.Map(nodes, Node.password)...)
+}
+
 func (c *Client) attachStep(run *apply.Run, a attachment) *apply.Step {
+	read := c.readOutsiders
+	if a.hyper {
+		read = c.readOutsideHyperNodes
+	}
 	send := func(ctx context.Context) (apply.Receipt, error) {
 		if err := c.requireIdle(ctx, run, ""); err != nil {
 			return apply.Receipt{}, err
 		}
-		if err := c.requireFree(ctx, run, a.groupID, a.ids); err != nil {
+		nodes, err := read(ctx, a.ids)
+		if err = cmp.Or(err, a.to.admit(run, nodes)); err != nil {
 			return apply.Receipt{}, err
 		}
-		known := shape.Index(a.among, Node.id)
-		nodes := shape.Map(a.ids, func(id string) Node { return known[id] })
-		group := wireRegrouping{NodeGroupID: a.groupID, ZoneID: a.zoneID, Nodes: shape.Map(nodes, Node.wire)}
-		policies := wirePolicies(a.options.IpAllocationPolicies, a.among, nodes)
-		return c.startTask(ctx, extension(run.ClusterID(), group, policies, a.options, shape.Map(nodes, Node.password)...))
+		return c.startTask(ctx, a.request(run.ClusterID()))
 	}
 	return &apply.Step{Name: extendCluster, Send: send, Shows: c.adoptTask(run, attachTask, a.ids, ""), Patience: taskPatience}
+}
+
+// departure names each tray's hyper node in its place, as Lingjun refuses a tray by itself.
+func departure(groupID string, nodes []wireNode) wireRegrouping {
+	group := wireRegrouping{NodeGroupID: groupID}
+	named := map[string]bool{}
+	for _, n := range nodes {
+		if n.HyperNodeID == "" {
+			group.Nodes = append(group.Nodes, wireMember{NodeID: n.NodeID})
+		} else if !named[n.HyperNodeID] {
+			group.HyperNodes, named[n.HyperNodeID] = append(group.HyperNodes, wireMember{HyperNodeID: n.HyperNodeID}), true
+		}
+	}
+	return group
 }
 
 // detachStep detaches nodes of any of the cluster's groups.
 func (c *Client) detachStep(run *apply.Run, nodes []wireNode, ignoreFailures bool) *apply.Step {
 	groups := byGroup(nodes)
 	list := shape.Map(slices.Sorted(maps.Keys(groups)), func(id string) wireRegrouping {
-		return wireRegrouping{NodeGroupID: id, Nodes: shape.Map(groups[id], func(n wireNode) wireMember { return wireMember{NodeID: n.NodeID} })}
+		return departure(id, groups[id])
 	})
 	form := alibaba.Params{"ClusterId": run.ClusterID(), "NodeGroups": alibaba.JSONList(list), ignoreFailed: ignoreFailures}
 	return c.nodeStep(run, &nodes[0], shape.Map(nodes, wireNode.key), detachTask, alibaba.RPC{Action: shrinkCluster, Form: form})
 }
 
-// requireFree refuses to attach a node that is in use, since it is unconfirmed
-// that the service would, and an attach reinstalls it.
-func (c *Client) requireFree(ctx context.Context, run *apply.Run, groupID string, ids []string) error {
-	taken, err := c.readTaken(ctx, ids)
-	if err != nil || len(taken) == 0 {
-		return err
-	}
-	// It has just joined, or is on its way out, or the read lags behind our own detach.
-	n := &taken[0]
-	if n.NodeGroupID == groupID || n.OperatingState == nodeLeaving || run.Wrote() && !run.Overdue(apply.Patience) {
-		return apply.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
-	}
-	return takenError(n)
-}
-
 // refuseTaken keeps a node of another cluster from passing for one that was detached.
-func (c *Client) refuseTaken(ctx context.Context, ids []string) error {
-	taken, err := c.readTaken(ctx, ids)
-	if len(taken) > 0 {
-		return takenError(&taken[0])
+func refuseTaken(outsiders []wireNode, err error) error {
+	if at := slices.IndexFunc(outsiders, func(n wireNode) bool { return n.ClusterID != "" }); at >= 0 {
+		return takenError(&outsiders[at])
 	}
 	return err
-}
-
-func takenError(n *wireNode) error {
-	return check.Invalid("nodes", "holds %s, which is in another group: %s of cluster %s", n.NodeID, n.NodeGroupID, n.ClusterID)
 }
 
 func stillThere(n *wireNode) clusterkit.NodeFailure {
@@ -172,8 +188,8 @@ func (c *Client) emptyThenDelete(ctx context.Context, run *apply.Run, patience t
 	}
 	state := apply.State{Word: first(nodes).OperatingState, Ready: len(nodes), Settled: true}
 	switch {
-	case slices.ContainsFunc(nodes, func(n wireNode) bool { return n.OperatingState == nodeLeaving }):
-		return apply.State{Word: nodeLeaving, Ready: len(nodes)}, nil, nil
+	case slices.ContainsFunc(nodes, func(n wireNode) bool { return n.OperatingState == NodeCutting }):
+		return apply.State{Word: NodeCutting, Ready: len(nodes)}, nil, nil
 	case len(nodes) > 0 && run.Accepted(shrinkCluster):
 		return awaitOrFail(run, state, skipped(shrinkCluster, blameAll(run, nil, nodes)))
 	case len(nodes) > 0:

@@ -23,7 +23,9 @@ type regrouping struct {
 
 func newRegrouping(prefix string, want *NodeGroup, live *liveGroup) regrouping {
 	r := regrouping{prefix: prefix, want: want, live: live, attach: attachment{
-		groupID: live.id(), zoneID: want.ZoneID, among: want.Nodes,
+		to: live.wire.destination(), zoneID: want.ZoneID,
+		// Ensure cannot tell whether the group has the spec's password.
+		among: withPassword(want.Nodes, want.LoginPassword),
 		options: AttachNodesOptions{
 			UserData: want.UserData, IpAllocationPolicies: want.IpAllocationPolicies, VPDSubnets: want.VPDSubnets,
 			VSwitchZoneID: want.VSwitchZoneID, IgnoreFailedNodeTasks: shape.Value(want.IgnoreFailedNodeTasks),
@@ -36,7 +38,7 @@ func newRegrouping(prefix string, want *NodeGroup, live *liveGroup) regrouping {
 		}
 	}
 	for _, n := range live.nodes {
-		if live.unwanted(&n) && n.OperatingState != nodeLeaving {
+		if live.unwanted(&n) && n.OperatingState != NodeCutting {
 			r.extra = append(r.extra, n)
 		}
 	}
@@ -74,36 +76,28 @@ func (r regrouping) leftOut(run *apply.Run) error {
 
 // diffMembership attaches before it detaches, so that a node which cannot join
 // costs no capacity, unless a newcomer needs a machine or hostname that goes.
-func (c *Client) diffMembership(run *apply.Run, groups ...regrouping) (apply.Diff, error) {
-	going, freedNames := map[string]bool{}, map[string]bool{}
+func (c *Client) diffMembership(ctx context.Context, run *apply.Run, groups ...regrouping) (apply.Diff, error) {
+	var attaches, detaches apply.Diff
+	var extra []wireNode
+	var newcomers []Node
 	for _, r := range groups {
 		if err := r.leftOut(run); err != nil {
 			return nil, err
 		}
-		for _, n := range r.extra {
-			going[n.NodeID], freedNames[n.Hostname] = true, n.Hostname != ""
-		}
+		extra, newcomers = append(extra, r.extra...), append(newcomers, r.attach.nodes()...)
 	}
-	var attaches, detaches apply.Diff
-	var outsiders []string
-	detachFirst := false
+	going, freedNames := byID(extra), setOf(shape.Map(extra, func(n wireNode) string { return n.Hostname }))
+	detachFirst := slices.ContainsFunc(newcomers, func(n Node) bool { return going[n.NodeID] != nil || n.Hostname != "" && freedNames[n.Hostname] })
 	for _, r := range groups {
-		if len(r.attach.ids) == 0 {
-			continue
-		}
-		attaches = append(attaches, r.change(nil, r.attach.ids, clusterkit.InPlace, c.attachStep(run, r.attach))...)
-		wanted := shape.Index(r.want.Nodes, Node.id)
-		for _, id := range r.attach.ids {
-			detachFirst = detachFirst || going[id] || freedNames[wanted[id].Hostname]
-			if !going[id] {
-				outsiders = append(outsiders, id)
+		if len(r.attach.ids) > 0 {
+			if err := c.checkAttach(ctx, run, r, going, detachFirst); err != nil {
+				return nil, err
 			}
+			attaches = append(attaches, r.change(nil, r.attach.ids, clusterkit.InPlace, c.attachStep(run, r.attach))...)
 		}
-	}
-	for _, r := range groups {
 		if len(r.extra) > 0 {
 			step := c.detachStep(run, r.extra, r.attach.options.IgnoreFailedNodeTasks)
-			detaches = append(detaches, r.change(shape.Map(r.extra, wireNode.key), nil, clusterkit.Shrinks, c.ifFree(run, outsiders, step))...)
+			detaches = append(detaches, r.change(shape.Map(r.extra, wireNode.key), nil, clusterkit.Shrinks, step)...)
 		}
 	}
 	if detachFirst {
@@ -112,16 +106,15 @@ func (c *Client) diffMembership(run *apply.Run, groups ...regrouping) (apply.Dif
 	return append(attaches, detaches...), nil
 }
 
-// ifFree holds a step back unless the nodes that are to follow it can be had.
-func (c *Client) ifFree(run *apply.Run, ids []string, step *apply.Step) *apply.Step {
-	send := step.Send
-	step.Send = func(ctx context.Context) (apply.Receipt, error) {
-		if err := c.requireFree(ctx, run, "", ids); err != nil {
-			return apply.Receipt{}, err
-		}
-		return send(ctx)
+// checkAttach comes before the first write, and before any detach that the attach must follow.
+func (c *Client) checkAttach(ctx context.Context, run *apply.Run, r regrouping, going map[string]*wireNode, detachFirst bool) error {
+	if run.Wrote() && !detachFirst {
+		return nil
 	}
-	return step
+	if err := c.checkNewcomers(ctx, r, going, detachFirst); err != nil || r.want.KeyPairName != "" {
+		return err
+	}
+	return c.checkGroupLogin(ctx, run.ClusterID(), r.live.id(), r.attach.nodes(), detachFirst)
 }
 
 // diffMembers compares the nodes that are in the group already. Any change
@@ -170,7 +163,7 @@ func strays(task *wireTask, wanted []string, nodes []wireNode) (failures []clust
 		}
 	}
 	for _, n := range nodes {
-		if !kept[n.NodeID] {
+		if !kept[n.NodeID] && !n.isTray() {
 			failures = append(failures, stillThere(&n))
 		}
 	}

@@ -26,12 +26,12 @@ type Networks struct {
 	NewVPDInfo *NewVPDInfo `json:"newVpdInfo,omitzero"`
 	// IpAllocationPolicies give addresses to the nodes of the cluster's inline
 	// groups, unless a group has its own. They are never reported.
-	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"` //nolint:revive // Spelt as its type is.
+	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero" terraform:"ip_allocation_policy"` //nolint:revive // Spelt as its type is.
 }
 
 // VPDInfo is a Lingjun network that exists.
 type VPDInfo struct {
-	// VPDID is the network's ID, such as "vpd-vfuz6ejv". It is no VPC's ID.
+	// VPDID is the network's ID, such as "vpd-vfuz6ejv". A Lite cluster may take a VPC's ID here.
 	VPDID string `json:"vpdId,omitzero"`
 	// VPDSubnets are the IDs of the subnets to use. They are never reported.
 	VPDSubnets []string `json:"vpdSubnets,omitzero"`
@@ -72,9 +72,9 @@ type IpAllocationPolicy struct { //nolint:revive // Spelt as Alibaba spells it.
 	// BondPolicy is for every node.
 	BondPolicy *BondPolicy `json:"bondPolicy,omitzero"`
 	// MachineTypePolicies are for the nodes of one machine type each.
-	MachineTypePolicies []MachineTypePolicy `json:"machineTypePolicies,omitzero"`
+	MachineTypePolicies []MachineTypePolicy `json:"machineTypePolicies,omitzero" terraform:"machine_type_policy"`
 	// NodePolicies are for one node each, and are sent when it is attached.
-	NodePolicies []NodePolicy `json:"nodePolicies,omitzero"`
+	NodePolicies []NodePolicy `json:"nodePolicies,omitzero" terraform:"node_policy"`
 }
 
 // BondPolicy gives the subnets of every node's bonds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -18,8 +19,17 @@ import (
 type NodeInfo struct {
 	ID       string
 	Hostname string // empty on a free node
-	// State is Lingjun's word, such as "Using", "Extending", "Cutting" or "Unused".
+	// State is Lingjun's word, such as [NodeUsing] or [NodeUnused].
 	State string
+	// Ready says that the node is in a cluster and can take work.
+	Ready bool
+	// Suspended says that the node is out of service for expiry or arrears.
+	Suspended bool
+	// PendingMaintenance is what the node waits to have approved through
+	// [Client.ApproveMaintenance]. It is empty if it waits for nothing.
+	PendingMaintenance Maintenance
+	// ChargeType is how the node is paid for. Only the lists are known to tell it.
+	ChargeType ChargeType
 
 	ClusterID     string // empty on a free node
 	NodeGroupID   string // likewise
@@ -59,12 +69,6 @@ type NodeDisk struct {
 	Size                       int // in GB
 }
 
-const (
-	nodeInUse   = "Using"
-	nodeStopped = "ClusterNodeStopped"
-	nodeLeaving = "Cutting"
-)
-
 // wireNode spells each key exactly: any other case costs the decoder a second look.
 type wireNode struct {
 	RequestID   string `json:"RequestId"`
@@ -80,7 +84,7 @@ type wireNode struct {
 	VSwitchID   string `json:"VSwitchId"`
 
 	Hostname, OperatingState, NodeGroupName, MachineType, NodeType string
-	ImageName, Sn, CreateTime, ExpiredTime                         string
+	ImageName, Sn, CreateTime, ExpiredTime, CommodityCode          string
 	FileSystemMountEnabled                                         bool
 
 	Networks []NodeNetwork
@@ -91,14 +95,21 @@ type wireNode struct {
 func (w wireNode) key() string   { return w.NodeID }
 func (w *wireNode) Whole() error { return lacking("NodeId", cmp.Or(w.NodeID, w.RequestID)) }
 
-// atRest takes a state that it does not know for work. None stands for a failure.
-func (w *wireNode) atRest() bool {
-	return w.OperatingState == nodeInUse || w.OperatingState == nodeStopped
+// chargeType is empty where the reply has no commodity code, or one that is not known.
+func chargeType(commodityCode string) ChargeType {
+	switch {
+	case strings.Contains(commodityCode, "_computinginstance_"):
+		return ChargePostpay
+	case strings.Contains(commodityCode, "_eflocomputing_"):
+		return ChargePrepay
+	}
+	return ""
 }
 
 func (w wireNode) info() NodeInfo {
 	info := NodeInfo{
-		ID: w.NodeID, Hostname: w.Hostname, State: w.OperatingState,
+		ID: w.NodeID, Hostname: w.Hostname, State: w.OperatingState, ChargeType: chargeType(w.CommodityCode),
+		Ready: w.condition() == ready, Suspended: w.condition() == suspended, PendingMaintenance: w.pendingMaintenance(),
 		ClusterID: w.ClusterID, NodeGroupID: w.NodeGroupID, NodeGroupName: w.NodeGroupName,
 		MachineType: w.MachineType, ImageID: w.ImageID, ZoneID: w.ZoneID, HPNZone: w.HPNZone,
 		HyperNodeID: w.HyperNodeID, SerialNumber: w.Sn, VPCID: w.VPCID, VSwitchID: w.VSwitchID,
@@ -118,12 +129,9 @@ func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeIn
 	if err := check.IDs("clusterID", cmp.Or(clusterID, "any"), "nodeID", nodeID); err != nil {
 		return nil, err
 	}
-	w, err := c.readNode(ctx, nodeID)
+	w, err := c.readNodeOf(ctx, clusterID, nodeID)
 	if err != nil {
 		return nil, err
-	}
-	if clusterID != "" && w.ClusterID != clusterID {
-		return nil, apply.NotFound(nodeKind, nodeID+" in cluster "+clusterID)
 	}
 	return new(w.info()), nil
 }
@@ -159,10 +167,14 @@ type ListFreeNodesOptions struct {
 // ListFreeNodes returns the account's nodes that are in no cluster and pass
 // the filters. They are billed all the same.
 func (c *Client) ListFreeNodes(ctx context.Context, o ListFreeNodesOptions) ([]NodeInfo, error) {
-	nodes, err := readPages[wireNode](ctx, c, "ListFreeNodes", alibaba.Params{
+	nodes, err := c.readFreeNodes(ctx, o)
+	return shape.Map(nodes, wireNode.info), err
+}
+
+func (c *Client) readFreeNodes(ctx context.Context, o ListFreeNodesOptions) ([]wireNode, error) {
+	return readPages[wireNode](ctx, c, "ListFreeNodes", alibaba.Params{
 		"MachineType": o.MachineType, "HpnZone": o.HPNZone, "ResourceGroupId": o.ResourceGroupID, "OperatingStates.1": o.State,
 	}, o.Tags)
-	return shape.Map(nodes, wireNode.info), err
 }
 
 func (c *Client) readNode(ctx context.Context, id string) (*wireNode, error) {
@@ -172,6 +184,15 @@ func (c *Client) readNode(ctx context.Context, id string) (*wireNode, error) {
 		err = apply.NotFound(nodeKind, id)
 	}
 	return &w, err
+}
+
+// readNodeOf is readNode for a node of the cluster, or with no clusterID of any.
+func (c *Client) readNodeOf(ctx context.Context, clusterID, nodeID string) (*wireNode, error) {
+	w, err := c.readNode(ctx, nodeID)
+	if err == nil && clusterID != "" && w.ClusterID != clusterID {
+		err = apply.NotFound(nodeKind, nodeID+" in cluster "+clusterID)
+	}
+	return w, err
 }
 
 func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]wireNode, error) {
@@ -212,28 +233,31 @@ func byID(nodes []wireNode) map[string]*wireNode {
 	return index
 }
 
-// readTaken returns those of the nodes that are in some cluster. A node that
-// the service does not know is not among them.
-func (c *Client) readTaken(ctx context.Context, ids []string) (taken []wireNode, err error) {
+// readOutsiders reads nodes that are expected to be free. One that the service does not know is left out.
+func (c *Client) readOutsiders(ctx context.Context, ids []string) ([]wireNode, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	list, err := c.ListFreeNodes(ctx, ListFreeNodesOptions{})
+	list, err := c.readFreeNodes(ctx, ListFreeNodesOptions{})
 	if err != nil {
 		return nil, err
 	}
-	free := shape.Index(list, func(n NodeInfo) string { return n.ID })
+	return completeList(ctx, list, ids, c.readNode)
+}
+
+// completeList picks the IDs from a list, and describes those that it lacks.
+func completeList(ctx context.Context, list []wireNode, ids []string, describe func(context.Context, string) (*wireNode, error)) (found []wireNode, err error) {
+	listed := byID(list)
 	for _, id := range ids {
-		if _, is := free[id]; is {
-			continue
+		n := listed[id]
+		if n == nil {
+			if n, err = describe(ctx, id); errors.Is(err, clusterkit.ErrNotFound) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
 		}
-		switch w, err := c.readNode(ctx, id); {
-		case errors.Is(err, clusterkit.ErrNotFound):
-		case err != nil:
-			return nil, err
-		case w.ClusterID != "":
-			taken = append(taken, *w)
-		}
+		found = append(found, *n)
 	}
-	return taken, nil
+	return found, nil
 }

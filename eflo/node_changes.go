@@ -10,7 +10,7 @@ import (
 
 // AttachNodesOptions say how nodes are set up as they are attached.
 type AttachNodesOptions struct {
-	// UserData is a script for the first boot, passed on as it is.
+	// UserData is a script for the first boot, of at most 16 KB, as it is or in Base64.
 	UserData string `json:"userData,omitzero"`
 	// IpAllocationPolicies give the nodes' bonds their subnets.
 	IpAllocationPolicies []IpAllocationPolicy `json:"ipAllocationPolicies,omitzero"` //nolint:revive // Spelt as its type is.
@@ -22,9 +22,15 @@ type AttachNodesOptions struct {
 	IgnoreFailedNodeTasks bool `json:"ignoreFailedNodeTasks,omitzero"`
 }
 
+func (o *AttachNodesOptions) check(v check.V, nodes []Node) {
+	checkUserData(v, o.UserData)
+	checkPolicies(v, o.IpAllocationPolicies, nodes)
+}
+
 // AttachNodes installs the group's image on free nodes of the account, and
 // adds them to the group. A node that is in the group already is left alone,
-// and one of another group is [clusterkit.ErrInvalid]. It can take days. The
+// and one of another group is [clusterkit.ErrInvalid]. Each node needs a
+// password, unless the group has one or a key pair. It can take hours. The
 // operation works only while it is polled.
 func (c *Client) AttachNodes(ctx context.Context, clusterID, groupID string, nodes []Node, o AttachNodesOptions) (*clusterkit.Operation, error) {
 	args := attachArgs{IDs: shape.Map(nodes, Node.id), Nodes: nodes, Options: o}
@@ -49,7 +55,8 @@ type MoveNodesOptions struct {
 }
 
 // MoveNodes moves nodes of the cluster into the given group of it, which may
-// reinstall them. The operation works only while it is polled.
+// reinstall them. The groups must agree in machine type, RAM role, mount flag
+// and kind of system disk. The operation works only while it is polled.
 func (c *Client) MoveNodes(ctx context.Context, clusterID, groupID string, nodeIDs []string, o MoveNodesOptions) (*clusterkit.Operation, error) {
 	return c.moveNodes().Start(ctx, c.engine, clusterID, groupID, nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
 }
@@ -93,7 +100,7 @@ type Reimage struct {
 
 // ReimageNodesOptions are the options of ReimageNodes.
 type ReimageNodesOptions struct {
-	// UserData is a script for the first boot of all the nodes, passed on as it is.
+	// UserData is a script for the first boot of all the nodes, of at most 16 KB, as it is or in Base64.
 	UserData string
 	// IgnoreFailedNodeTasks goes on past a node that fails. The operation still fails.
 	IgnoreFailedNodeTasks bool

@@ -2,6 +2,7 @@ package eflo
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -26,56 +27,60 @@ func (a *attachArgs) check(v check.V) {
 	}
 	checkNodes(v, a.Nodes)
 	checkDistinct(v, "nodes", a.Nodes)
-	checkPolicies(v, a.Options.IpAllocationPolicies, a.Nodes)
+	a.Options.check(v, a.Nodes)
 }
 
 func (c *Client) attachNodes() apply.Verb[attachArgs] {
 	return apply.Verb[attachArgs]{Kind: groupKind, Name: "attach", NeedsCaller: true, Job: func(t apply.Target, a attachArgs) (apply.Job, error) {
-		return c.nodeJob(t, nodeWork{
-			call: extendCluster, ids: a.IDs, groupID: t.ID, admit: admitTo(t.ID),
-			gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
-			step: func(run *apply.Run, due []string, _ map[string]*wireNode) *apply.Step {
-				return c.attachStep(run, attachment{groupID: t.ID, ids: due, among: a.Nodes, options: a.Options})
-			},
-		})
+		return c.nodeJob(t, c.attaching(t, a, false))
 	}}
+}
+
+func (c *Client) attaching(t apply.Target, a attachArgs, hyper bool) nodeWork {
+	only := func(ids []string) attachment {
+		return attachment{to: destination{groupID: t.ID}, ids: ids, among: a.Nodes, options: a.Options, hyper: hyper}
+	}
+	return nodeWork{
+		call: extendCluster, ids: a.IDs, groupID: t.ID, admit: admitTo(t.ID),
+		gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
+		vet: func(ctx context.Context, due []string, _ map[string]*wireNode) error {
+			return c.checkGroupLogin(ctx, t.Cluster, t.ID, only(due).nodes(), false)
+		},
+		step: func(run *apply.Run, due []string, _ map[string]*wireNode) *apply.Step {
+			return c.attachStep(run, only(due))
+		},
+	}
 }
 
 func (c *Client) removeNodes() apply.Verb[nodeArgs] {
 	return apply.Verb[nodeArgs]{Kind: groupKind, Name: "removeNodes", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
-		return c.nodeJob(t, nodeWork{
-			call: shrinkCluster, ids: a.IDs, groupID: t.ID, admit: admitTo(t.ID),
-			// Those that go are often the broken ones, in whatever state.
-			moving: func(n *wireNode) bool { return n.OperatingState == nodeLeaving },
-			gap: func(_ string, n *wireNode) string {
-				if n == nil || n.NodeGroupID != t.ID {
-					return ""
-				}
-				return stillThere(n).Message
-			},
-			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				return c.detachStep(run, shape.Map(due, func(id string) wireNode { return *nodes[id] }), false)
-			},
-			absent: c.refuseTaken,
-		})
+		work := c.removal(t, a.IDs)
+		work.absent = func(ctx context.Context, ids []string) error { return refuseTaken(c.readOutsiders(ctx, ids)) }
+		return c.nodeJob(t, work)
 	}}
 }
 
-func (c *Client) moveNodes() apply.Verb[nodeArgs] {
-	const call = "ChangeNodeGroup"
-	return apply.Verb[nodeArgs]{Kind: groupKind, Name: "moveNodes", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
-		return c.nodeJob(t, nodeWork{
-			call: call, ids: a.IDs, groupID: t.ID,
-			gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
-			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				return c.nodeStep(run, nodes[due[0]], due, "", alibaba.RPC{
-					Action: call,
-					Query:  alibaba.Params{"TargetNodeGroupId": t.ID, ignoreFailed: a.IgnoreFailed},
-					Form:   alibaba.Params{"Nodes": alibaba.JSONList(due)},
-				})
-			},
-		})
-	}}
+// removal detaches nodes or hyper nodes. Those that go are often the broken ones, in whatever state.
+func (c *Client) removal(t apply.Target, ids []string) nodeWork {
+	return nodeWork{
+		call: shrinkCluster, ids: ids, groupID: t.ID, anyState: true,
+		admit: func(id string, n *wireNode) error {
+			if n != nil && n.isTray() {
+				return trayError(n, "RemoveHyperNodes")
+			}
+			return admitTo(t.ID)(id, n)
+		},
+		moving: func(n *wireNode) bool { return n.OperatingState == NodeCutting },
+		gap: func(_ string, n *wireNode) string {
+			if n == nil || n.NodeGroupID != t.ID {
+				return ""
+			}
+			return stillThere(n).Message
+		},
+		step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
+			return c.detachStep(run, shape.Map(due, func(id string) wireNode { return *nodes[id] }), false)
+		},
+	}
 }
 
 func (c *Client) rebootNodes() apply.Verb[nodeArgs] {
@@ -83,7 +88,7 @@ func (c *Client) rebootNodes() apply.Verb[nodeArgs] {
 	return apply.Verb[nodeArgs]{Kind: nodeKind, Name: "reboot", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
 		return c.nodeJob(t, nodeWork{
 			call: call, ids: a.IDs, always: true,
-			gap: func(_ string, n *wireNode) string { return stateGap(n, nodeInUse) },
+			gap: func(_ string, n *wireNode) string { return stateGap(n, NodeUsing) },
 			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
 				form := alibaba.Params{"ClusterId": t.Cluster, "Nodes": alibaba.JSONList(due), ignoreFailed: a.IgnoreFailed}
 				return c.nodeStep(run, nodes[due[0]], due, rebootTask, alibaba.RPC{Action: call, Form: form})
@@ -97,7 +102,18 @@ func (c *Client) stopNodes() apply.Verb[nodeArgs] {
 	return apply.Verb[nodeArgs]{Kind: nodeKind, Name: "stop", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
 		return c.nodeJob(t, nodeWork{
 			call: call, ids: a.IDs,
-			gap: func(_ string, n *wireNode) string { return stateGap(n, nodeStopped) },
+			gap: func(_ string, n *wireNode) string {
+				if n != nil && (n.condition() == poweredOff || n.OperatingState == NodeSuspended) { // a stop may end in either word
+					return ""
+				}
+				return stateGap(n, NodeShutdown)
+			},
+			admit: func(id string, n *wireNode) error {
+				if n != nil && n.condition() == suspended {
+					return suspendedError(n)
+				}
+				return admitMember(id, n)
+			},
 			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
 				form := alibaba.Params{"Nodes": alibaba.JSONList(due), ignoreFailed: a.IgnoreFailed}
 				return c.nodeStep(run, nodes[due[0]], due, "", alibaba.RPC{Action: call, Form: form})
@@ -114,7 +130,9 @@ type reimageArgs struct {
 }
 
 func (a *reimageArgs) check(v check.V) {
+	checkUserData(v, a.Options.UserData)
 	for i, n := range a.Nodes {
+		alibaba.CheckPassword(v.Item("nodes", i), "loginPassword", n.LoginPassword)
 		v.Item("nodes", i).NeedID("nodeId", n.NodeID)
 		v.Item("nodes", i).NeedID("imageId", n.ImageID)
 	}
@@ -137,18 +155,18 @@ func (c *Client) reimageNodes() apply.Verb[reimageArgs] {
 				if n != nil && n.ImageID != images[id] {
 					return "has the image " + n.ImageID
 				}
-				return stateGap(n, nodeInUse)
+				return stateGap(n, NodeUsing)
 			},
 			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				rpc := alibaba.RPC{Action: call, Secrets: []string{a.Options.UserData}}
+				rpc := alibaba.RPC{Action: call, Secrets: scriptForms(a.Options.UserData)}
 				list := make([]wireMember, len(a.Nodes))
 				for i, n := range a.Nodes {
-					// What an omitted hostname becomes is unconfirmed.
+					// Lingjun requires a hostname.
 					hostname := cmp.Or(n.Hostname, shape.Value(nodes[n.NodeID]).Hostname)
 					list[i] = wireMember{NodeID: n.NodeID, ImageID: n.ImageID, Hostname: hostname, LoginPassword: n.LoginPassword.Reveal()}
 					rpc.Secrets = append(rpc.Secrets, n.LoginPassword.Reveal())
 				}
-				rpc.Form = alibaba.Params{"ClusterId": t.Cluster, "Nodes": alibaba.JSONList(list), "UserData": a.Options.UserData, ignoreFailed: a.Options.IgnoreFailedNodeTasks}
+				rpc.Form = alibaba.Params{"ClusterId": t.Cluster, "Nodes": alibaba.JSONList(list), "UserData": encodeUserData(a.Options.UserData), ignoreFailed: a.Options.IgnoreFailedNodeTasks}
 				return c.nodeStep(run, nodes[due[0]], due, reimageTask, rpc)
 			},
 		})

@@ -18,6 +18,12 @@ type nodeWork struct {
 	call    string
 	ids     []string
 	groupID string // a group that must exist
+	// list reads the cluster's machines; by default its nodes.
+	list func(context.Context, *apply.Run) ([]wireNode, error)
+	// vet, if set, has the last word before the write, for the nodes that need it.
+	vet func(ctx context.Context, due []string, nodes map[string]*wireNode) error
+	// stepName, if set, names the write for a node, where there are several.
+	stepName func(*wireNode) string
 	// admit refuses a node before anything is sent. The node is nil if it is
 	// not in the cluster. By default it must be there.
 	admit func(id string, n *wireNode) error
@@ -25,8 +31,11 @@ type nodeWork struct {
 	absent func(ctx context.Context, ids []string) error
 	// gap says how a node differs from the goal, or "" if it does not.
 	gap func(id string, n *wireNode) string
-	// moving tells a node that is to be waited for; by default, any not at rest.
+	// moving tells a node that is to be waited for; by default, one that is changing.
 	moving func(*wireNode) bool
+	hyper  bool // the IDs are those of hyper nodes
+	// anyState sends the write for a node that is suspended or in maintenance too.
+	anyState bool
 	// always sends the write for every node, as it leaves no difference to close.
 	always bool
 	// step returns the write for those of the nodes that need it.
@@ -38,7 +47,10 @@ func (c *Client) nodeJob(t apply.Target, w nodeWork) (apply.Job, error) {
 		w.admit = admitMember
 	}
 	if w.moving == nil {
-		w.moving = func(n *wireNode) bool { return !n.atRest() }
+		w.moving = func(n *wireNode) bool { return n.changing() }
+	}
+	if w.list == nil {
+		w.list = func(ctx context.Context, run *apply.Run) ([]wireNode, error) { return c.watchNodes(ctx, run, "") }
 	}
 	job := apply.Job{
 		Exclusive: true,
@@ -46,6 +58,9 @@ func (c *Client) nodeJob(t apply.Target, w nodeWork) (apply.Job, error) {
 			return c.lookAtNodes(ctx, run, w)
 		},
 		Task: c.followTask(func(_ *apply.Run, _ *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
+			if w.hyper {
+				return nil
+			}
 			return w.gaps(byID(nodes))
 		}),
 	}
@@ -69,7 +84,7 @@ func (w nodeWork) gaps(nodes map[string]*wireNode) (gaps []clusterkit.NodeFailur
 
 // lookAtNodes asks nothing of the cluster's other nodes, which may be broken.
 func (c *Client) lookAtNodes(ctx context.Context, run *apply.Run, w nodeWork) (apply.State, *apply.Step, error) {
-	all, err := c.watchNodes(ctx, run, "")
+	all, err := w.list(ctx, run)
 	if err != nil {
 		return apply.State{}, nil, err
 	}
@@ -90,9 +105,18 @@ func (c *Client) lookAtNodes(ctx context.Context, run *apply.Run, w nodeWork) (a
 		}
 	}
 	due := shape.Map(gaps, func(f clusterkit.NodeFailure) string { return f.ID })
-	switch accepted := run.Accepted(w.call); {
-	case w.always && !accepted:
+	accepted := run.Accepted(w.call)
+	if w.stepName != nil && len(due) > 0 && nodes[due[0]] != nil {
+		accepted = accepted || run.Accepted(w.stepName(nodes[due[0]]))
+	}
+	if w.always && !accepted {
 		state.Ready, due = 0, w.ids
+	}
+	if held, err := w.held(due, nodes, &state); held {
+		return state, nil, err
+	}
+	switch {
+	case w.always && !accepted:
 	case len(due) == 0 && !accepted:
 		state, err = c.joinTask(ctx, run, state, own)
 		return state, nil, err
@@ -101,7 +125,31 @@ func (c *Client) lookAtNodes(ctx context.Context, run *apply.Run, w nodeWork) (a
 	case accepted:
 		return awaitOrFail(run, state, skipped(w.call, gaps))
 	}
-	return state, w.step(run, due, nodes), nil
+	step := w.step(run, due, nodes)
+	if w.vet != nil && !run.Wrote() {
+		err = w.vet(ctx, due, nodes)
+	}
+	return state, step, err
+}
+
+// held reports work that Lingjun's own dealings with a node hold up.
+func (w nodeWork) held(due []string, nodes map[string]*wireNode, state *apply.State) (bool, error) {
+	for _, id := range due {
+		n := nodes[id]
+		if n == nil || w.anyState {
+			continue
+		}
+		switch n.condition() {
+		case suspended:
+			return true, suspendedError(n)
+		case awaitingApproval, inMaintenance:
+			state.Settled, state.Paused = false, n.condition() == awaitingApproval
+			state.Word, state.Message = n.OperatingState, "node "+id+" "+n.describeState()
+			return true, nil
+		default:
+		}
+	}
+	return false, nil
 }
 
 // awaitOrFail gives a read time to catch up with a task before it reports the failure.
@@ -129,6 +177,10 @@ func (c *Client) admitWork(ctx context.Context, run *apply.Run, w nodeWork, node
 	return w.absent(ctx, slices.DeleteFunc(slices.Clone(w.ids), func(id string) bool { return nodes[id] != nil }))
 }
 
+func suspendedError(n *wireNode) error {
+	return apply.NotAllowed("node %s %s; renew it or pay the arrears first", n.NodeID, n.describeState())
+}
+
 func admitMember(id string, n *wireNode) error {
 	if n == nil {
 		return check.Invalid("nodeIDs", "holds %s, which is not in the cluster", id)
@@ -152,17 +204,17 @@ func stateGap(n *wireNode, want string) string {
 	case n == nil:
 		return "is not in the cluster"
 	case n.OperatingState != want:
-		return "is " + n.OperatingState
+		return n.describeState()
 	}
 	return ""
 }
 
-// memberGap is the gap of a node that is to be in the group, running or stopped.
+// memberGap is the gap of a node that is to be in the group, ready or not.
 func memberGap(n *wireNode, groupID string) string {
 	switch {
 	case n == nil || n.NodeGroupID != groupID:
 		return "is not in the group"
-	case !n.atRest():
+	case n.changing():
 		return "is " + n.OperatingState
 	}
 	return ""

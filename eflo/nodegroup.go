@@ -104,8 +104,8 @@ func (c *Client) EnsureNodeGroup(ctx context.Context, spec NodeGroup, o clusterk
 type DeleteNodeGroupOptions struct{}
 
 // DeleteNodeGroup detaches the group's nodes, whose billing goes on, and then
-// deletes it. A group that is already gone is a success. The operation works
-// only while it is polled.
+// deletes it. A cluster's only group is [clusterkit.ErrNotAllowed], and one that
+// is already gone is a success. The operation works only while it is polled.
 func (c *Client) DeleteNodeGroup(ctx context.Context, clusterID, groupID string, _ DeleteNodeGroupOptions) (*clusterkit.Operation, error) {
 	return c.deleteGroup().Start(ctx, c.engine, clusterID, groupID, struct{}{})
 }

@@ -2,8 +2,6 @@ package eflo
 
 import (
 	"context"
-	"encoding/base64"
-	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -31,10 +29,13 @@ func groupFields() apply.Table[NodeGroup] {
 		{Path: "userData", Effect: newNodes, Call: updateGroup, Hidden: true, Same: apply.With(sameScript), Note: "Base64 equals the text that it holds"},
 		{Path: "keyPairName", Effect: newNodes, Call: updateGroup},
 		{Path: "loginPassword", Effect: newNodes, Call: updateGroup, Seen: apply.Never},
-		{Path: "ramRoleName", Effect: inPlace, Call: updateGroup},
-		{Path: "fileSystemMountEnabled", Effect: inPlace, Call: updateGroup},
+		{Path: "ramRoleName", Effect: newNodes, Call: updateGroup},
+		{Path: "clearRamRole", Effect: newNodes, Call: updateGroup, Skip: func(_, have *NodeGroup) bool { return have.RAMRoleName == "" }},
+		{Path: "fileSystemMountEnabled", Effect: replaces, EffectOf: mountEffect, Call: updateGroup, Note: "turning it on is in place"},
 		{Path: "virtualGpuEnabled", Effect: replaces},
-		{Path: "systemDisk", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "systemDisk.category", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "systemDisk.size", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "systemDisk.performanceLevel", Effect: newNodes, Call: updateGroup, Seen: apply.Sometimes},
 		{Path: "nodes", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place if nodes are only attached; a member's hostname, vpcId and vswitchId need replacement, and its other fields are unchecked"},
 		{Path: "ipAllocationPolicies", Effect: newNodes, Seen: apply.Never, Note: attachOnly},
 		{Path: "vpdSubnets", Effect: newNodes, Seen: apply.Never, Note: attachOnly},
@@ -43,22 +44,16 @@ func groupFields() apply.Table[NodeGroup] {
 	}
 }
 
-// sameScript allows for either side being Base64, as Alibaba's samples differ on which calls use it.
-func sameScript(want, have string) bool {
-	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	unwrap := strings.NewReplacer("\r", "", "\n", "").Replace
-	return want == have || unwrap(want) == encode(have) || encode(want) == unwrap(have) ||
-		unwrap(want) == have && isBase64(have)
-}
-
-func isBase64(text string) bool {
-	_, err := base64.StdEncoding.DecodeString(text)
-	return err == nil
+func mountEffect(want, _ *NodeGroup) clusterkit.Effect {
+	if *want.FileSystemMountEnabled {
+		return inPlace
+	}
+	return replaces
 }
 
 // needsDetail reports whether the spec sets what the list of groups leaves out.
 func (g *NodeGroup) needsDetail() bool {
-	return g.UserData != "" || g.KeyPairName != "" || g.RAMRoleName != "" || g.SystemDisk != nil
+	return g.UserData != "" || g.KeyPairName != "" || g.RAMRoleName != "" || g.ClearRAMRole || g.SystemDisk != nil
 }
 
 // diffSettings leaves out which nodes belong. It goes first, so that new nodes get the new template.
@@ -69,7 +64,7 @@ func (c *Client) diffSettings(want *NodeGroup, live *liveGroup) apply.Diff {
 	return append(groupFields().Diff(want, new(live.wire.info().Spec), update), diffMembers(want.Nodes, live.nodes)...)
 }
 
-func (c *Client) diffGroup(_ context.Context, run *apply.Run, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
-	membership, err := c.diffMembership(run, newRegrouping("", want, live))
+func (c *Client) diffGroup(ctx context.Context, run *apply.Run, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
+	membership, err := c.diffMembership(ctx, run, newRegrouping("", want, live))
 	return append(c.diffSettings(want, live), membership...), err
 }

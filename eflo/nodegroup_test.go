@@ -44,7 +44,9 @@ func TestNodesAreASet(t *testing.T) {
 		spec.Nodes[0].Hostname = testkit.Must(w.GetNode(t.Context(), w.cluster, w.members[0]))(t).Hostname
 		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t), clusterkit.ErrInvalid)
 		w.wrote(t)
-		spec.Nodes[0].NodeID = "e01-new"
+		spec.Nodes[0].NodeID = "e01-mistyped"
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t), clusterkit.ErrInvalid)
+		spec.Nodes[0].NodeID = w.srv.AddFreeNodes(1)[0]
 		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t)
 		w.wrote(t, "ShrinkCluster", "ExtendCluster")
 	})
@@ -79,8 +81,8 @@ func TestNodeGroup(t *testing.T) {
 		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
 		w.wrote(t)
 		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{LoginPassword: password}, safely))(t)
-		if sent := w.sent["UpdateNodeGroup"]; sent.Get("LoginPassword") != password.Reveal() || len(sent) != 2 {
-			t.Errorf("sent %v; want the ID and the password", sent)
+		if sent := w.sent["UpdateNodeGroup"]; sent.Get("LoginPassword") != password.Reveal() || len(sent) != 3 {
+			t.Errorf("sent %v; want the ID, the name and the password", sent)
 		}
 	})
 	inWorld(t, "a rename takes no name that is in use", func(t *testing.T, w *world) {

@@ -29,20 +29,22 @@ func newLiveGroup(w wireGroup, nodes []wireNode, wanted []Node) *liveGroup {
 
 func (g *liveGroup) id() string { return g.wire.key() }
 
-func (g *liveGroup) unwanted(n *wireNode) bool { return g.wanted != nil && !g.wanted[n.NodeID] }
+func (g *liveGroup) unwanted(n *wireNode) bool {
+	return g.wanted != nil && !g.wanted[n.NodeID] && n.HyperNodeID == ""
+}
 
 func (g *liveGroup) spec() *NodeGroup {
 	spec := g.wire.info().Spec
 	spec.Nodes = make([]Node, 0, len(g.nodes))
 	for _, n := range g.nodes {
-		if n.OperatingState != nodeLeaving { // or ensuring the spec would attach it again
+		if n.OperatingState != NodeCutting && n.HyperNodeID == "" { // or ensuring the spec would attach it again
 			spec.Nodes = append(spec.Nodes, Node{NodeID: n.NodeID, Hostname: n.Hostname, VPCID: n.VPCID, VSwitchID: n.VSwitchID})
 		}
 	}
 	return &spec
 }
 
-// state does not wait for a node that is yet to be detached, which may be stuck.
+// state waits for no node that is yet to be detached, or that is off, suspended or in maintenance.
 func (g *liveGroup) state() apply.State {
 	state := apply.State{Settled: true, Desired: len(g.nodes)}
 	if g.wanted != nil {
@@ -50,12 +52,14 @@ func (g *liveGroup) state() apply.State {
 	}
 	for _, n := range g.nodes {
 		switch {
-		case g.unwanted(&n) && n.OperatingState != nodeLeaving:
-		case n.OperatingState == nodeInUse:
+		case g.unwanted(&n) && n.OperatingState != NodeCutting:
+		case n.OperatingState == NodeUsing:
 			state.Ready++
-			state.Word = cmp.Or(state.Word, nodeInUse)
-		case !n.atRest() && state.Settled:
-			state.Settled, state.Word, state.Message = false, n.OperatingState, "node "+n.NodeID+" is "+n.OperatingState
+			state.Word = cmp.Or(state.Word, NodeUsing)
+		case n.changing() && state.Settled:
+			state.Settled, state.Word, state.Message = false, n.OperatingState, "node "+n.NodeID+" "+n.describeState()
+		default:
+			state.Message = cmp.Or(state.Message, "node "+n.NodeID+" "+n.describeState())
 		}
 	}
 	return state
@@ -68,6 +72,7 @@ func (c *Client) groups(nodes []Node) apply.Kind[NodeGroup, *liveGroup] {
 		Engine: c.engine,
 		Name:   groupKind,
 		Rules:  (*NodeGroup).check,
+		Merge:  merged,
 		Locate: func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
 		Find: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
 			w, err := c.readGroupNamed(ctx, run.ClusterID(), want.NodeGroupName)
@@ -141,7 +146,11 @@ func (c *Client) deleteGroup() apply.Verb[struct{}] {
 			return nil, err
 		}
 		job := kind.Removal(func(ctx context.Context, run *apply.Run, _ *liveGroup) (apply.State, *apply.Step, error) {
-			return c.emptyThenDelete(ctx, run, patience, call)
+			state, step, err := c.emptyThenDelete(ctx, run, patience, call)
+			if step != nil && !run.Tried(step.Name) {
+				err = c.refuseLastGroup(ctx, t)
+			}
+			return state, step, err
 		})
 		job.Task = c.followTask(blameAll)
 		return job, check.IDs("clusterID", t.Cluster, "groupID", t.ID)
@@ -159,6 +168,15 @@ func (c *Client) confirmGone(ctx context.Context, t apply.Target) error {
 	_, err := c.describeGroup(ctx, t.Cluster, t.ID)
 	if elsewhere, ok := errors.AsType[*apply.ElsewhereError](err); ok {
 		return check.Invalid("groupID", "is a group of another cluster, %s", elsewhere.ClusterID)
+	}
+	return err
+}
+
+// refuseLastGroup keeps the nodes in a group that Lingjun would not let go.
+func (c *Client) refuseLastGroup(ctx context.Context, t apply.Target) error {
+	groups, err := c.readGroups(ctx, t.Cluster, "")
+	if len(groups) == 1 && groups[0].key() == t.ID {
+		return apply.NotAllowed("%s is the only group of its cluster, which Lingjun does not delete; make another first, or use DeleteCluster", t)
 	}
 	return err
 }

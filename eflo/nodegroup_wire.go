@@ -3,6 +3,7 @@ package eflo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ import (
 type wireGroup struct {
 	GroupID, GroupName, Description, ZoneID                         string // ListNodeGroups
 	RequestID, NodeGroupID, NodeGroupName, NodeGroupDescription, AZ string // DescribeNodeGroup
-	KeyPairName, RAMRoleName, UserData                              string // likewise
+	KeyPairName, RAMRoleName, UserData, LoginType                   string // likewise
 	SystemDisk                                                      wireSystemDisk
 
 	ClusterID, MachineType, ImageID, ImageName, CreateTime, UpdateTime string
@@ -34,10 +35,14 @@ type wireSystemDisk struct {
 
 func (w wireGroup) key() string   { return cmp.Or(w.GroupID, w.NodeGroupID) }
 func (w wireGroup) name() string  { return cmp.Or(w.GroupName, w.NodeGroupName) }
+func (w wireGroup) zone() string  { return cmp.Or(w.ZoneID, w.AZ) }
 func (w *wireGroup) Whole() error { return lacking("NodeGroupId", cmp.Or(w.key(), w.RequestID)) }
 
 func (w wireGroup) info() NodeGroupInfo {
-	zone := cmp.Or(w.ZoneID, w.AZ)
+	zone := w.zone()
+	if w.SystemDisk.Category == "system" { // Alibaba's sample reply has the disk's role here
+		w.SystemDisk.Category = ""
+	}
 	return NodeGroupInfo{
 		ID: w.key(), NodeCount: w.NodeCount, ImageName: w.ImageName,
 		CreatedAt: alibaba.Time(w.CreateTime), UpdatedAt: alibaba.Time(w.UpdateTime),
@@ -73,7 +78,7 @@ type wireNewGroup struct {
 func (g *NodeGroup) wire() wireNewGroup {
 	return wireNewGroup{
 		NodeGroupName: g.NodeGroupName, NodeGroupDescription: g.NodeGroupDescription, MachineType: g.MachineType, ImageID: g.ImageID,
-		UserData: g.UserData, KeyPairName: g.KeyPairName, LoginPassword: g.LoginPassword.Reveal(), RAMRoleName: g.RAMRoleName,
+		UserData: encodeUserData(g.UserData), KeyPairName: g.KeyPairName, LoginPassword: g.LoginPassword.Reveal(), RAMRoleName: g.RAMRoleName,
 		FileSystemMountEnabled: g.FileSystemMountEnabled, VirtualGPUEnabled: g.VirtualGPUEnabled,
 		SystemDisk: wireSystemDisk(shape.Value(g.SystemDisk)),
 	}
@@ -81,12 +86,21 @@ func (g *NodeGroup) wire() wireNewGroup {
 
 // secrets has the user data too, since scripts often hold keys.
 func (g *NodeGroup) secrets() []string {
-	return append(shape.Map(g.Nodes, Node.password), g.LoginPassword.Reveal(), g.UserData)
+	return append(append(shape.Map(g.Nodes, Node.password), g.LoginPassword.Reveal()), scriptForms(g.UserData)...)
 }
 
 // readGroups lists the cluster's groups, or the one with the given ID.
 func (c *Client) readGroups(ctx context.Context, clusterID, id string) ([]wireGroup, error) {
-	groups, err := readPages[wireGroup](ctx, c, "ListNodeGroups", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": id}, nil)
+	list := func() ([]wireGroup, error) {
+		return readPages[wireGroup](ctx, c, "ListNodeGroups", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": id}, nil)
+	}
+	groups, err := list()
+	if mayBeAbsent(err) { // a cluster that is gone may be refused as a bad parameter
+		if _, clusterErr := c.readCluster(ctx, clusterID); errors.Is(clusterErr, clusterkit.ErrNotFound) {
+			return nil, clusterErr
+		}
+		groups, err = list() // the first read may have lagged
+	}
 	for i := range groups {
 		groups[i].ClusterID = cmp.Or(groups[i].ClusterID, clusterID)
 	}
@@ -125,12 +139,15 @@ func groupNamed(groups []wireGroup, name string) (wireGroup, error) {
 // describeGroup reads all of a group's settings. How that call tells of an
 // absent group is unconfirmed, so the list has the last word.
 func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wireGroup, err error) {
-	err = c.read(ctx, "DescribeNodeGroup", alibaba.Params{"NodeGroupId": id}, &w)
+	describe := func() error { return c.read(ctx, "DescribeNodeGroup", alibaba.Params{"NodeGroupId": id}, &w) }
+	err = describe()
 	if err == nil && w.key() == "" || mayBeAbsent(err) {
 		if _, listErr := c.readGroup(ctx, clusterID, id); listErr != nil {
 			return w, listErr
 		}
-		err = cmp.Or(err, apply.NotFound(groupKind, id)) // one of the reads lags
+		if err = describe(); err == nil && w.key() == "" { // one of the reads lags
+			err = apply.NotFound(groupKind, id)
+		}
 	}
 	if w.ClusterID = cmp.Or(w.ClusterID, clusterID); err == nil && w.ClusterID != clusterID {
 		err = &apply.ElsewhereError{Kind: groupKind, ID: id, ClusterID: w.ClusterID}
@@ -148,10 +165,10 @@ func (c *Client) postGroup(ctx context.Context, run *apply.Run, want *NodeGroup,
 	if err != nil {
 		return "", err
 	}
-	if strings.EqualFold(cluster.OperatingState, clusterStarting) {
+	if strings.EqualFold(cluster.OperatingState, ClusterInitializing) {
 		return "", apply.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
 	}
-	if err := c.requireFree(ctx, run, "", nodeIDs); err != nil {
+	if err := c.requireFree(ctx, run, want.destination(), nodeIDs); err != nil {
 		return "", err
 	}
 	group := want.wire()
@@ -161,7 +178,7 @@ func (c *Client) postGroup(ctx context.Context, run *apply.Run, want *NodeGroup,
 		Action: createGroup, Kind: transport.Once, Secrets: want.secrets(),
 		Form: alibaba.Params{"ClusterId": cluster.ClusterID, "NodeGroup": alibaba.JSON{Value: group}},
 	}, &reply)
-	return reply.NodeGroupID, err
+	return reply.NodeGroupID, nameTaken(err)
 }
 
 type updateGroupReply struct{ RequestID, TaskID string }
@@ -179,10 +196,23 @@ func (c *Client) patchGroup(ctx context.Context, w wireGroup, patch *NodeGroup) 
 		}
 	}
 	var reply updateGroupReply
-	err := c.api.RPC(ctx, alibaba.RPC{Action: updateGroup, Kind: transport.Repeatable, Secrets: patch.secrets(), Form: alibaba.Params{
-		"NodeGroupId": w.key(), "NewNodeGroupName": patch.NodeGroupName, "ImageId": patch.ImageID, "UserData": patch.UserData,
-		"KeyPairName": patch.KeyPairName, "LoginPassword": patch.LoginPassword.Reveal(), "RamRoleName": patch.RAMRoleName,
-		"FileSystemMountEnabled": patch.FileSystemMountEnabled,
-	}}, &reply)
-	return apply.Receipt{Task: reply.TaskID}, err
+	err := c.api.RPC(ctx, groupUpdate(w, patch), &reply)
+	return apply.Receipt{Task: reply.TaskID}, nameTaken(err)
+}
+
+func groupUpdate(w wireGroup, patch *NodeGroup) alibaba.RPC {
+	call := alibaba.RPC{Action: updateGroup, Kind: transport.Repeatable, Secrets: patch.secrets(), Form: alibaba.Params{
+		"NodeGroupId":      w.key(),
+		"NewNodeGroupName": cmp.Or(patch.NodeGroupName, w.name()), // Lingjun demands it, though its definition does not
+		"ImageId":          patch.ImageID, "UserData": encodeUserData(patch.UserData), "RamRoleName": patch.RAMRoleName,
+		"KeyPairName": patch.KeyPairName, "LoginPassword": patch.LoginPassword.Reveal(), "FileSystemMountEnabled": patch.FileSystemMountEnabled,
+		"SystemDisk": alibaba.JSON{Value: (*wireSystemDisk)(patch.SystemDisk)},
+	}}
+	if patch.ClearRAMRole {
+		call.Form["RamRoleName"] = new("")
+	}
+	if patch.KeyPairName != "" || !patch.LoginPassword.IsZero() || patch.FileSystemMountEnabled != nil {
+		call.Kind = transport.Once // each request starts another task
+	}
+	return call
 }

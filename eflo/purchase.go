@@ -69,6 +69,7 @@ func (p *Purchase) check(v check.V) {
 	if p.ChargeType == ChargePostpay && p.AutoRenew {
 		v.Addf("autoRenew", "is true; only %s takes it", ChargePrepay)
 	}
+	alibaba.CheckPassword(v, "loginPassword", p.LoginPassword)
 	check.Unique(v, "hostnames", "", p.Hostnames, func(name string) string { return name })
 	alibaba.TagRules{}.Check(v, "tags", p.Tags)
 	if _, set := p.Tags[PurchaseTag]; set {
@@ -85,7 +86,7 @@ func (p *Purchase) check(v check.V) {
 func (c *Client) BuyNodes(ctx context.Context, clusterID, groupID string, p Purchase, o AttachNodesOptions) (*clusterkit.Operation, error) {
 	err := c.engine.Enforce(check.Spec(&p, check.Create, func(p *Purchase, v check.V) {
 		p.check(v)
-		checkPolicies(v, o.IpAllocationPolicies, nil)
+		o.check(v, nil)
 	}))
 	if err != nil {
 		return nil, err
@@ -108,6 +109,7 @@ type wirePurchase struct {
 
 func (a buyArgs) request(t apply.Target) alibaba.RPC {
 	p := a.Purchase
+	p.Period = max(p.Period, 1) // pay-as-you-go ignores it, but is only known to work with one
 	group := wireRegrouping{NodeGroupID: t.ID, wirePurchase: &wirePurchase{
 		Amount: p.Amount, ChargeType: p.ChargeType, Period: p.Period, AutoRenew: p.AutoRenew, SavingsPlanID: p.SavingsPlanID,
 		Hostnames: p.Hostnames, LoginPassword: p.LoginPassword.Reveal(), VPCID: p.VPCID, VSwitchID: p.VSwitchID,

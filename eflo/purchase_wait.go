@@ -66,7 +66,11 @@ func (c *Client) lookAtOrder(ctx context.Context, run *apply.Run, a buyArgs) (ap
 	if _, err := c.watchGroup(ctx, run, t.ID); err != nil {
 		return apply.State{}, nil, err
 	}
-	if run.Tried(extendCluster) {
+	if !run.Tried(extendCluster) {
+		if err := c.checkGroupLogin(ctx, t.Cluster, t.ID, []Node{{LoginPassword: a.Purchase.LoginPassword}}, false); err != nil {
+			return apply.State{}, nil, err
+		}
+	} else {
 		// The nodes of an order show late, so there is hope while the cluster works.
 		if err := c.requireIdle(ctx, run, ""); errors.Is(err, clusterkit.ErrBusy) {
 			state.Settled, state.Message = false, "looking for the purchase: "+err.Error()
@@ -116,6 +120,6 @@ func (c *Client) lookAtDelivery(ctx context.Context, run *apply.Run, a buyArgs) 
 		message := fmt.Sprintf("the purchase has ended with %d nodes in the group, of %d ordered", state.Ready, a.Amount)
 		return awaitOrFail(run, state, &clusterkit.OperationError{Message: message, Nodes: gaps})
 	}
-	state.Settled, state.Word, state.Message = true, nodeInUse, "bought "+strings.Join(ids, ", ")
+	state.Settled, state.Word, state.Message = true, NodeUsing, "bought "+strings.Join(ids, ", ")
 	return state, nil, nil
 }

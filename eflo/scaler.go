@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -29,12 +30,24 @@ func (s scaler) Nodes(ctx context.Context, clusterID, poolID string) ([]clusterk
 		return nil, err
 	}
 	nodes, err := s.client.readNodes(ctx, clusterID, ListNodesOptions{NodeGroupID: poolID})
-	if err == nil && len(nodes) == 0 { // an unknown group lists as empty too
-		_, err = s.client.readGroup(ctx, clusterID, poolID)
+	if err != nil {
+		return nil, err
 	}
-	return shape.Map(nodes, func(n wireNode) clusterkit.NodeSummary {
-		return clusterkit.NodeSummary{ID: n.NodeID, Name: n.Hostname, State: n.OperatingState, Ready: n.OperatingState == nodeInUse}
-	}), err
+	// An unknown group lists as empty too. With nodes, the group only tells which are outdated.
+	group, err := s.client.readGroup(ctx, clusterID, poolID)
+	if err != nil && (len(nodes) == 0 || !unreadable(err) && !errors.Is(err, clusterkit.ErrNotFound)) {
+		return nil, err
+	}
+	return shape.Map(nodes, func(n wireNode) clusterkit.NodeSummary { return n.summary(group.ImageID) }), nil
+}
+
+// summary has no ProviderID, which Lingjun does not tell.
+func (w *wireNode) summary(groupImageID string) clusterkit.NodeSummary {
+	return clusterkit.NodeSummary{
+		ID: w.NodeID, Name: w.Hostname, State: w.OperatingState, Ready: w.condition() == ready, Failed: w.faulty(), Message: w.explanation(),
+		PoolID: w.NodeGroupID, MachineType: w.MachineType, Zone: w.ZoneID, CreatedAt: alibaba.Time(w.CreateTime),
+		Outdated: w.ImageID != "" && groupImageID != "" && w.ImageID != groupImageID,
+	}
 }
 
 func (scaler) Scale(context.Context, string, string, int, clusterkit.ScaleOptions) (*clusterkit.Operation, error) {

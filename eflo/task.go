@@ -23,7 +23,10 @@ const (
 	reimageTask = "reclone_"
 )
 
-const taskSucceeded = "execution_success"
+const (
+	taskSucceeded = "execution_success"
+	maxFaults     = 10 // that an error names
+)
 
 // taskFailed serves tasks, which say "fail", and their steps, which say "failed".
 func taskFailed(state string) bool {
@@ -31,15 +34,16 @@ func taskFailed(state string) bool {
 }
 
 type wireTask struct {
-	RequestID, TaskState, TaskType, Message string
-	NodeIDs                                 []string
-	Steps                                   []struct {
+	TaskState, TaskType, Message string
+	NodeIDs                      []string
+	Steps                        []struct {
 		StepName, StepState, StageTag, Message string
-		SubTasks                               []struct{ TaskState, Message string }
+		SubTasks                               []struct{ TaskID, TaskState, Message string }
 	}
 }
 
-func (w *wireTask) Whole() error { return lacking("TaskState", cmp.Or(w.TaskState, w.RequestID)) }
+// Whole refuses a reply without a state, which is how Lingjun answers when it has a fault.
+func (w *wireTask) Whole() error { return lacking("TaskState", w.TaskState) }
 
 func (w *wireTask) over() bool { return w.TaskState == taskSucceeded || taskFailed(w.TaskState) }
 
@@ -55,10 +59,9 @@ func (w *wireTask) progress() string {
 
 // faults returns the words of the steps and sub-tasks that failed, each once.
 func (w *wireTask) faults() (faults []string) {
-	const most = 10
 	add := func(state, what, step, message string) {
 		fault := fmt.Sprintf("%s %s failed: %s", what, step, cmp.Or(message, state))
-		if taskFailed(state) && len(faults) < most && !slices.Contains(faults, fault) {
+		if taskFailed(state) && len(faults) < maxFaults && !slices.Contains(faults, fault) {
 			faults = append(faults, fault)
 		}
 	}
@@ -76,7 +79,11 @@ func (w *wireTask) failure(id string) *clusterkit.OperationError {
 	faults := w.faults()
 	switch {
 	case taskFailed(w.TaskState):
-		return apply.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
+		failure := apply.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
+		if strings.Contains(failure.Message, "Failure to check order before create instance") { // no code tells of a lack of stock
+			failure.Class = clusterkit.ErrNoCapacity
+		}
+		return failure
 	case w.over() && len(faults) > 0:
 		return apply.Failed(w.TaskState, "task %s succeeded only in part: %s", id, strings.Join(faults, "; "))
 	}
@@ -86,7 +93,7 @@ func (w *wireTask) failure(id string) *clusterkit.OperationError {
 func (c *Client) readTask(ctx context.Context, id string) (*wireTask, error) {
 	var w wireTask
 	err := c.read(ctx, "DescribeTask", alibaba.Params{"TaskId": id}, &w)
-	if err == nil && w.TaskState == "" || mayBeAbsent(err) {
+	if mayBeAbsent(err) {
 		return nil, apply.NotFound("task", id)
 	}
 	return &w, err
@@ -104,7 +111,7 @@ func (c *Client) recallTask(ctx context.Context, id string) (w *wireTask, err er
 }
 
 // blame picks from a cluster's nodes those that are not as a failed task was
-// to leave them. The task's own parts name no node.
+// to leave them.
 type blame func(run *apply.Run, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure
 
 // followTask returns the Task of a job.
@@ -123,8 +130,30 @@ func (c *Client) followTask(blame blame) func(context.Context, *apply.Run, strin
 		if nodes, err := c.readNodes(ctx, run.ClusterID(), ListNodesOptions{}); err == nil {
 			failure.Nodes = blame(run, w, nodes)
 		}
+		if len(failure.Nodes) == 0 {
+			failure.Nodes = c.readFailedNodes(ctx, w)
+		}
 		return state, failure
 	}
+}
+
+// readFailedNodes asks the sub-tasks that failed for their nodes, as far as they can be read.
+func (c *Client) readFailedNodes(ctx context.Context, w *wireTask) (failures []clusterkit.NodeFailure) {
+	reads := 0
+	for _, step := range w.Steps {
+		for _, sub := range step.SubTasks {
+			if !taskFailed(sub.TaskState) || reads == maxFaults {
+				continue
+			}
+			reads++
+			if own, err := c.recallTask(ctx, sub.TaskID); err == nil && own != nil {
+				failures = append(failures, shape.Map(own.NodeIDs, func(id string) clusterkit.NodeFailure {
+					return clusterkit.NodeFailure{ID: id, Message: cmp.Or(sub.Message, sub.TaskState)}
+				})...)
+			}
+		}
+	}
+	return failures
 }
 
 type taskReply struct{ TaskID string }
@@ -143,7 +172,7 @@ func (c *Client) startTask(ctx context.Context, call alibaba.RPC) (apply.Receipt
 const earlierTasksNote = "before"
 
 // requireIdle is Busy while the cluster works, or the task of a node does.
-// Whether tasks may overlap is unconfirmed, and no code is known for the refusal.
+// Lingjun refuses a change during another, mostly with no code.
 func (c *Client) requireIdle(ctx context.Context, run *apply.Run, nodeTask string) error {
 	cluster, err := c.readCluster(ctx, run.ClusterID())
 	if err != nil {

@@ -126,7 +126,7 @@ func TestTasks(t *testing.T) {
 		w.wrote(t, "ExtendCluster")
 	})
 	inWorld(t, "one that has expired is judged by its nodes", func(t *testing.T, w *world) {
-		w.replace("DescribeTask", `(?s).+`, `{"RequestId":"r"}`)
+		w.replace("DescribeTask", `(?s).+`, `{"RequestId":"r","Code":"Resource.NotFound"}`)
 		testkit.Done(attach(t.Context(), w))(t)
 		testkit.Done(joinings()["buy"](t.Context(), w))(t)
 		w.wrote(t, "ExtendCluster", "ExtendCluster")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
@@ -36,9 +37,16 @@ func TestValidate(t *testing.T) {
 		"a parent inside a cluster": {inline(eflo.NodeGroup{ClusterID: "c"}), "nodeGroups[0].clusterId nodeGroups[0].nodeGroupName"},
 		"16 KB of user data":        {inline(eflo.NodeGroup{NodeGroupName: "a", UserData: script(16 << 10)}), ""},
 		"a byte more":               {inline(eflo.NodeGroup{NodeGroupName: "a", UserData: script(16<<10 + 1)}), "nodeGroups[0].userData"},
-		"plain user data inline":    {inline(eflo.NodeGroup{NodeGroupName: "a", UserData: "#!/bin/sh"}), "nodeGroups[0].userData"},
-		"plain user data alone":     {alone(func(g *eflo.NodeGroup) { g.UserData = "#!/bin/sh" }), ""},
-		"a policy of no node":       {alone(func(g *eflo.NodeGroup) { g.IpAllocationPolicies = fullPolicies("a", "typo") }), "ipAllocationPolicies[2].nodePolicies[1].nodeId"},
+		"plain user data inline":    {inline(eflo.NodeGroup{NodeGroupName: "a", UserData: "#!/bin/sh"}), ""},
+		"too long a plain script":   {alone(func(g *eflo.NodeGroup) { g.UserData = "#" + strings.Repeat("x", 16<<10) }), "userData"},
+		"nodes without a login":     {alone(func(g *eflo.NodeGroup) { g.KeyPairName, g.Nodes[0].LoginPassword = "", password }), "keyPairName"},
+		"a password for the group":  {alone(func(g *eflo.NodeGroup) { g.KeyPairName, g.LoginPassword = "", password }), ""},
+		"weak passwords": {alone(func(g *eflo.NodeGroup) {
+			g.LoginPassword, g.Nodes[1].LoginPassword = clusterkit.NewSecret("Sh0rt"), clusterkit.NewSecret("twokinds22")
+		}), "loginPassword nodes[1].loginPassword"},
+		"a role and none":       {alone(func(g *eflo.NodeGroup) { g.RAMRoleName, g.ClearRAMRole = "a", true }), "clearRamRole"},
+		"plain user data alone": {alone(func(g *eflo.NodeGroup) { g.UserData = "#!/bin/sh" }), ""},
+		"a policy of no node":   {alone(func(g *eflo.NodeGroup) { g.IpAllocationPolicies = fullPolicies("a", "typo") }), "ipAllocationPolicies[2].nodePolicies[1].nodeId"},
 		"too many IOPS": {
 			alone(func(g *eflo.NodeGroup) { g.Nodes[0].DataDisks = []eflo.DataDisk{{ProvisionedIOPS: new(50_001)}} }),
 			"nodes[0].dataDisks[0].provisionedIops",

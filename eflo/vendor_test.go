@@ -71,7 +71,7 @@ func TestVendorClientCompletesAllItsCalls(t *testing.T) {
 			r.Components = &[]vendor.CreateClusterComponents{{
 				ComponentType: "ACKEdge", ComponentConfig: vendor.CreateClusterComponentsComponentConfig{BasicArgs: "{}", NodeUnits: &[]string{"{}"}},
 			}}
-			r.NodeGroups = &[]vendor.CreateClusterNodeGroups{{NodeGroupName: "g", Nodes: &[]vendor.CreateClusterNodeGroupsNodesItem{{NodeId: free[0]}}}}
+			r.NodeGroups = &[]vendor.CreateClusterNodeGroups{{NodeGroupName: "g", Nodes: &[]vendor.CreateClusterNodeGroupsNodesItem{{NodeId: free[0], LoginPassword: password.Reveal()}}}}
 		})
 		await(created.TaskId)
 		id := created.ClusterId
@@ -82,11 +82,11 @@ func TestVendorClientCompletesAllItsCalls(t *testing.T) {
 		groupID := vendorCall(t, c.ListClusterNodes, vendor.CreateListClusterNodesRequest(), func(r *vendor.ListClusterNodesRequest) { r.ClusterId = id }).Nodes[0].NodeGroupId
 
 		await(vendorCall(t, c.ExtendCluster, vendor.CreateExtendClusterRequest(), func(r *vendor.ExtendClusterRequest) {
-			r.ClusterId, r.NodeGroups = id, &[]vendor.ExtendClusterNodeGroups{{NodeGroupId: groupID, Nodes: &[]vendor.ExtendClusterNodeGroupsNodesItem{{NodeId: free[1]}}}}
+			r.ClusterId, r.NodeGroups = id, &[]vendor.ExtendClusterNodeGroups{{NodeGroupId: groupID, Nodes: &[]vendor.ExtendClusterNodeGroupsNodesItem{{NodeId: free[1], LoginPassword: password.Reveal()}}}}
 		}).TaskId)
 		await(vendorCall(t, c.RebootNodes, vendor.CreateRebootNodesRequest(), func(r *vendor.RebootNodesRequest) { r.ClusterId, r.Nodes = id, new(free[:2]) }).TaskId)
 		await(vendorCall(t, c.ReimageNodes, vendor.CreateReimageNodesRequest(), func(r *vendor.ReimageNodesRequest) {
-			r.ClusterId, r.Nodes = id, &[]vendor.ReimageNodesNodes{{NodeId: free[1], ImageId: newImage}}
+			r.ClusterId, r.Nodes = id, &[]vendor.ReimageNodesNodes{{NodeId: free[1], ImageId: newImage, Hostname: "b"}}
 		}).TaskId)
 		want("image", vendorCall(t, c.DescribeNode, vendor.CreateDescribeNodeRequest(), func(r *vendor.DescribeNodeRequest) { r.NodeId = free[1] }).ImageId, newImage)
 
@@ -109,6 +109,6 @@ func TestVendorClientCompletesAllItsCalls(t *testing.T) {
 		}).TaskId)
 		vendorCall(t, c.DeleteCluster, vendor.CreateDeleteClusterRequest(), func(r *vendor.DeleteClusterRequest) { r.ClusterId = id })
 		srv.Settle()
-		want("ID of a deleted cluster", describe().ClusterId, "")
+		want("clusters after the delete", len(vendorCall(t, c.ListClusters, vendor.CreateListClustersRequest(), nil).Clusters), 0)
 	})
 }

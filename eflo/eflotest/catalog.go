@@ -7,10 +7,15 @@ type machineType struct {
 	BondNum               int
 	TotalCPUCore          int    `json:"TotalCpuCore"`
 	GPUInfo               string `json:"GpuInfo"`
+	CPUInfo               string `json:"CpuInfo"`
+	MemoryInfo            string
 }
 
 func (s *Server) listMachineTypes(_ *fake.Request, p struct{ Name string }) fake.Reply {
-	types := []machineType{{MachineType, "Public", "0", 5, 96, "8 made-up GPUs"}, {"efg1.nvga1n", "Public", "0", 2, 48, "8 made-up GPUs"}}
+	types := []machineType{
+		{MachineType, "Public", "0", 5, 96, "8x Made-up 96GB X1 GPU", "2x Intel Made-up 48C CPU", "32x 64GB DDR5 4800 Memory"},
+		{"efg1.nvga1n", "Public", "0", 2, 48, "8x Made-up 80GB X0 GPU", "2x Intel Made-up 24C CPU", "16x 64GB DDR4 3200 Memory"},
+	}
 	return s.ok(struct{ MachineTypes []machineType }{fake.Where(types, func(m machineType) bool { return matches(p.Name, m.Name) })})
 }
 

@@ -2,10 +2,10 @@ package eflotest
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -100,8 +100,8 @@ func (s *Server) vetCluster(p clusterParams) error {
 	}
 	var members []member
 	for _, g := range p.NodeGroups {
-		if script, err := base64.StdEncoding.DecodeString(g.UserData); err != nil || len(script) > 16<<10 {
-			return errors.New("UserData must be Base64 of at most 16 KB")
+		if err := cmp.Or(g.vet(), s.vetMembers(g.groupParams, g.ZoneID, g.Nodes)); err != nil {
+			return err
 		}
 		members = append(members, g.Nodes...)
 	}
@@ -113,7 +113,7 @@ func (s *Server) vetCluster(p clusterParams) error {
 
 func (s *Server) createCluster(r *fake.Request, p clusterParams) fake.Reply {
 	if err := s.vetCluster(p); err != nil {
-		return s.invalid("%v", err)
+		return s.refuse(err)
 	}
 	c := s.newCluster(p)
 	var joiners []joiner
@@ -150,7 +150,7 @@ func (s *Server) coreOf(c *cluster, layout string) clusterCore {
 func (s *Server) describeCluster(r *fake.Request, p clusterRef) fake.Reply {
 	c := s.state.Clusters[p.ClusterID]
 	if c == nil {
-		return s.nothing()
+		return s.refuse(notFound("cluster", p.ClusterID))
 	}
 	type network struct {
 		VPDID string `json:"VpdId,omitempty"`
@@ -202,22 +202,24 @@ func (s *Server) openCluster(id string) (*cluster, error) {
 	case c == nil || c.Deleting:
 		return nil, fmt.Errorf("cluster %q does not exist", id)
 	case s.working(c.TaskID):
-		return nil, fmt.Errorf("cluster %s is %s", id, c.OperatingState)
+		return nil, errNotRunning
 	}
 	return c, nil
 }
 
 // deleteCluster leaves the cluster's state as it is until it has gone.
 func (s *Server) deleteCluster(_ *fake.Request, p clusterRef) fake.Reply {
-	if c := s.state.Clusters[p.ClusterID]; c == nil || c.Deleting {
-		return s.nothing()
+	if c := s.state.Clusters[p.ClusterID]; c == nil {
+		return s.refuse(notFound("cluster", p.ClusterID))
+	} else if c.Deleting {
+		return s.refuse(&codedError{http.StatusBadRequest, "OperationConflict", "the cluster is being deleted"})
 	}
 	c, err := s.openCluster(p.ClusterID)
 	if err != nil {
-		return s.invalid("%v", err)
+		return s.refuse(err)
 	}
 	if s.coreOf(c, plainUTC).NodeCount > 0 {
-		return s.invalid("cluster %s still has nodes", c.ClusterID)
+		return s.refusef("cluster %s still has nodes", c.ClusterID)
 	}
 	c.Deleting = true
 	s.world.After(deleteTime, func() {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -19,7 +20,6 @@ type group struct {
 	ID, ClusterID, Zone string
 	NodeIDs             []string
 	Created             time.Time
-	Deleting            bool
 }
 
 // groupParams is what CreateCluster and CreateNodeGroup both take.
@@ -69,6 +69,9 @@ func (s *Server) createNodeGroup(_ *fake.Request, p createGroupParams) fake.Repl
 	case slices.Contains([]string{want.NodeGroupName, want.Az, want.MachineType, want.ImageID}, ""):
 		return s.invalid("NodeGroupName, Az, MachineType and ImageId are required")
 	}
+	if err := cmp.Or(want.vet(), s.vetGroupName(c, want.NodeGroupName, "")); err != nil {
+		return s.refuse(err)
+	}
 	return s.ok(struct {
 		ID            string `json:"NodeGroupId"`
 		NodeGroupName string
@@ -99,13 +102,13 @@ func plainScript(userData string) string {
 	return userData
 }
 
-func (g *group) loginType() string {
+func (p groupParams) loginType() string {
 	switch {
-	case g.KeyPairName != "" && g.LoginPassword != "":
+	case p.KeyPairName != "" && p.LoginPassword != "":
 		return "both"
-	case g.KeyPairName != "":
+	case p.KeyPairName != "":
 		return "keypair"
-	case g.LoginPassword != "":
+	case p.LoginPassword != "":
 		return "password"
 	}
 	return ""
@@ -114,7 +117,7 @@ func (g *group) loginType() string {
 func (s *Server) describeNodeGroup(_ *fake.Request, p groupRef) fake.Reply {
 	g := s.state.Groups[p.GroupID]
 	if g == nil {
-		return s.invalid("node group %q does not exist", p.GroupID)
+		return s.refusef("node group %q does not exist", p.GroupID)
 	}
 	return s.ok(struct {
 		groupCore
@@ -145,6 +148,8 @@ func (s *Server) listNodeGroups(_ *fake.Request, p listGroupsParams) fake.Reply 
 	all := shape.Value(s.state.Clusters[p.ClusterID]).GroupIDs
 	if p.ClusterID == "" {
 		all = slices.Sorted(maps.Keys(s.state.Groups))
+	} else if s.state.Clusters[p.ClusterID] == nil {
+		return s.invalid("The specified parameter ClusterId is not valid.")
 	}
 	p.MaxResults = max(p.MaxResults, 20)
 	ids, next := pageOf(fake.Where(all, func(id string) bool { return matches(p.GroupID, id) }), p.paging)
@@ -158,26 +163,41 @@ func (s *Server) listNodeGroups(_ *fake.Request, p listGroupsParams) fake.Reply 
 }
 
 type updateGroupParams struct {
-	GroupID                                                string `json:"NodeGroupId"`
-	ImageID                                                string `json:"ImageId"`
-	RAMRoleName                                            string `json:"RamRoleName"`
+	GroupID                                                string  `json:"NodeGroupId"`
+	ImageID                                                string  `json:"ImageId"`
+	RAMRoleName                                            *string `json:"RamRoleName"`
+	SystemDisk                                             *struct{ PerformanceLevel string }
 	NewNodeGroupName, KeyPairName, LoginPassword, UserData string
 	FileSystemMountEnabled                                 *bool
 }
 
-// updateNodeGroup renames at once, and with no task if that is all. It clears
-// nothing, and touches no node.
+// updateNodeGroup touches no node. A key pair, a password and the mount flag
+// take a task, and each request starts another; the rest changes at once.
 func (s *Server) updateNodeGroup(r *fake.Request, p updateGroupParams) fake.Reply {
 	g := s.state.Groups[p.GroupID]
-	if g == nil {
-		return s.invalid("node group %q does not exist", p.GroupID)
+	switch {
+	case g == nil:
+		return s.refusef("node group %q does not exist", p.GroupID)
+	case p.NewNodeGroupName == "":
+		return s.refuse(&codedError{http.StatusBadRequest, "MissingParameter.NewNodeGroupName", "NewNodeGroupName is mandatory for this action."})
+	case g.FileSystemMountEnabled && p.FileSystemMountEnabled != nil && !*p.FileSystemMountEnabled:
+		return s.refuse(unsatisfied("FileSystemMountEnabled are not supported to be closed"))
+	case p.SystemDisk != nil && g.SystemDisk == nil:
+		return s.refuse(unsatisfied("a group with a cloud system disk"))
 	}
-	g.NodeGroupName = cmp.Or(p.NewNodeGroupName, g.NodeGroupName)
-	if p == (updateGroupParams{GroupID: p.GroupID, NewNodeGroupName: p.NewNodeGroupName}) {
-		return s.ok(taskRef{})
+	c := s.state.Clusters[g.ClusterID]
+	if err := cmp.Or(vetUserData(p.UserData), vetPassword(p.LoginPassword), s.vetGroupName(c, p.NewNodeGroupName, g.ID)); err != nil {
+		return s.refuse(err)
 	}
-	return s.ok(taskRef{s.run(r, s.state.Clusters[g.ClusterID], work{takes: settingsTime, done: func() {
-		g.ImageID, g.RAMRoleName, g.UserData = cmp.Or(p.ImageID, g.ImageID), cmp.Or(p.RAMRoleName, g.RAMRoleName), cmp.Or(p.UserData, g.UserData)
+	g.NodeGroupName, g.ImageID, g.UserData = p.NewNodeGroupName, cmp.Or(p.ImageID, g.ImageID), cmp.Or(p.UserData, g.UserData)
+	fake.Set(&g.RAMRoleName, p.RAMRoleName)
+	if p.SystemDisk != nil {
+		g.SystemDisk.PerformanceLevel = cmp.Or(p.SystemDisk.PerformanceLevel, g.SystemDisk.PerformanceLevel)
+	}
+	if p.KeyPairName == "" && p.LoginPassword == "" && p.FileSystemMountEnabled == nil {
+		return s.nothing()
+	}
+	return s.ok(taskRef{s.run(r, c, work{takes: settingsTime, done: func() {
 		g.KeyPairName, g.LoginPassword = cmp.Or(p.KeyPairName, g.KeyPairName), cmp.Or(p.LoginPassword, g.LoginPassword)
 		fake.Set(&g.FileSystemMountEnabled, p.FileSystemMountEnabled)
 	}})})
@@ -185,20 +205,18 @@ func (s *Server) updateNodeGroup(r *fake.Request, p updateGroupParams) fake.Repl
 
 func (s *Server) deleteNodeGroup(_ *fake.Request, p groupRef) fake.Reply {
 	g := s.state.Groups[p.GroupID]
-	if g == nil || g.Deleting {
-		return s.nothing()
-	}
 	c, err := s.openCluster(p.ClusterID)
 	switch {
 	case err != nil:
-		return s.invalid("%v", err)
-	case g.ClusterID != c.ClusterID || len(g.NodeIDs) > 0:
-		return s.invalid("node group %s is not an empty group of the cluster", g.ID)
+		return s.refuse(err)
+	case g == nil || g.ClusterID != c.ClusterID:
+		return s.refusef("node group %q does not exist", p.GroupID)
+	case len(g.NodeIDs) > 0:
+		return s.refusef("node group %s is not an empty group", g.ID)
+	case len(c.GroupIDs) == 1:
+		return s.refusef("the last node group of a cluster cannot be deleted")
 	}
-	g.Deleting = true
-	s.world.After(settingsTime, func() {
-		delete(s.state.Groups, g.ID)
-		c.GroupIDs = without(c.GroupIDs, g.ID)
-	})
+	delete(s.state.Groups, g.ID)
+	c.GroupIDs = without(c.GroupIDs, g.ID)
 	return s.nothing()
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
-// member is a node in a request.
+// member is a node or a hyper node in a request.
 type member struct {
 	NodeID                  string `json:"NodeId"`
+	HyperNodeID             string `json:"HyperNodeId"`
 	VPCID                   string `json:"VpcId"`
 	VSwitchID               string `json:"VSwitchId"`
 	SecurityGroupID         string `json:"SecurityGroupId"`
@@ -33,22 +34,12 @@ type joiner struct {
 	bought   bool
 }
 
-func (s *Server) vetFree(members []member) error {
-	seen := map[string]bool{}
-	for _, m := range members {
-		n := s.state.Nodes[m.NodeID]
-		if m.NodeID == "" || seen[m.NodeID] || n != nil && (n.OperatingState != "Unused" || s.working(n.TaskID)) {
-			return fmt.Errorf("node %q is not free", m.NodeID)
-		}
-		seen[m.NodeID] = true
-	}
-	return nil
-}
+func (m member) id() string { return cmp.Or(m.NodeID, m.HyperNodeID) }
 
 // joiners takes a node that it does not know on trust.
 func (s *Server) joiners(g *group, members []member) []joiner {
 	return shape.Map(members, func(m member) joiner {
-		n := s.state.Nodes[m.NodeID]
+		n := s.machine(m.id())
 		if n == nil {
 			n = s.newNode(m.NodeID, g.MachineType, g.Zone)
 		}
@@ -58,6 +49,12 @@ func (s *Server) joiners(g *group, members []member) []joiner {
 
 func (s *Server) join(n *node, g *group, m member) {
 	n.placement = placement{GroupID: g.ID, Hostname: cmp.Or(m.Hostname, n.NodeID), ImageID: g.ImageID, VPCID: m.VPCID, VSwitchID: m.VSwitchID, UserData: g.UserData}
+	if len(n.TrayIDs) > 0 {
+		for _, id := range n.TrayIDs {
+			s.join(s.state.Nodes[id], g, member{VPCID: m.VPCID, VSwitchID: m.VSwitchID})
+		}
+		return
+	}
 	n.Networks, g.NodeIDs = s.addresses(n, nil), append(g.NodeIDs, n.NodeID)
 	for _, d := range m.DataDisk {
 		n.Disks = append(n.Disks, disk{"d-" + s.world.Hex(12), "data", d.Category, d.PerformanceLevel, d.Size})
@@ -66,6 +63,9 @@ func (s *Server) join(n *node, g *group, m member) {
 
 // leave frees the node, which stays the account's.
 func (s *Server) leave(n *node) {
+	for _, id := range n.TrayIDs {
+		s.leave(s.state.Nodes[id])
+	}
 	if g := s.state.Groups[n.GroupID]; g != nil {
 		g.NodeIDs = without(g.NodeIDs, n.NodeID)
 	}
@@ -105,7 +105,7 @@ type extension struct {
 	UserData, ChargeType, LoginPassword string
 	Amount, Period                      int
 	AutoRenew                           bool
-	Nodes                               []member
+	Nodes, HyperNodes                   []member
 	Hostnames                           []string
 	NodeTag                             []tag
 }
@@ -120,30 +120,42 @@ type extendParams struct {
 }
 
 func (s *Server) vetExtension(p extendParams) error {
-	var members []member
-	for _, e := range p.NodeGroups {
-		prepaid := matches(e.ChargeType, "PREPAY")
-		switch g := s.state.Groups[e.GroupID]; {
-		case g == nil || g.Deleting || g.ClusterID != p.ClusterID:
-			return fmt.Errorf("node group %q is not in the cluster", e.GroupID)
-		case e.Amount < 0 || e.Amount > 500 || (e.Amount == 0) == (len(e.Nodes) == 0):
-			return errors.New("a group needs Nodes, or an Amount of at most 500")
-		case !prepaid && (e.ChargeType != "POSTPAY" || e.Period != 0) || badTags(e.NodeTag):
-			return errors.New("ChargeType, Period or NodeTag is not valid")
-		}
-		members = append(members, e.Nodes...)
+	if len(p.NodeGroups) != 1 {
+		return errors.New("parameter validation failed: NodeGroups must hold a single group")
 	}
-	if len(p.NodeGroups) == 0 {
-		return errors.New("NodeGroups is required")
+	e := p.NodeGroups[0]
+	g, members := s.state.Groups[e.GroupID], slices.Concat(e.Nodes, e.HyperNodes)
+	switch {
+	case g == nil || g.ClusterID != p.ClusterID:
+		return fmt.Errorf("node group %q is not in the cluster", e.GroupID)
+	case e.Amount < 0 || e.Amount > 500 || (e.Amount == 0) == (len(members) == 0):
+		return errors.New("a group needs Nodes, or an Amount of at most 500")
+	case !matches(e.ChargeType, "PREPAY") && e.ChargeType != "POSTPAY" || badTags(e.NodeTag):
+		return errors.New("ChargeType or NodeTag is not valid")
+	case e.Amount > 0:
+		return cmp.Or(vetUserData(e.UserData), g.vetLogin(e.LoginPassword))
 	}
-	return s.vetFree(members)
+	return cmp.Or(vetUserData(e.UserData), s.vetFree(members), s.vetMembers(g.groupParams, g.Zone, members))
+}
+
+// takeStock reports whether the whole order can be filled, and then takes it from the stock.
+func (s *Server) takeStock(order extension) bool {
+	machineType := s.state.Groups[order.GroupID].MachineType
+	left, limited := s.state.Stock[machineType]
+	if !limited || order.Amount == 0 {
+		return true
+	}
+	if left >= order.Amount {
+		s.state.Stock[machineType] -= order.Amount
+	}
+	return left >= order.Amount
 }
 
 // extendCluster buys as often as it is asked to, and by subscription unless told otherwise.
 func (s *Server) extendCluster(r *fake.Request, p extendParams) fake.Reply {
 	c, err := s.openCluster(p.ClusterID)
 	if err = cmp.Or(err, s.vetExtension(p)); err != nil {
-		return s.invalid("%v", err)
+		return s.refuse(err)
 	}
 	var all []joiner
 	for _, e := range p.NodeGroups {
@@ -153,13 +165,14 @@ func (s *Server) extendCluster(r *fake.Request, p extendParams) fake.Reply {
 				e.Nodes[i].Hostname = e.Hostnames[i]
 			}
 		}
-		for _, j := range s.joiners(s.state.Groups[e.GroupID], e.Nodes) {
+		for _, j := range s.joiners(s.state.Groups[e.GroupID], slices.Concat(e.Nodes, e.HyperNodes)) {
 			j.userData, j.bought = e.UserData, e.Amount > 0
 			j.node.Tags, j.node.PayAsYouGo = append(j.node.Tags, e.NodeTag...), j.node.PayAsYouGo || j.bought && e.ChargeType == "POSTPAY"
 			all = append(all, j)
 		}
 	}
 	w := s.installation(all, p.Policies)
+	w.soldOut = !s.takeStock(p.NodeGroups[0])
 	w.taskType, w.clusterState = c.taskType("extend", "cluster"), "expanding"
 	return s.ok(taskRef{s.run(r, c, w)})
 }
@@ -168,8 +181,9 @@ type shrinkParams struct {
 	clusterRef
 	IgnoreFailedNodeTasks bool
 	NodeGroups            []struct {
-		GroupID string `json:"NodeGroupId"`
-		Nodes   []nodeRef
+		GroupID    string `json:"NodeGroupId"`
+		Nodes      []nodeRef
+		HyperNodes []hyperNodeRef
 	}
 }
 
@@ -178,7 +192,15 @@ func (s *Server) shrinkCluster(r *fake.Request, p shrinkParams) fake.Reply {
 	for _, g := range p.NodeGroups {
 		for _, ref := range g.Nodes {
 			if ids = append(ids, ref.NodeID); shape.Value(s.state.Nodes[ref.NodeID]).GroupID != g.GroupID {
-				return s.invalid("node %q is not in group %q", ref.NodeID, g.GroupID)
+				return s.refusef("node %q is not in group %q", ref.NodeID, g.GroupID)
+			}
+			if shape.Value(s.state.Nodes[ref.NodeID]).HyperNodeID != "" {
+				return s.refusef("Tray node ids not allowed in Nodes")
+			}
+		}
+		for _, ref := range g.HyperNodes {
+			if ids = append(ids, ref.HyperNodeID); shape.Value(s.state.HyperNodes[ref.HyperNodeID]).GroupID != g.GroupID {
+				return s.refusef("hyper node %q is not in group %q", ref.HyperNodeID, g.GroupID)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
+// node is a machine, or a hyper node, whose machines are its trays.
 type node struct {
 	nodeCore
 	placement
@@ -20,13 +21,16 @@ type node struct {
 	Number     int
 	Created    time.Time
 	PayAsYouGo bool
+	TrayIDs    []string
+	Fault      string // what SetFault gave it
 }
 
 // nodeCore is what every reply tells of a node.
 type nodeCore struct {
-	NodeID  string `json:"NodeId"`
-	ZoneID  string `json:"ZoneId"`
-	HPNZone string `json:"HpnZone"`
+	NodeID      string `json:"NodeId"`
+	ZoneID      string `json:"ZoneId"`
+	HPNZone     string `json:"HpnZone"`
+	HyperNodeID string `json:"HyperNodeId,omitempty"`
 
 	OperatingState, MachineType, Sn, CreateTime, ExpiredTime string
 }
@@ -64,8 +68,19 @@ func (s *Server) dropNode(n *node) {
 	s.state.NodeIDs = without(s.state.NodeIDs, n.NodeID)
 }
 
-func (n *node) core(layout string) nodeCore {
+func (n *node) commodityCode() string {
+	if n.PayAsYouGo {
+		return "bccluster_computinginstance_public_cn"
+	}
+	return "bccluster_eflocomputing_public_cn"
+}
+
+// nodeCoreOf shows a tray in the state of its hyper node while that changes.
+func (s *Server) nodeCoreOf(n *node, layout string) nodeCore {
 	core := n.nodeCore
+	if h := s.state.HyperNodes[n.HyperNodeID]; h != nil && (h.OperatingState == "Extending" || h.OperatingState == "Cutting" || n.OperatingState == "Unused" && n.GroupID != "") {
+		core.OperatingState = h.OperatingState
+	}
 	core.CreateTime, core.ExpiredTime = stamp(n.Created, layout), stamp(n.Created.AddDate(1, 0, 0), layout)
 	return core
 }
@@ -82,7 +97,7 @@ type memberCore struct {
 
 func (s *Server) memberCoreOf(n *node, layout string) memberCore {
 	g := shape.Value(s.state.Groups[n.GroupID])
-	return memberCore{n.core(layout), n.GroupID, n.ImageID, g.NodeGroupName, n.Hostname, imageName(n.ImageID), n.NodeType, n.Networks, g.FileSystemMountEnabled}
+	return memberCore{s.nodeCoreOf(n, layout), n.GroupID, n.ImageID, g.NodeGroupName, n.Hostname, imageName(n.ImageID), n.NodeType, n.Networks, g.FileSystemMountEnabled}
 }
 
 type nodeRef struct {
@@ -123,17 +138,21 @@ type listNodesParams struct {
 	nodeFilter
 }
 
-// listClusterNodes answers for an unknown cluster or group as for an empty one.
+// listClusterNodes answers for an unknown group as for an empty one.
 func (s *Server) listClusterNodes(_ *fake.Request, p listNodesParams) fake.Reply {
 	type item struct {
 		memberCore
-		TaskID    string `json:"TaskId,omitempty"`
-		VPCID     string `json:"VpcId,omitempty"`
-		VSwitchID string `json:"VSwitchId,omitempty"`
-		Tags      []tag  `json:",omitempty"`
+		TaskID        string `json:"TaskId,omitempty"`
+		VPCID         string `json:"VpcId,omitempty"`
+		VSwitchID     string `json:"VSwitchId,omitempty"`
+		CommodityCode string
+		Tags          []tag `json:",omitempty"`
+	}
+	if s.state.Clusters[p.ClusterID] == nil {
+		return s.refuse(notFound("cluster", p.ClusterID))
 	}
 	var all []string
-	for _, id := range shape.Value(s.state.Clusters[p.ClusterID]).GroupIDs {
+	for _, id := range s.state.Clusters[p.ClusterID].GroupIDs {
 		if matches(p.GroupID, id) {
 			all = append(all, s.state.Groups[id].NodeIDs...)
 		}
@@ -147,7 +166,7 @@ func (s *Server) listClusterNodes(_ *fake.Request, p listNodesParams) fake.Reply
 		Nodes     []item
 	}{next, shape.Map(ids, func(id string) item {
 		n := s.state.Nodes[id]
-		return item{s.memberCoreOf(n, plainUTC), n.TaskID, n.VPCID, n.VSwitchID, n.Tags}
+		return item{s.memberCoreOf(n, plainUTC), n.TaskID, n.VPCID, n.VSwitchID, n.commodityCode(), n.Tags}
 	})})
 }
 
@@ -157,22 +176,27 @@ type listFreeParams struct {
 	MachineType string
 }
 
+func (p listFreeParams) passes(n *node) bool {
+	return p.nodeFilter.passes(n) && matches(p.HPNZone, n.HPNZone) && matches(p.MachineType, n.MachineType)
+}
+
 func (s *Server) listFreeNodes(_ *fake.Request, p listFreeParams) fake.Reply {
 	type item struct {
 		nodeCore
 		ResourceGroupID string `json:"ResourceGroupId"`
-		Tags            []tag  `json:",omitempty"`
+		CommodityCode   string
+		Tags            []tag `json:",omitempty"`
 	}
 	ids, next := pageOf(fake.Where(s.state.NodeIDs, func(id string) bool {
 		n := s.state.Nodes[id]
-		return n.GroupID == "" && p.passes(n) && matches(p.HPNZone, n.HPNZone) && matches(p.MachineType, n.MachineType)
+		return n.GroupID == "" && p.passes(n)
 	}), p.paging)
 	return s.ok(struct {
 		NextToken string `json:",omitempty"`
 		Nodes     []item
 	}{next, shape.Map(ids, func(id string) item {
 		n := s.state.Nodes[id]
-		return item{n.core(plainNoZone), n.ResourceGroupID, n.Tags}
+		return item{s.nodeCoreOf(n, plainNoZone), n.ResourceGroupID, n.commodityCode(), n.Tags}
 	})})
 }
 
@@ -181,9 +205,12 @@ func (s *Server) deleteNode(_ *fake.Request, p nodeRef) fake.Reply {
 	switch {
 	case n == nil:
 		return s.gateway.Refuse(http.StatusNotFound, "InvalidNodeId.NotFound", "The specified node does not exist.")
-	case !n.PayAsYouGo || n.GroupID != "" || s.working(n.TaskID):
-		return s.invalid("node %s is not a free pay-as-you-go node", n.NodeID)
+	case !n.PayAsYouGo:
+		return s.gateway.Refuse(http.StatusForbidden, "ChargeTypeViolation", "Only a pay-as-you-go node can be released.")
+	case n.GroupID != "" || s.working(n.TaskID):
+		return s.gateway.Refuse(http.StatusForbidden, "IncorrectNodeStatus", "The node's status does not allow a release.")
 	}
-	s.dropNode(n)
+	n.OperatingState = "Releasing"
+	s.world.After(deleteTime, func() { s.dropNode(n) })
 	return s.nothing()
 }

@@ -13,15 +13,18 @@ import (
 func (s *Server) onNodes(r *fake.Request, clusterID string, ids []string, plan func(*cluster) work) fake.Reply {
 	var nodes []*node
 	for _, id := range ids {
-		n := s.state.Nodes[id]
-		if n == nil || n.GroupID == "" || !matches(clusterID, s.clusterIDOf(n)) || s.working(n.TaskID) {
-			return s.invalid("node %q is not an idle node of the cluster", id)
+		n := s.machine(id)
+		if n == nil || n.GroupID == "" || !matches(clusterID, s.clusterIDOf(n)) {
+			return s.refusef("node %q is not in the cluster", id)
+		}
+		if s.working(n.TaskID) {
+			return s.refuse(unsatisfied("an idle node, which " + id + " is not"))
 		}
 		nodes, clusterID = append(nodes, n), s.clusterIDOf(n)
 	}
 	c, err := s.openCluster(clusterID)
 	if err != nil || len(nodes) == 0 {
-		return s.invalid("%v", cmp.Or(err, errors.New("no node is named")))
+		return s.refuse(cmp.Or(err, errors.New("no node is named")))
 	}
 	w := plan(c)
 	w.nodes = nodes
@@ -40,13 +43,13 @@ type rebootParams struct {
 
 func (s *Server) rebootNodes(r *fake.Request, p rebootParams) fake.Reply {
 	return s.onNodes(r, p.ClusterID, p.Nodes, func(*cluster) work {
-		return work{taskType: "reboot_node", takes: restartTime, start: becomes("Operating"), finish: becomes("Using"), fail: becomes("ClusterNodeStopped")}
+		return work{taskType: "reboot_node", takes: restartTime, start: becomes("Operating"), finish: becomes("Using"), fail: becomes("Using")}
 	})
 }
 
 func (s *Server) stopNodes(r *fake.Request, p nodesParams) fake.Reply {
 	return s.onNodes(r, "", p.Nodes, func(*cluster) work {
-		return work{takes: restartTime, start: becomes("ClusterNodeStopping"), finish: becomes("ClusterNodeStopped"), fail: becomes("Using")}
+		return work{takes: restartTime, start: becomes("ClusterNodeShuttingDown"), finish: becomes("ClusterNodeShutdown"), fail: becomes("Using")}
 	})
 }
 
@@ -63,11 +66,18 @@ type reimage struct {
 	Hostname, LoginPassword string
 }
 
-// reimageNodes does not keep a hostname that is left out.
 func (s *Server) reimageNodes(r *fake.Request, p reimageParams) fake.Reply {
+	for _, n := range p.Nodes {
+		if n.Hostname == "" {
+			return s.refusef("parameter validation failed: Hostname is required")
+		}
+		if err := cmp.Or(vetUserData(p.UserData), vetPassword(n.LoginPassword)); err != nil {
+			return s.refuse(err)
+		}
+	}
 	return s.onNodes(r, p.ClusterID, shape.Map(p.Nodes, func(n reimage) string { return n.NodeID }), func(c *cluster) work {
 		finish := func(i int, n *node) {
-			n.ImageID, n.Hostname = cmp.Or(p.Nodes[i].ImageID, n.ImageID), cmp.Or(p.Nodes[i].Hostname, n.NodeID)
+			n.ImageID, n.Hostname = cmp.Or(p.Nodes[i].ImageID, n.ImageID), p.Nodes[i].Hostname
 			n.UserData, n.OperatingState = p.UserData, "Using"
 		}
 		return work{taskType: c.taskType("reclone", "node"), takes: installTime, start: becomes("Operating"), finish: finish, fail: becomes("Using")}
@@ -81,8 +91,11 @@ type moveParams struct {
 
 func (s *Server) changeNodeGroup(r *fake.Request, p moveParams) fake.Reply {
 	target := s.state.Groups[p.TargetID]
-	if target == nil || target.Deleting {
-		return s.invalid("node group %q does not exist", p.TargetID)
+	if target == nil {
+		return s.refusef("node group %q does not exist", p.TargetID)
+	}
+	if err := s.vetMove(p.Nodes, target); err != nil {
+		return s.refuse(err)
 	}
 	finish := func(_ int, n *node) {
 		if n.OperatingState = "Using"; n.GroupID != "" && s.state.Groups[target.ID] != nil {
@@ -93,7 +106,7 @@ func (s *Server) changeNodeGroup(r *fake.Request, p moveParams) fake.Reply {
 		}
 	}
 	return s.onNodes(r, target.ClusterID, p.Nodes, func(*cluster) work {
-		return work{takes: removeTime, start: becomes("Operating"), finish: finish, fail: becomes("Using")}
+		return work{takes: removeTime, start: becomes("Switching"), finish: finish, fail: becomes("Using")}
 	})
 }
 

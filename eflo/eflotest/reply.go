@@ -2,6 +2,7 @@ package eflotest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -38,7 +39,7 @@ func (s *Server) ok(body any) fake.Reply {
 	return reply
 }
 
-// nothing is a write's answer, and also how a read tells of what does not exist.
+// nothing is the answer to a write that starts no task.
 func (s *Server) nothing() fake.Reply { return s.ok(struct{}{}) }
 
 func (s *Server) invalid(format string, args ...any) fake.Reply {
@@ -61,3 +62,33 @@ func pageOf[T any](items []T, p paging) (page []T, next string) {
 }
 
 func matches(filter, value string) bool { return filter == "" || filter == value }
+
+// codedError is a refusal that has a code of its own.
+type codedError struct {
+	status        int
+	code, message string
+}
+
+func (e *codedError) Error() string { return e.message }
+
+func unsatisfied(what string) error {
+	return &codedError{http.StatusExpectationFailed, "UnsatisfiedExpect", "The request not satisfied expect " + what}
+}
+
+func notFound(kind, id string) error {
+	return &codedError{http.StatusNotFound, "RESOURCE_NOT_FOUND", kind + " instance " + id + " resource does not exist."}
+}
+
+var errNotRunning = errors.New("the cluster is not in Running state")
+
+// refuse answers with the error's code. The gateway calls one without a code "InternalError".
+func (s *Server) refuse(err error) fake.Reply {
+	if coded, ok := errors.AsType[*codedError](err); ok {
+		return s.gateway.Refuse(coded.status, coded.code, coded.message)
+	}
+	return s.gateway.Refuse(http.StatusBadRequest, "InternalError", err.Error())
+}
+
+func (s *Server) refusef(format string, args ...any) fake.Reply {
+	return s.refuse(fmt.Errorf(format, args...))
+}

@@ -1,14 +1,16 @@
 // Package eflotest is a fake of Alibaba Lingjun's eflo-controller API.
 // Alibaba's own SDK works against it.
 //
-// No traffic of the real service was recorded, so durations are guesses, and
-// where the documents are silent the fake takes the awkward reading: a task
-// waits to run before anything shows, nodes read as done before their task is,
-// a cluster takes one attach or detach at a time and must be empty to be
-// deleted, names may repeat, and user data comes back decoded.
+// It refuses what Lingjun is known to refuse, such as an attach without a login,
+// user data that is not Base64, and the delete of a cluster's only group. Most
+// of those refusals are "InternalError" under status 400, as Lingjun's are.
 //
-// Lingjun documents no code for a refused change, so those are all
-// "InvalidParameter" here, and a Busy fault is answered as a rate limit.
+// No traffic of the real service was recorded, so durations are guesses. Where
+// the documents are silent the fake takes the awkward reading: a task waits to
+// run before anything shows, nodes read as done before their task is, a cluster
+// must be empty to be deleted, clusters may share a name, and user data comes
+// back decoded.
+//
 // Alibaba's two SDKs disagree on DescribeCluster's Networks, and each gets its own form.
 // Networks, images and machine types are taken on trust, and so is a node to
 // attach that the fake does not know.
@@ -41,29 +43,35 @@ type Server struct {
 	world   *fake.World
 	gateway *gateway.Gateway
 	state   state
+	command func(nodeID, script string) (exitCode int, output string)
 }
 
 type state struct {
-	ClusterIDs, NodeIDs []string // oldest first
-	Clusters            map[string]*cluster
-	Groups              map[string]*group
-	Nodes               map[string]*node
-	Tasks               map[string]*task
-	Serial              int // of the latest ID
+	ClusterIDs, NodeIDs, HyperNodeIDs []string // oldest first
+	Clusters                          map[string]*cluster
+	Groups                            map[string]*group
+	Nodes                             map[string]*node
+	Tasks                             map[string]*task
+	HyperNodes                        map[string]*node
+	Invocations                       map[string]*invocation
+	Reports                           []*faultReport
+	Stock                             map[string]int // by machine type; one that is absent has no limit
+	Serial                            int            // of the latest ID
 }
 
 // NewServer starts a fake with no clusters and no nodes. Close it when done.
 func NewServer(o clustertest.Options) *Server {
 	s := &Server{
 		world: fake.NewWorld(o.RealDurations),
-		state: state{Clusters: map[string]*cluster{}, Groups: map[string]*group{}, Nodes: map[string]*node{}, Tasks: map[string]*task{}},
+		state: state{
+			Clusters: map[string]*cluster{}, Groups: map[string]*group{}, Nodes: map[string]*node{}, Tasks: map[string]*task{},
+			HyperNodes: map[string]*node{}, Invocations: map[string]*invocation{}, Stock: map[string]int{},
+		},
 	}
 	s.gateway = gateway.New(s.world)
 	service := s.gateway.Service(region)
 	service.Route, service.Snapshot = s.routes().Route, fake.Snapshots(&s.state)
-	service.Busy = func(*fake.Request) fake.Reply {
-		return s.gateway.Throttled("InternalDependencyError.RequestLimitExceeded", 0)
-	}
+	service.Busy = func(*fake.Request) fake.Reply { return s.refuse(errNotRunning) }
 	s.Server = clustertest.NewServer(o, service)
 	return s
 }
@@ -95,6 +103,15 @@ func (s *Server) routes() *gateway.Actions {
 	gateway.Handle(a, "ReimageNodes", write, s.reimageNodes)
 	gateway.Handle(a, "ChangeNodeTypes", write, s.changeNodeTypes)
 	gateway.Handle(a, "DeleteNode", write, s.deleteNode)
+	gateway.Handle(a, "ListClusterHyperNodes", read, s.listClusterHyperNodes)
+	gateway.Handle(a, "ListFreeHyperNodes", read, s.listFreeHyperNodes)
+	gateway.Handle(a, "DescribeHyperNode", read, s.describeHyperNode)
+	gateway.Handle(a, "ApproveOperation", write, s.approveOperation)
+	gateway.Handle(a, "ReportNodeStatus", write, s.reportNodeStatus)
+	gateway.Handle(a, "ListFaultReports", read, s.listFaultReports)
+	gateway.Handle(a, "DescribeFaultReport", read, s.describeFaultReport)
+	gateway.Handle(a, "RunCommand", write, s.runCommand)
+	gateway.Handle(a, "DescribeInvocations", read, s.describeInvocations)
 	gateway.Handle(a, "DescribeTask", read, s.describeTask)
 	gateway.Handle(a, "ListMachineTypes", read, s.listMachineTypes)
 	gateway.Handle(a, "ListImages", read, s.listImages)
@@ -113,11 +130,11 @@ func (s *Server) AddCluster() (clusterID string) {
 }
 
 // AddPool adds a node group with nodes that are in use at once, and returns its
-// ID, or "" if there is no such cluster.
+// ID, or "" if there is no such cluster. The group has a password for new nodes.
 func (s *Server) AddPool(clusterID, name string, size int) (groupID string) {
 	s.world.Do(func() {
 		if c := s.state.Clusters[clusterID]; c != nil {
-			g := s.newGroup(c, Zone, groupParams{NodeGroupName: name, MachineType: MachineType, ImageID: ImageID})
+			g := s.newGroup(c, Zone, groupParams{NodeGroupName: name, MachineType: MachineType, ImageID: ImageID, LoginPassword: "Made-up-Pa55"})
 			s.fill(g, size)
 			groupID = g.ID
 		}
@@ -135,7 +152,7 @@ func (s *Server) SetSize(clusterID, groupID string, size int) {
 	})
 }
 
-// AddFreeNodes adds n nodes that are in no cluster, and returns their IDs.
+// AddFreeNodes adds n subscription nodes that are in no cluster, and returns their IDs.
 func (s *Server) AddFreeNodes(n int) (nodeIDs []string) {
 	s.world.Do(func() {
 		for range n {
@@ -145,13 +162,19 @@ func (s *Server) AddFreeNodes(n int) (nodeIDs []string) {
 	return nodeIDs
 }
 
-// SetState gives a cluster or node a state that no call leads to, such as
-// "Replacing". Work in flight may overwrite it.
+// SetStock lets n more machines of the type be bought. An order for more is
+// accepted, and its task fails. Free nodes can be attached whatever the stock.
+func (s *Server) SetStock(machineType string, n int) {
+	s.world.Do(func() { s.state.Stock[machineType] = n })
+}
+
+// SetState gives a cluster, node or hyper node a state, such as
+// "ClusterNodeRepairPendingApproval". Work in flight may overwrite it.
 func (s *Server) SetState(id, state string) {
 	s.world.Do(func() {
 		if c := s.state.Clusters[id]; c != nil {
 			c.OperatingState = state
-		} else if n := s.state.Nodes[id]; n != nil {
+		} else if n := s.machine(id); n != nil {
 			n.OperatingState = state
 		}
 	})

@@ -28,12 +28,12 @@ func TestTraps(t *testing.T) {
 		}
 		refused := func(why string, err error) {
 			t.Helper()
-			testkit.Says(t, fmt.Sprint(err), "InvalidParameter", why)
+			testkit.Says(t, fmt.Sprint(err), why)
 		}
 
 		order := map[string]string{"ClusterId": clusterID, "NodeGroups": `[{"NodeGroupId":"` + groupID + `","Amount":1}]`}
 		testkit.Is(t, do("ExtendCluster", order), nil)
-		refused("expanding", do("ExtendCluster", order))
+		refused("not in Running state", do("ExtendCluster", order))
 		srv.Settle()
 		order["NodeGroups"] = strings.Replace(order["NodeGroups"], "}", `,"ChargeType":"POSTPAY"}`, 1)
 		testkit.Is(t, do("ExtendCluster", order), nil)
@@ -46,7 +46,18 @@ func TestTraps(t *testing.T) {
 		refused("still has nodes", do("DeleteCluster", map[string]string{"ClusterId": clusterID}))
 		refused("not an empty group", do("DeleteNodeGroup", map[string]string{"ClusterId": clusterID, "NodeGroupId": groupID}))
 		refused("Base64", do("CreateCluster", map[string]string{"NodeGroups": `[{"UserData":"#!/bin/sh"}]`}))
-		refused("not free", do("CreateCluster", map[string]string{"NodeGroups": `[{"Nodes":[{"NodeId":"` + nodes[0].ID + `"}]}]`}))
+		update := map[string]string{"NodeGroupId": groupID, "FileSystemMountEnabled": "true"}
+		refused("MissingParameter.NewNodeGroupName", do("UpdateNodeGroup", update))
+		update["NewNodeGroupName"] = "web"
+		testkit.Is(t, do("UpdateNodeGroup", update), nil)
+		srv.Settle()
+		update["FileSystemMountEnabled"] = "false"
+		refused("UnsatisfiedExpect", do("UpdateNodeGroup", update))
+		refused("IntegrityError", do("CreateNodeGroup", map[string]string{"ClusterId": clusterID, "NodeGroup": `{"NodeGroupName":"web","Az":"z","MachineType":"m","ImageId":"i"}`}))
+		refused("no password or key pair", do("CreateCluster", map[string]string{"NodeGroups": `[{"Nodes":[{"NodeId":"e01-new"}]}]`}))
+		lone := srv.AddCluster()
+		refused("last node group", do("DeleteNodeGroup", map[string]string{"ClusterId": lone, "NodeGroupId": srv.AddPool(lone, "only", 0)}))
+		refused("not free", do("CreateCluster", map[string]string{"NodeGroups": `[{"KeyPairName":"ops","Nodes":[{"NodeId":"` + nodes[0].ID + `"}]}]`}))
 
 		testkit.Is(t, do("ChangeNodeTypes", map[string]string{"NodeType": "standby", "NodeIds": `["` + nodes[0].ID + `","e01-none"]`}), nil)
 		testkit.Says(t, string(reply), `"TaskId":""`, "PASSED", "InvalidNodeId.NotFound")
@@ -62,8 +73,9 @@ func TestTraps(t *testing.T) {
 
 		// Detached nodes stay, and the one ordered with no charge type is a subscription.
 		srv.SetSize(clusterID, groupID, 0)
-		refused("pay-as-you-go", do("DeleteNode", map[string]string{"NodeId": nodes[0].ID}))
+		refused("ChargeTypeViolation", do("DeleteNode", map[string]string{"NodeId": nodes[0].ID}))
 		testkit.Is(t, do("DeleteNode", map[string]string{"NodeId": nodes[1].ID}), nil)
+		srv.Settle()
 		testkit.Is(t, do("DescribeNode", map[string]string{"NodeId": nodes[1].ID}), clusterkit.ErrNotFound)
 	})
 }

@@ -2,6 +2,7 @@ package eflotest
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/clusterkit/clusterkit/internal/fake"
@@ -39,7 +40,7 @@ type step struct {
 	SubTasks                     []subTask `json:",omitempty"`
 }
 
-// subTask is the work on one node, which it does not name.
+// subTask is the work on one node, which only DescribeTask of its own ID names.
 type subTask struct {
 	TaskID             string `json:"TaskId"`
 	TaskState, Message string
@@ -47,11 +48,11 @@ type subTask struct {
 
 // work is what a task does.
 type work struct {
-	taskType     string // empty where Alibaba names none
-	takes        time.Duration
-	clusterState string // for as long as it runs; empty for work that leaves the cluster alone
-	needsStock   bool
-	nodes        []*node
+	taskType            string // empty where Alibaba names none
+	takes               time.Duration
+	clusterState        string // for as long as it runs; empty for work that leaves the cluster alone
+	needsStock, soldOut bool
+	nodes               []*node
 	// start and finish are called for each node. One that fails gets fail in place of finish.
 	start, finish, fail func(i int, n *node)
 	// late keeps the nodes' IDs out of the task until it runs.
@@ -79,7 +80,7 @@ func (s *Server) run(r *fake.Request, c *cluster, w work) string {
 	for _, n := range w.nodes {
 		n.TaskID = id
 	}
-	noStock := w.needsStock && len(w.nodes) > 0 && r.NoCapacity()
+	noStock := w.soldOut || w.needsStock && len(w.nodes) > 0 && r.NoCapacity()
 	oneFails := !noStock && len(w.nodes) > 0 && r.NodeFailure()
 	s.world.After(min(queueTime, w.takes), func() {
 		if noStock {
@@ -112,6 +113,7 @@ func (s *Server) finish(c *cluster, t *task, w work, oneFails bool) {
 		sub := subTask{TaskID: fmt.Sprint(n.TaskID, "-", i), TaskState: succeeded}
 		if i == 0 && oneFails {
 			sub.TaskState, sub.Message = "execution_fail", "the node did not respond"
+			s.state.Tasks[sub.TaskID] = &task{ClusterID: c.ClusterID, TaskState: sub.TaskState, Message: sub.Message, NodeIDs: []string{n.NodeID}, Steps: []step{}}
 			w.fail(i, n)
 		} else {
 			w.finish(i, n)
@@ -125,7 +127,7 @@ func (s *Server) finish(c *cluster, t *task, w work, oneFails bool) {
 	s.world.After(min(checkTime, w.takes), func() {
 		t.TaskState, t.Steps[2].StepState, t.UpdateTime = succeeded, succeeded, stamp(time.Now(), plainUTC)
 		if w.clusterState != "" {
-			c.OperatingState = running
+			c.OperatingState, c.TaskID = running, ""
 		}
 	})
 }
@@ -143,5 +145,5 @@ func (s *Server) describeTask(_ *fake.Request, p taskRef) fake.Reply {
 	if t := s.state.Tasks[p.TaskID]; t != nil {
 		return s.ok(t)
 	}
-	return s.nothing()
+	return s.refuse(&codedError{http.StatusBadRequest, "Resource.NotFound", "The task does not exist."})
 }

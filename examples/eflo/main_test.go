@@ -8,5 +8,6 @@ import (
 
 func TestRunsOnTheFake(t *testing.T) {
 	testkit.Says(t, testkit.Output(t, func() error { return run(t.Context()) }),
-		"cluster is running, with 2 nodes in group i1", "nodeGroups[train].nodes: e01-cn-00000000002 -> (none) (shrinks)", "3 nodes are free")
+		"e01-cn-00000000002: exit code 1 GPU 3 has fallen off the bus",
+		"attached e01-cn-00000000003\nreported e01-cn-00000000002: FaultConfirmed\ndetached e01-cn-00000000002")
 }

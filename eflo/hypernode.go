@@ -1,0 +1,181 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// HyperNodeInfo is a hyper node: machines that share a GPU interconnect, and
+// join and leave a cluster together. Each machine is listed as a node too, with
+// [NodeInfo.HyperNodeID] set.
+type HyperNodeInfo struct {
+	ID       string
+	Hostname string
+	// State is Lingjun's word, such as [HyperNodeHealthyUsing].
+	State string
+	// Ready says that it is in a cluster, and all of it can take work.
+	Ready bool
+
+	ClusterID     string // empty on a free one
+	NodeGroupID   string // likewise
+	NodeGroupName string // likewise
+	MachineType   string
+	ZoneID        string
+	HPNZone       string // the zone of the high-performance network
+	ChargeType    ChargeType
+	Tags          map[string]string // less those that Alibaba adds
+	CreatedAt     time.Time         // zero if it cannot be read
+	ExpiresAt     time.Time         // of a subscription
+}
+
+// HyperNode is a hyper node of the account, and how it is set up as it is attached.
+type HyperNode struct {
+	// Required. HyperNodeID is its ID. See [Client.ListFreeHyperNodes].
+	HyperNodeID string `json:"hyperNodeId,omitzero"`
+	// Hostname is its name.
+	Hostname string `json:"hostname,omitzero"`
+	// LoginPassword is its machines' password, by default the group's.
+	LoginPassword clusterkit.Secret `json:"loginPassword,omitzero"`
+	// VPCID is its machines' VPC.
+	VPCID string `json:"vpcId,omitzero"`
+	// VSwitchID is its machines' vSwitch.
+	VSwitchID string `json:"vswitchId,omitzero"`
+	// SecurityGroupID is its machines' security group.
+	SecurityGroupID string `json:"securityGroupId,omitzero"`
+	// DataDisks are cloud disks to make for it.
+	DataDisks []DataDisk `json:"dataDisks,omitzero"`
+}
+
+// ListHyperNodesOptions are filters.
+type ListHyperNodesOptions struct {
+	NodeGroupID string // only this group's
+}
+
+// ListHyperNodes returns every hyper node of the cluster that passes the filters.
+func (c *Client) ListHyperNodes(ctx context.Context, clusterID string, o ListHyperNodesOptions) ([]HyperNodeInfo, error) {
+	if err := check.IDs("clusterID", clusterID, "NodeGroupID", cmp.Or(o.NodeGroupID, "any")); err != nil {
+		return nil, err
+	}
+	list, err := c.readHyperNodes(ctx, clusterID, o.NodeGroupID)
+	return shape.Map(list, wireNode.hyperNodeInfo), err
+}
+
+// ListFreeHyperNodesOptions are filters.
+type ListFreeHyperNodesOptions struct {
+	MachineType     string
+	HPNZone         string // such as "B1"
+	ResourceGroupID string
+}
+
+// ListFreeHyperNodes returns the account's hyper nodes that are in no cluster and pass the filters.
+func (c *Client) ListFreeHyperNodes(ctx context.Context, o ListFreeHyperNodesOptions) ([]HyperNodeInfo, error) {
+	list, err := c.readFreeHyperNodes(ctx, o)
+	return shape.Map(list, wireNode.hyperNodeInfo), err
+}
+
+// AttachHyperNodes is [Client.AttachNodes] for hyper nodes.
+func (c *Client) AttachHyperNodes(ctx context.Context, clusterID, groupID string, hyperNodes []HyperNode, o AttachNodesOptions) (*clusterkit.Operation, error) {
+	nodes := shape.Map(hyperNodes, func(h HyperNode) Node {
+		return Node{h.HyperNodeID, h.Hostname, h.LoginPassword, h.VPCID, h.VSwitchID, h.SecurityGroupID, h.DataDisks}
+	})
+	args := attachArgs{IDs: shape.Map(nodes, Node.id), Nodes: nodes, Options: o}
+	err := c.engine.Enforce(check.Spec(&args, check.Create, func(a *attachArgs, v check.V) {
+		v.NeedIDs("hyperNodes", a.IDs)
+		for i, n := range a.Nodes {
+			n.checkSetup(v.Item("hyperNodes", i))
+		}
+		a.Options.check(v, nil) // a policy names machines, not hyper nodes
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return c.attachHyperNodes().Start(ctx, c.engine, clusterID, groupID, args)
+}
+
+// RemoveHyperNodes is [Client.RemoveNodes] for hyper nodes.
+func (c *Client) RemoveHyperNodes(ctx context.Context, clusterID, groupID string, hyperNodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
+	return c.removeHyperNodes().Start(ctx, c.engine, clusterID, groupID, nodeArgs{IDs: hyperNodeIDs})
+}
+
+// wireHyperNode has a node's fields, but for its ID and its expiry.
+type wireHyperNode struct {
+	wireNode
+	ExpireTime string
+}
+
+func (w wireHyperNode) key() string   { return w.HyperNodeID }
+func (w *wireHyperNode) Whole() error { return lacking("HyperNodeId", w.HyperNodeID) }
+
+// node lets the work on nodes serve hyper nodes: it is a node that is its own hyper node.
+func (w wireHyperNode) node() wireNode {
+	w.NodeID, w.ExpiredTime = w.HyperNodeID, w.ExpireTime
+	return w.wireNode
+}
+
+// isTray reports one of the machines of a hyper node.
+func (w *wireNode) isTray() bool { return w.HyperNodeID != "" && w.HyperNodeID != w.NodeID }
+
+func (w wireNode) hyperNodeInfo() HyperNodeInfo {
+	n := w.info()
+	return HyperNodeInfo{
+		ID: n.ID, Hostname: n.Hostname, State: n.State, Ready: n.Ready, ClusterID: n.ClusterID, NodeGroupID: n.NodeGroupID, NodeGroupName: n.NodeGroupName,
+		MachineType: n.MachineType, ZoneID: n.ZoneID, HPNZone: n.HPNZone, ChargeType: n.ChargeType, Tags: n.Tags, CreatedAt: n.CreatedAt, ExpiresAt: n.ExpiresAt,
+	}
+}
+
+func (c *Client) readHyperNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
+	list, err := readPages[wireHyperNode](ctx, c, "ListClusterHyperNodes", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": groupID}, nil)
+	return shape.Map(list, func(w wireHyperNode) wireNode {
+		w.ClusterID = clusterID
+		return w.node()
+	}), err
+}
+
+func (c *Client) readFreeHyperNodes(ctx context.Context, o ListFreeHyperNodesOptions) ([]wireNode, error) {
+	form := alibaba.Params{"MachineType": o.MachineType, "HpnZone": o.HPNZone, "ResourceGroupId": o.ResourceGroupID}
+	list, err := readPages[wireHyperNode](ctx, c, "ListFreeHyperNodes", form, nil)
+	return shape.Map(list, wireHyperNode.node), err
+}
+
+// readOutsideHyperNodes is readOutsiders for hyper nodes.
+func (c *Client) readOutsideHyperNodes(ctx context.Context, ids []string) ([]wireNode, error) {
+	return completeList(ctx, nil, ids, func(ctx context.Context, id string) (*wireNode, error) {
+		var w wireHyperNode
+		err := c.read(ctx, "DescribeHyperNode", alibaba.Params{"HyperNodeId": id}, &w)
+		return new(w.node()), err
+	})
+}
+
+func (c *Client) watchHyperNodes(ctx context.Context, run *apply.Run) ([]wireNode, error) {
+	return c.readHyperNodes(ctx, run.ClusterID(), "")
+}
+
+func (c *Client) attachHyperNodes() apply.Verb[attachArgs] {
+	return apply.Verb[attachArgs]{Kind: groupKind, Name: "attachHyperNodes", NeedsCaller: true, Job: func(t apply.Target, a attachArgs) (apply.Job, error) {
+		work := c.attaching(t, a, true)
+		work.list, work.hyper = c.watchHyperNodes, true
+		return c.nodeJob(t, work)
+	}}
+}
+
+func (c *Client) removeHyperNodes() apply.Verb[nodeArgs] {
+	return apply.Verb[nodeArgs]{Kind: groupKind, Name: "removeHyperNodes", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
+		work := c.removal(t, a.IDs)
+		work.list, work.hyper = c.watchHyperNodes, true
+		work.absent = func(ctx context.Context, ids []string) error {
+			found, err := c.readOutsideHyperNodes(ctx, ids)
+			if err == nil && len(found) < len(ids) { // or a node's ID would pass for a hyper node that has left
+				return check.Invalid("hyperNodeIDs", "holds an ID that is no hyper node of the account")
+			}
+			return refuseTaken(found, err)
+		}
+		return c.nodeJob(t, work)
+	}}
+}

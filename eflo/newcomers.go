@@ -1,0 +1,137 @@
+package eflo
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// destination is the group that nodes are to join. What is empty is not known.
+type destination struct{ groupID, machineType, zone string }
+
+func (g *NodeGroup) destination() destination { return destination{"", g.MachineType, g.zone()} }
+func (w wireGroup) destination() destination  { return destination{w.key(), w.MachineType, w.zone()} }
+
+// misfit says why Lingjun would not attach the node, whatever state it is in.
+func (d destination) misfit(n *wireNode) error {
+	differ := func(a, b string) bool { return a != "" && b != "" && !strings.EqualFold(a, b) }
+	switch {
+	case n.isTray():
+		return trayError(n, "AttachHyperNodes")
+	case differ(n.MachineType, d.machineType):
+		return check.Invalid("nodes", "holds %s, whose machine type is %s; must be the group's, %s", n.NodeID, n.MachineType, d.machineType)
+	case differ(n.ZoneID, d.zone):
+		return check.Invalid("nodes", "holds %s, whose zone is %s; must be the group's, %s", n.NodeID, n.ZoneID, d.zone)
+	}
+	return nil
+}
+
+// refusal says why Lingjun would not attach the node now.
+func (d destination) refusal(n *wireNode) error {
+	switch {
+	case n.ClusterID != "":
+		return takenError(n)
+	case slices.Contains([]condition{suspended, awaitingApproval, inMaintenance}, n.condition()):
+		return check.Invalid("nodes", "holds %s, which %s; must be %s", n.NodeID, n.describeState(), NodeUnused)
+	}
+	return d.misfit(n)
+}
+
+// inTransit reports a node that has just joined the group, or is on its way out of one.
+func (d destination) inTransit(n *wireNode) bool {
+	return n.ClusterID != "" && (n.NodeGroupID == d.groupID || n.OperatingState == NodeCutting)
+}
+
+func takenError(n *wireNode) error {
+	return check.Invalid("nodes", "holds %s, which is in another group: %s of cluster %s", n.NodeID, n.NodeGroupID, n.ClusterID)
+}
+
+func trayError(n *wireNode, instead string) error {
+	return check.Invalid("nodes", "holds %s, which is part of the hyper node %s; use %s", n.NodeID, n.HyperNodeID, instead)
+}
+
+// requireFree is the last look before an attach.
+func (c *Client) requireFree(ctx context.Context, run *apply.Run, to destination, ids []string) error {
+	nodes, err := c.readOutsiders(ctx, ids)
+	if err != nil {
+		return err
+	}
+	return to.admit(run, nodes)
+}
+
+func (d destination) admit(run *apply.Run, nodes []wireNode) error {
+	for _, n := range nodes {
+		// The read may lag behind our own detach.
+		if d.inTransit(&n) || n.ClusterID != "" && run.Wrote() && !run.Overdue(apply.Patience) {
+			return apply.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
+		}
+		if err := d.refusal(&n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkNewcomers refuses an attach that is known to fail. going are the members
+// that are to be detached. If that happens first, a newcomer that is refused
+// costs a member, so whatever cannot be checked is an error too.
+func (c *Client) checkNewcomers(ctx context.Context, r regrouping, going map[string]*wireNode, detachFirst bool) error {
+	var outsiders []string
+	for _, id := range r.attach.ids {
+		if going[id] == nil {
+			outsiders = append(outsiders, id)
+		} else if err := r.attach.to.misfit(going[id]); err != nil {
+			return err
+		}
+	}
+	nodes, err := c.readOutsiders(ctx, outsiders)
+	if unreadable(err) && !detachFirst {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	found := byID(nodes)
+	for _, id := range outsiders {
+		switch n := found[id]; {
+		case n == nil && detachFirst:
+			return check.Invalid("nodes", "holds %s, which is no node of the account", id)
+		case n != nil && !r.attach.to.inTransit(n):
+			if err := r.attach.to.refusal(n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkGroupLogin refuses nodes without a password for a group that has no
+// login to give them. Unless strict, a group that cannot be read passes.
+func (c *Client) checkGroupLogin(ctx context.Context, clusterID, groupID string, nodes []Node, strict bool) error {
+	if !slices.ContainsFunc(nodes, Node.lacksPassword) {
+		return nil
+	}
+	w, err := c.describeGroup(ctx, clusterID, groupID)
+	switch {
+	case !strict && (unreadable(err) || errors.Is(err, clusterkit.ErrNotFound)):
+		return nil
+	case err == nil && w.LoginType == "" && w.KeyPairName == "":
+		return check.Invalid("loginPassword", "is required for each new node, as group %s has no password or key pair", groupID)
+	}
+	return err
+}
+
+// withPassword gives the password to the nodes that have none of their own.
+func withPassword(nodes []Node, password clusterkit.Secret) []Node {
+	return shape.Map(nodes, func(n Node) Node {
+		if n.lacksPassword() {
+			n.LoginPassword = password
+		}
+		return n
+	})
+}

@@ -1,0 +1,141 @@
+package eflo
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// The states of a fault report.
+const (
+	ReportProcessing     = "Processing"           // the node is being diagnosed
+	ReportTerminating    = "DiagnosisTerminating" // someone has stopped the diagnosis
+	ReportTerminated     = "DiagnosisTerminated"  // it has stopped
+	ReportPassed         = "DiagnosisPassed"      // no fault was found
+	ReportFaultConfirmed = "FaultConfirmed"       // a fault was found, and is not yet repaired
+	ReportFaultFinished  = "FaultFinish"          // the fault has been dealt with
+)
+
+// FaultReportInfo is a report of a faulty node.
+type FaultReportInfo struct {
+	ID, NodeID  string
+	State       string // such as [ReportProcessing]
+	Description string
+	CreatedAt   time.Time // zero if it cannot be read
+	FinishedAt  time.Time // zero while the report is open
+}
+
+// ReportNodeOptions are the options of ReportNode. There are none yet.
+type ReportNodeOptions struct{}
+
+// ReportNode reports a node as faulty. The node leaves service, with no drain,
+// for a diagnosis of three to five hours. Only a ready node of a cluster can be
+// reported, so report it before you detach it. If the node has an open report,
+// that one is followed.
+//
+// The operation is done when the diagnosis is, whatever it found. The last
+// status's State is the report's, such as [ReportFaultConfirmed] or
+// [ReportPassed]. It works only while it is polled.
+func (c *Client) ReportNode(ctx context.Context, clusterID, nodeID, description string, _ ReportNodeOptions) (*clusterkit.Operation, error) {
+	if strings.TrimSpace(description) == "" {
+		return nil, check.Invalid("description", "is required")
+	}
+	return c.reportNode().Start(ctx, c.engine, clusterID, nodeID, reportArgs{description})
+}
+
+// ListFaultReportsOptions are filters.
+type ListFaultReportsOptions struct {
+	NodeID string
+	State  string // such as [ReportFaultConfirmed]
+}
+
+// ListFaultReports returns the account's fault reports that pass the filters.
+func (c *Client) ListFaultReports(ctx context.Context, o ListFaultReportsOptions) ([]FaultReportInfo, error) {
+	reports, err := c.readReports(ctx, o)
+	return shape.Map(reports, func(w wireReport) FaultReportInfo {
+		return FaultReportInfo{w.ReportID, w.NodeID, w.Status, w.Description, alibaba.Time(w.CreateTime), alibaba.Time(w.FinishTime)}
+	}), err
+}
+
+type wireReport struct{ ReportID, NodeID, Status, Description, CreateTime, FinishTime string }
+
+func (w wireReport) key() string   { return w.ReportID }
+func (w *wireReport) Whole() error { return lacking("ReportId", w.ReportID) }
+
+func (w wireReport) closed() bool {
+	return w.Status == ReportPassed || w.Status == ReportTerminated || w.Status == ReportFaultFinished
+}
+
+func (w wireReport) state() apply.State {
+	return apply.State{Settled: w.closed() || w.Status == ReportFaultConfirmed, Word: w.Status, Message: "fault report " + w.ReportID}
+}
+
+func (c *Client) readReports(ctx context.Context, o ListFaultReportsOptions) ([]wireReport, error) {
+	form := alibaba.Params{"Status": o.State}
+	if o.NodeID != "" {
+		form["Nodes"] = alibaba.JSONList([]string{o.NodeID})
+	}
+	reports, err := readPages[wireReport](ctx, c, "ListFaultReports", form, nil)
+	return slices.DeleteFunc(reports, func(w wireReport) bool { return o.NodeID != "" && w.NodeID != o.NodeID }), err
+}
+
+const (
+	reportNodeStatus   = "ReportNodeStatus"
+	earlierReportsNote = "closed" // the node's reports that were closed before the call
+)
+
+type reportArgs struct {
+	Description string `json:"-"`
+}
+
+func (c *Client) reportNode() apply.Verb[reportArgs] {
+	return apply.Verb[reportArgs]{Kind: nodeKind, Name: "report", Job: func(t apply.Target, a reportArgs) (apply.Job, error) {
+		return apply.Job{Look: func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
+			return c.lookAtReport(ctx, run, a.Description)
+		}}, check.IDs("clusterID", t.Cluster, "nodeID", t.ID)
+	}}
+}
+
+func (c *Client) lookAtReport(ctx context.Context, run *apply.Run, description string) (apply.State, *apply.Step, error) {
+	t := run.Target()
+	reports, err := c.readReports(ctx, ListFaultReportsOptions{NodeID: t.ID})
+	if err != nil {
+		return apply.State{}, nil, err
+	}
+	if run.Note(earlierReportsNote) == "" {
+		closed := slices.DeleteFunc(slices.Clone(reports), func(w wireReport) bool { return !w.closed() })
+		run.SetNote(earlierReportsNote, ","+strings.Join(shape.Map(closed, wireReport.key), ",")+",")
+	}
+	for _, w := range reports {
+		if !strings.Contains(run.Note(earlierReportsNote), ","+w.ReportID+",") {
+			return w.state(), nil, nil
+		}
+	}
+	return apply.State{Settled: true}, &apply.Step{Name: reportNodeStatus, Send: func(ctx context.Context) (apply.Receipt, error) {
+		return apply.Receipt{}, c.postReport(ctx, t.Cluster, t.ID, description)
+	}}, nil
+}
+
+func (c *Client) postReport(ctx context.Context, clusterID, nodeID, description string) error {
+	if description == "" {
+		return check.Invalid("token", "is of a report that was still queued, and a token never sends one; make the call again")
+	}
+	n, err := c.readNodeOf(ctx, clusterID, nodeID)
+	if err != nil {
+		return err
+	}
+	if n.condition() != ready {
+		return apply.NotAllowed("node %s %s, and Lingjun takes a report only of one that is %s", nodeID, n.describeState(), NodeUsing)
+	}
+	return c.api.RPC(ctx, alibaba.RPC{Action: reportNodeStatus, Kind: transport.Once, Form: alibaba.Params{
+		"NodeId": nodeID, "DiagnosisType": "COMPREHENSIVE", "Description": description,
+	}}, &wireReport{})
+}
