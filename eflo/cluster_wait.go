@@ -3,6 +3,7 @@ package eflo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -78,6 +79,9 @@ func (c *Client) readLiveCluster(ctx context.Context, id string, want *Cluster) 
 		found, err := groupNamed(named[g.NodeGroupName], g.NodeGroupName)
 		if err == nil {
 			found, err = c.detailFor(ctx, found, &g)
+		}
+		if errors.Is(err, clusterkit.ErrNotFound) { // it is too new for one of the reads, or has just gone
+			continue
 		}
 		if err != nil {
 			return nil, err
