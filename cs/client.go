@@ -17,6 +17,8 @@ const service = "cs"
 // Client calls ACK in one region. It is safe for concurrent use.
 type Client struct {
 	api, kms *alibaba.Client
+	ecs      *alibaba.ECS
+	vpc      *vpcClient
 	engine   *apply.Engine
 }
 
@@ -30,7 +32,15 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api, kms: kms, engine: apply.NewEngine(service, cfg)}, nil
+	ecs, err := api.ECS()
+	if err != nil {
+		return nil, err
+	}
+	vpc, err := api.Side(alibaba.Product{Service: service, Version: "2016-04-28", Host: alibaba.Host("vpc", cfg.Region)}, "Endpoint", "")
+	if err != nil {
+		return nil, err
+	}
+	return &Client{api: api, kms: kms, ecs: ecs, vpc: &vpcClient{api: vpc}, engine: apply.NewEngine(service, cfg)}, nil
 }
 
 // Resume goes on with the operation that gave the token, and makes no request.
@@ -38,7 +48,7 @@ func New(cfg clusterkit.Config) (*Client, error) {
 // goes in [clusterkit.ApplyOptions.Resume].
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
 	return c.engine.Resume(token,
-		c.deleteCluster(), c.upgradeCluster(),
+		c.deleteCluster(), c.upgradeCluster(), c.deleteAddon(),
 		c.deletePool(), c.scalePool(), c.upgradePool(),
 		c.attachInstances(), c.removeNodes(), c.repairNodes(),
 		c.pauseTask(), c.resumeTask(), c.cancelTask())
@@ -49,6 +59,12 @@ func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
 // "/clusters/<id>/components"; Action, if set, names the call.
 func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
 	return c.api.DoROA(ctx, r, out)
+}
+
+// Machines returns the region's ECS instance types, with their pay-as-you-go
+// stock in each zone. It asks ECS, and needs its permissions.
+func (c *Client) Machines(ctx context.Context, f clusterkit.MachineFilter) ([]clusterkit.Machine, error) {
+	return c.ecs.Machines(ctx, f)
 }
 
 func (c *Client) get(ctx context.Context, action, path string, query alibaba.Params, out alibaba.Whole) error {

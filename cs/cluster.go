@@ -3,6 +3,7 @@ package cs
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -14,10 +15,10 @@ import (
 // ClusterInfo is a cluster as the service reports it.
 type ClusterInfo struct {
 	ID string
-	// State is ACK's word, such as "running", "initial", "scaling" or "failed".
+	// State is ACK's word, such as [ClusterRunning].
 	State string
 	// Spec is the cluster's spec, read back. Ensuring it changes nothing.
-	// ListClusters leaves out the node mask, the window, the policy and RRSA.
+	// ListClusters gives only its name, tags, edition, version and basic network.
 	Spec Cluster
 
 	Type        string // "ManagedKubernetes" for those that this package makes
@@ -27,26 +28,58 @@ type ClusterInfo struct {
 	UpdatedAt   time.Time
 
 	// ListClusters leaves these out.
-	APIServerURL        string // empty without a public address
-	PrivateAPIServerURL string // in the VPC
-	WorkerRAMRoleName   string // the nodes' default role
+	APIServerURL        string   // empty without a public address
+	PrivateAPIServerURL string   // in the VPC
+	WorkerRAMRoleName   string   // the nodes' default role
+	ZoneID              string   // of the control plane, where ACK names one
+	LoadBalancerID      string   // in front of the API server
+	NATGatewayID        string   // that the cluster was made with
+	RRSA                RRSAInfo // empty unless it is on
 }
 
-func clusterInfo(w *wireCluster) ClusterInfo {
+// RRSAInfo is what a RAM role's trust policy needs to know of a cluster.
+type RRSAInfo struct {
+	IssuerURL    string // of the service account tokens
+	ProviderName string // of the OIDC provider in RAM
+	ProviderARN  string
+}
+
+func (w *wireCluster) urls() (public, private string) {
 	var urls struct {
 		Public  string `json:"api_server_endpoint"`
 		Private string `json:"intranet_api_server_endpoint"`
 	}
 	_ = alibaba.Unmarshal([]byte(w.MasterURL), &urls) // it is empty while the cluster is being made
+	return urls.Public, urls.Private
+}
+
+func clusterInfo(w *wireCluster) ClusterInfo {
+	public, private := w.urls()
+	issuer, _, _ := strings.Cut(w.RRSAIssuer, ",") // the cluster's own issuer follows
 	return ClusterInfo{
 		ID: w.ID, State: w.State, Spec: *w.spec(),
 		Type: w.Type, Size: w.Size, NextVersion: w.NextVersion,
 		CreatedAt: alibaba.Time(w.Created), UpdatedAt: alibaba.Time(w.Updated),
-		APIServerURL: urls.Public, PrivateAPIServerURL: urls.Private, WorkerRAMRoleName: w.WorkerRole,
+		APIServerURL: public, PrivateAPIServerURL: private, WorkerRAMRoleName: w.WorkerRole,
+		ZoneID: w.Zone, LoadBalancerID: w.loadBalancerID, NATGatewayID: w.Parameters.NatGatewayID,
+		RRSA: RRSAInfo{IssuerURL: issuer, ProviderName: w.RRSAName, ProviderARN: w.RRSAARN},
 	}
 }
 
-// GetCluster returns the cluster, or [clusterkit.ErrNotFound].
+// describeCluster adds the parts that have reads of their own, as far as the keys may make them.
+func (c *Client) describeCluster(ctx context.Context, w *wireCluster) (*ClusterInfo, error) {
+	if w.State != ClusterInitial && w.State != ClusterDeleting && !halted(w.State) {
+		for _, read := range []func(context.Context, *wireCluster) error{c.readLogs, c.readAudit, c.readLoadBalancer} {
+			if err := optional(read(ctx, w)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return new(clusterInfo(w)), nil
+}
+
+// GetCluster returns the cluster, or [clusterkit.ErrNotFound]. Its logs, audit
+// log and load balancer are left unset if the keys may not read them.
 func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
@@ -55,7 +88,7 @@ func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo
 	if err != nil {
 		return nil, err
 	}
-	return new(clusterInfo(w)), nil
+	return c.describeCluster(ctx, w)
 }
 
 // FindCluster returns the region's cluster with exactly this name. None is
@@ -65,7 +98,7 @@ func (c *Client) FindCluster(ctx context.Context, name string) (*ClusterInfo, er
 	if err != nil {
 		return nil, err
 	}
-	return new(clusterInfo(w)), nil
+	return c.describeCluster(ctx, w)
 }
 
 // ListClustersOptions are filters. The zero value lists the region's clusters of every type.
@@ -99,7 +132,7 @@ func (c *Client) UpdateCluster(ctx context.Context, clusterID string, spec Clust
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.clusters().Update(ctx, "", clusterID, spec, o)
+	return c.clustersFor(spec).Update(ctx, "", clusterID, spec, o)
 }
 
 // EnsureCluster creates the cluster or brings it into line with spec. The
@@ -108,17 +141,21 @@ func (c *Client) EnsureCluster(ctx context.Context, spec Cluster, o clusterkit.A
 	return c.clusters().Ensure(ctx, spec, o)
 }
 
-// UpgradeClusterOptions are the options of UpgradeCluster. There are none yet.
-type UpgradeClusterOptions struct{}
+// UpgradeClusterOptions are the options of UpgradeCluster.
+type UpgradeClusterOptions struct {
+	// SkipPreCheck sends the upgrade without running ACK's pre-check first.
+	SkipPreCheck bool
+}
 
 // UpgradeCluster raises the control plane to version, such as
-// "1.33.1-aliyun.1"; "1.33" will do for the cluster's NextVersion. The nodes
-// follow through UpgradeNodePool. The operation works only while it is polled.
-func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, _ UpgradeClusterOptions) (*clusterkit.Operation, error) {
+// "1.33.1-aliyun.1"; "1.33" stands for its newest patch. A version that
+// ListUpgrades lacks is [clusterkit.ErrNotAllowed]. ACK's pre-check runs first.
+// The nodes follow through UpgradeNodePool. The operation works only while it is polled.
+func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, o UpgradeClusterOptions) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.upgradeCluster().Start(ctx, c.engine, "", clusterID, upgradeClusterArgs{Version: version})
+	return c.upgradeCluster().Start(ctx, c.engine, "", clusterID, upgradeClusterArgs{Version: version, SkipCheck: o.SkipPreCheck})
 }
 
 // ResourceType is a kind of resource that ACK makes for a cluster.
@@ -145,10 +182,13 @@ type DeleteClusterOptions struct {
 	RetainAllResources bool
 }
 
-// DeleteCluster deletes the cluster with its pools and nodes, but for
-// subscription instances. One that is already gone is a success, and one with
-// DeletionProtection is [clusterkit.ErrNotAllowed]. The operation works only
-// while it is polled.
+// DeleteCluster deletes the cluster with its pools and nodes. Which instances
+// outlive it is as for DeleteNodePool. The NAT gateway, SNAT entries and role
+// that ACK made go too unless they are retained, though other machines in the
+// VPC may use that gateway.
+//
+// A cluster that is already gone is a success, and one with DeletionProtection
+// is [clusterkit.ErrNotAllowed]. The operation works only while it is polled.
 func (c *Client) DeleteCluster(ctx context.Context, clusterID string, o DeleteClusterOptions) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err

@@ -2,7 +2,7 @@ package cs
 
 import (
 	"cmp"
-	"context"
+	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -24,45 +24,51 @@ const (
 	modifyWindow        = "ModifyCluster of maintenanceWindow"
 	modifyPolicy        = "ModifyCluster of operationPolicy"
 	modifyRRSA          = "ModifyCluster of enableRrsa"
+	modifySANs          = "ModifyCluster of customSan"
+	modifyEndpoints     = "ModifyCluster of controlPlaneEndpointsConfig"
+	updateEncryption    = "UpdateKMSEncryption"
+	updateLogs          = "UpdateControlPlaneLog"
+	updateAudit         = "UpdateClusterAuditLogConfig"
 )
 
 func clusterFields() apply.Table[Cluster] {
-	inPlaceIf := func(possible func(want, have *Cluster) bool) func(want, have *Cluster) clusterkit.Effect {
+	only := func(effect clusterkit.Effect, possible func(want, have *Cluster) bool) func(want, have *Cluster) clusterkit.Effect {
 		return func(want, have *Cluster) clusterkit.Effect {
 			if possible(want, have) {
-				return inPlace
+				return effect
 			}
 			return replaces
 		}
 	}
-	fromBasic := inPlaceIf(func(_, have *Cluster) bool { return have.ClusterSpec == EditionBasic })
-	raised := inPlaceIf(func(want, have *Cluster) bool { return apply.CompareVersions(want.Version, have.Version) > 0 })
-	turnedOn := inPlaceIf(func(want, _ *Cluster) bool { return *want.EnableRRSA })
+	toPro := only(inPlace, func(want, _ *Cluster) bool { return want.ClusterSpec != EditionBasic })
+	raised := only(disrupts, func(want, have *Cluster) bool { return apply.CompareVersions(want.Version, have.Version) > 0 })
+	turnedOn := only(inPlace, func(want, _ *Cluster) bool { return *want.EnableRRSA })
+	const restarts, ignored = "restarts the control plane", "ignored"
 	return apply.Table[Cluster]{
 		{Path: "name", Effect: inPlace, Call: modifyName},
-		{Path: "clusterSpec", Effect: inPlace, EffectOf: fromBasic, Call: migrate, Note: "needs replacement unless from Basic to Pro"},
-		{Path: "version", Effect: inPlace, EffectOf: raised, Skip: hasVersion, Call: upgradeControlPlane, Note: "the control plane alone; cannot be lowered"},
+		{Path: "clusterSpec", Effect: inPlace, EffectOf: toPro, Call: migrate, Note: "needs replacement to go back to Basic"},
+		{Path: "version", Effect: disrupts, EffectOf: raised, Skip: hasVersion, Call: upgradeControlPlane, Note: "restarts the API server; one minor version at a time; cannot be lowered"},
 		{Path: "resourceGroupId", Effect: inPlace, Call: modifyResourceGroup},
 		{Path: "tags", Effect: inPlace, Call: modifyTags},
 
 		{Path: "vpcId", Effect: replaces},
-		{Path: "vswitchIds", Effect: disrupts, Call: modifyVSwitches, Same: apply.AnyOrder(), Note: "restarts the control plane"},
+		{Path: "vswitchIds", Effect: disrupts, Call: modifyVSwitches, Same: apply.AnyOrder(), Note: restarts},
 		{Path: "zoneIds", Effect: replaces, Seen: apply.Never},
-		{Path: "podCidr", Effect: replaces},
-		{Path: "podVswitchIds", Effect: replaces, Seen: apply.Never},
-		{Path: "serviceCidr", Effect: replaces},
+		{Path: "podCidr", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "podVswitchIds", Effect: replaces, Seen: apply.Sometimes, Same: apply.AnyOrder()},
+		{Path: "serviceCidr", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "nodeCidrMask", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "proxyMode", Effect: replaces},
+		{Path: "proxyMode", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "ipStack", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "clusterDomain", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "newNatGateway", Effect: replaces, Seen: apply.Never},
+		{Path: "newNatGateway", Effect: replaces, Seen: apply.Sometimes},
 		{Path: "slbInternetEnabled", Effect: replaces, Seen: apply.Never},
-		{Path: "securityGroupId", Effect: inPlace, Call: modifySecurityGroup},
+		{Path: "securityGroupId", Effect: disrupts, Call: modifySecurityGroup, Note: restarts},
 		{Path: "isEnterpriseSecurityGroup", Effect: replaces, Seen: apply.Never},
 
 		{Path: "addons", Effect: replaces, Seen: apply.Never, Hidden: true},
 		{Path: "deletionProtection", Effect: inPlace, Call: modifyProtection},
-		{Path: "timezone", Effect: disrupts, Call: modifyTimezone, Note: "restarts the control plane"},
+		{Path: "timezone", Effect: disrupts, Call: modifyTimezone, Note: restarts},
 		{Path: "maintenanceWindow.enable", Effect: inPlace, Call: modifyWindow},
 		{Path: "maintenanceWindow.maintenanceTime", Effect: inPlace, Call: modifyWindow, Same: apply.By(timeOfDay)},
 		{Path: "maintenanceWindow.duration", Effect: inPlace, Call: modifyWindow, Same: apply.By(duration)},
@@ -71,6 +77,29 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "operationPolicy.clusterAutoUpgrade.enabled", Effect: inPlace, Call: modifyPolicy},
 		{Path: "operationPolicy.clusterAutoUpgrade.channel", Effect: inPlace, Call: modifyPolicy},
 		{Path: "enableRrsa", Effect: inPlace, EffectOf: turnedOn, Call: modifyRRSA, Note: "needs replacement to turn off"},
+
+		{Path: "profile", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "autoMode.enabled", Effect: replaces},
+		{Path: "encryptionProviderKey", Effect: disrupts, Call: updateEncryption, Skip: unencrypted, Note: "ignored beside disableEncryption"},
+		{Path: "disableEncryption", Effect: disrupts, Call: updateEncryption, Skip: neverEncrypted},
+		{Path: "customSan", Effect: disrupts, Call: modifySANs, Same: apply.With(sameCommaList), Note: "restarts the API server"},
+		{Path: "userCa", Effect: replaces, Seen: apply.Never, Hidden: true},
+		{Path: "serviceAccountIssuer", Effect: replaces, Seen: apply.Never},
+		{Path: "apiAudiences", Effect: replaces, Seen: apply.Never},
+		{Path: "controlPlaneEndpointsConfig.loadBalancersConfigs", Effect: disrupts, Call: modifyEndpoints, Same: apply.With(hasLoadBalancers), Note: "those that are not listed stay"},
+		{Path: "controlPlaneEndpointsConfig.internalDnsConfig.bindVpcs", Effect: disrupts, Call: modifyEndpoints, Skip: bindsVPCs},
+		{Path: "controlPlaneEndpointsConfig.internalDnsConfig.enabled", Effect: disrupts, Call: modifyEndpoints},
+
+		{Path: "controlPlaneLogComponents", Effect: inPlace, Call: updateLogs, Same: apply.AnyOrder()},
+		{Path: "controlPlaneLogProject", Effect: inPlace, Call: updateLogs, Skip: noLogs, Note: "compared only while logs are collected"},
+		{Path: "controlPlaneLogTtl", Effect: inPlace, Call: updateLogs, Skip: noLogs, Note: "compared only while logs are collected"},
+		{Path: "auditLogConfig.enabled", Effect: disrupts, Call: updateAudit},
+		{Path: "auditLogConfig.slsProjectName", Effect: disrupts, Call: updateAudit, Skip: noAudit, Note: "compared only while the log is on"},
+
+		{Path: "upgradePolicy", Seen: apply.NotState},
+		{Path: "loadBalancerSpec", Seen: apply.NotState, Note: ignored},
+		{Path: "deleteOptions", Seen: apply.NotState, Note: ignored},
+		{Path: "retainResources", Seen: apply.NotState, Note: ignored},
 	}
 }
 
@@ -80,14 +109,44 @@ func hasVersion(want, have *Cluster) bool {
 	return order == 0 || order < 0 && shape.Value(cmp.Or(want.autoUpgrade().Enabled, have.autoUpgrade().Enabled))
 }
 
-func (c *Client) diffCluster(_ context.Context, _ *apply.Run, want *Cluster, w *wireCluster) (apply.Diff, error) {
-	bind := func(name string, send func(context.Context, *wireCluster, *Cluster) (apply.Receipt, error)) apply.Call[Cluster] {
-		return apply.Call[Cluster]{Name: name, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) { return send(ctx, w, patch) }}
+// canonical returns a copy in which a key turns encryption on.
+func (c *Cluster) canonical() *Cluster {
+	c = shape.Clone(c)
+	if c.EncryptionProviderKey != "" {
+		c.DisableEncryption = new(shape.Value(c.DisableEncryption))
 	}
-	// A window needs Pro, an automatic upgrade needs a window, and RRSA a recent version.
-	calls := []apply.Call[Cluster]{bind(migrate, c.postMigration), bind(modifyTags, c.postTags), bind(upgradeControlPlane, c.postClusterUpgrade)}
-	for _, name := range []string{modifyProtection, modifyName, modifyResourceGroup, modifySecurityGroup, modifyWindow, modifyPolicy, modifyRRSA, modifyVSwitches, modifyTimezone} {
-		calls = append(calls, bind(name, c.putCluster))
+	return c
+}
+
+func unencrypted(want, _ *Cluster) bool { return shape.Value(want.DisableEncryption) }
+
+func neverEncrypted(_, have *Cluster) bool { return have.EncryptionProviderKey == "" }
+
+func noLogs(want, have *Cluster) bool {
+	if want.ControlPlaneLogComponents != nil {
+		return len(want.ControlPlaneLogComponents) == 0
 	}
-	return clusterFields().Diff(want, w.spec(), calls...), nil
+	return len(have.ControlPlaneLogComponents) == 0
+}
+
+func noAudit(want, have *Cluster) bool {
+	return !shape.Value(shape.Overlay(have.AuditLogConfig, want.AuditLogConfig).Enabled)
+}
+
+func hasLoadBalancers(want, have []LoadBalancerConfig) bool {
+	return len(missingLoadBalancers(want, have)) == 0
+}
+
+func missingLoadBalancers(want, have []LoadBalancerConfig) []LoadBalancerConfig {
+	return slices.DeleteFunc(slices.Clone(want), func(wanted LoadBalancerConfig) bool {
+		return slices.ContainsFunc(have, func(had LoadBalancerConfig) bool { return apply.Matches(wanted, had) })
+	})
+}
+
+// bindsVPCs counts the cluster's own VPC in, as ACK adds it.
+func bindsVPCs(want, have *Cluster) bool {
+	bound := func(c *Cluster) []string {
+		return append([]string{have.VPCID}, shape.Value(shape.Value(c.ControlPlaneEndpointsConfig).InternalDNSConfig).BindVPCs...)
+	}
+	return shape.SameSet(bound(want), bound(have))
 }

@@ -22,7 +22,7 @@ func TestEachKindOfClusterChangeHasItsOwnCall(t *testing.T) {
 		spec := cs.Cluster{Name: "apps", Version: "1.33", Tags: map[string]string{"a": "b"}, DeletionProtection: new(true), EnableRRSA: new(true), Timezone: "UTC"}
 		testkit.Is(t, w.updateCluster(t, spec, safely), clusterkit.ErrNotAllowed)
 		testkit.Is(t, w.updateCluster(t, spec, anyway), nil)
-		w.wrote(t, `[{"key":"a","value":"b"}]`, `{"master_only":true,"next_version":"1.33.3-aliyun.1"}`,
+		w.wrote(t, `{"type":"MasterUpgrade"}`, `[{"key":"a","value":"b"}]`, `{"master_only":true,"next_version":"1.33.3-aliyun.1"}`,
 			`{"deletion_protection":true}`, `{"cluster_name":"apps"}`, `{"enable_rrsa":true}`, `{"timezone":"UTC"}`)
 
 		for _, backwards := range []cs.Cluster{{Version: "1.32"}, {EnableRRSA: new(false)}, {ClusterSpec: cs.EditionBasic}} {
@@ -89,7 +89,7 @@ func TestKubeconfig(t *testing.T) {
 		for want, o := range map[time.Duration]cs.KubeconfigOptions{time.Hour: {}, 15 * time.Minute: {Lifetime: 15 * time.Minute, Private: true}, 3 * 365 * 24 * time.Hour: {LongLived: true}} {
 			got := testkit.Must(w.Kubeconfig(t.Context(), w.cluster, o))(t)
 			key := got.ClientKey.Reveal()
-			if time.Until(got.ExpiresAt) != want || got.Host == "" || !strings.Contains(got.File.Reveal(), key) || strings.Contains(fmt.Sprintf("%+v", got), key) {
+			if time.Until(got.ExpiresAt) != want || got.Host != "https://192.168.0.1:6443" || !strings.Contains(got.File.Reveal(), key) || strings.Contains(fmt.Sprintf("%+v", got), key) {
 				t.Errorf("%+v gives %+v; want it to last %s", o, got, want)
 			}
 		}
@@ -103,13 +103,20 @@ func TestErrorsAreClassedByCode(t *testing.T) {
 		cfg := w.srv.Config()
 		cfg.Retry.Timeout = -1
 		for body, want := range map[string]error{
-			`{"code":"ErrorClusterNotFound"}`:                          clusterkit.ErrNotFound,
-			`{"code":"InvalidStatus.Unsupported"}`:                     clusterkit.ErrBusy,
-			`{"code":"DependencyViolation.Resource"}`:                  clusterkit.ErrBusy,
-			`{"code":"InvalidParameter.Management"}`:                   clusterkit.ErrInvalid,
-			`{"code":"MissingAuth.AliyunOOSLifecycleHook4CSRole"}`:     clusterkit.ErrForbidden,
-			`{"code":"QuotaExceeded.PrivateIpAddress"}`:                clusterkit.ErrQuota,
-			`{"code":"400","message":"QPS Limit Exceeded, try later"}`: clusterkit.ErrThrottled,
+			`{"code":"ErrorClusterNotFound"}`:                                 clusterkit.ErrNotFound,
+			`{"code":"InvalidStatus.Unsupported"}`:                            clusterkit.ErrBusy,
+			`{"code":"DependencyViolation.Resource"}`:                         clusterkit.ErrBusy,
+			`{"code":"InvalidParameter.Management"}`:                          clusterkit.ErrInvalid,
+			`{"code":"MissingAuth.AliyunOOSLifecycleHook4CSRole"}`:            clusterkit.ErrForbidden,
+			`{"code":"ErrAutoScalerRoleNotAttach"}`:                           clusterkit.ErrForbidden,
+			`{"code":"EntityNotExist.Role"}`:                                  clusterkit.ErrForbidden,
+			`{"code":400,"message":"Code: EntityNotExist.Role"}`:              clusterkit.ErrForbidden,
+			`{"code":"StatusForbidden"}`:                                      clusterkit.ErrForbidden,
+			`{"code":"EmptyCIDR"}`:                                            clusterkit.ErrInvalid,
+			`{"code":"InvalidParameter.Name","message":"too long"}`:           clusterkit.ErrInvalid,
+			`{"code":"InvalidParameter.Name","message":"a is already exist"}`: clusterkit.ErrExists,
+			`{"code":"QuotaExceeded.PrivateIpAddress"}`:                       clusterkit.ErrQuota,
+			`{"code":"400","message":"QPS Limit Exceeded, try later"}`:        clusterkit.ErrThrottled,
 		} {
 			c := testkit.Must(cs.New(testkit.Watch(cfg, func(x *testkit.Exchange) { x.Status, x.Reply = http.StatusBadRequest, []byte(body) })))(t)
 			_, err := c.GetCluster(t.Context(), w.cluster)

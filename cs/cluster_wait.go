@@ -2,8 +2,10 @@ package cs
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -18,10 +20,18 @@ func (c *Client) clusters() apply.Kind[Cluster, *wireCluster] {
 		Rules:  (*Cluster).check,
 		Locate: func(spec *Cluster) (string, string) { return "", spec.Name },
 		Find: func(ctx context.Context, _ *apply.Run, want *Cluster) (*wireCluster, error) {
-			return c.readClusterNamed(ctx, want.Name)
+			w, err := c.readClusterNamed(ctx, want.Name)
+			if err != nil {
+				return nil, err
+			}
+			return w, c.readForSpec(ctx, w, want)
 		},
-		Get: func(ctx context.Context, run *apply.Run, _ *Cluster) (*wireCluster, error) {
-			return c.readCluster(ctx, run.Target().ID)
+		Get: func(ctx context.Context, run *apply.Run, want *Cluster) (*wireCluster, error) {
+			w, err := c.readCluster(ctx, run.Target().ID)
+			if err != nil {
+				return nil, err
+			}
+			return w, c.readForSpec(ctx, w, want)
 		},
 		Describe:  func(w *wireCluster) (string, *Cluster) { return w.ID, w.spec() },
 		Send:      c.postCluster,
@@ -33,9 +43,60 @@ func (c *Client) clusters() apply.Kind[Cluster, *wireCluster] {
 	}
 }
 
-// halted reports whether a cluster in this state stays so until a person acts.
-func halted(state string) bool {
-	return slices.Contains([]string{"failed", "delete_failed", "stopped", "waiting", "disconnected"}, state)
+func (c *Client) diffCluster(ctx context.Context, run *apply.Run, spec *Cluster, w *wireCluster) (apply.Diff, error) {
+	want, have := spec.canonical(), w.spec()
+	if w.Parameters.NatGatewayID != "" && !shape.Value(have.NewNATGateway) { // the VPC had one already
+		have.NewNATGateway = nil
+	}
+	var version string
+	var diff apply.Diff
+	only := enabled(shape.Value(want.UpgradePolicy).ControlPlaneOnly)
+	if want.Version != "" && apply.CompareVersions(want.Version, w.CurrentVersion) > 0 && !run.Tried(upgradeControlPlane) {
+		var err error
+		if version, err = c.upgradeTarget(ctx, w, want.Version); err != nil {
+			return nil, err
+		}
+		if run.Visit() != nil && !run.Accepted(runCheck) {
+			step, err := c.clusterCheckStep(ctx, w, clusterCheck(only))
+			if err != nil {
+				return nil, err
+			}
+			if step != nil {
+				diff = apply.Changed(clusterkit.Change{Field: "version", Effect: inPlace}, *step)
+			}
+		}
+	}
+	bind := func(name string, send func(context.Context, *wireCluster, *Cluster) (apply.Receipt, error)) apply.Call[Cluster] {
+		return apply.Call[Cluster]{Name: name, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) { return send(ctx, w, patch) }}
+	}
+	// A window needs Pro, an automatic upgrade needs a window, and RRSA a recent version.
+	calls := []apply.Call[Cluster]{bind(migrate, c.changeEdition), bind(modifyTags, c.postTags), {
+		Name: upgradeControlPlane, Send: func(ctx context.Context, _ *Cluster) (apply.Receipt, error) {
+			return c.postClusterUpgrade(ctx, w, version, only)
+		},
+	}}
+	for _, name := range []string{
+		modifyProtection, modifyName, modifyResourceGroup, modifySecurityGroup, modifyWindow, modifyPolicy, modifyRRSA, modifyVSwitches, modifyTimezone, modifySANs, modifyEndpoints,
+	} {
+		calls = append(calls, bind(name, c.putCluster))
+	}
+	calls = append(calls, bind(updateLogs, c.putLogs), bind(updateAudit, c.putAudit), bind(updateEncryption, c.putEncryption))
+	return append(diff, clusterFields().Diff(want, have, calls...)...), nil
+}
+
+// clustersFor lets a spec that sets only the deletion protection through to a halted cluster.
+func (c *Client) clustersFor(spec Cluster) apply.Kind[Cluster, *wireCluster] {
+	kind := c.clusters()
+	if spec.DeletionProtection != nil && reflect.DeepEqual(spec, Cluster{DeletionProtection: spec.DeletionProtection}) {
+		kind.Verify = nil
+		kind.State = func(ctx context.Context, run *apply.Run, w *wireCluster) (apply.State, error) {
+			if halted(w.State) {
+				return apply.State{Word: w.State, Settled: true}, nil
+			}
+			return clusterState(ctx, run, w)
+		}
+	}
+	return kind
 }
 
 func clusterState(_ context.Context, _ *apply.Run, w *wireCluster) (apply.State, error) {
@@ -55,20 +116,30 @@ func verifyCluster(_ context.Context, _ *apply.Run, w *wireCluster) (apply.State
 }
 
 type upgradeClusterArgs struct {
-	Version string `json:"version"`
+	Version   string `json:"version"`
+	SkipCheck bool   `json:"skipCheck,omitempty"`
 }
 
 func (c *Client) upgradeCluster() apply.Verb[upgradeClusterArgs] {
 	return apply.Verb[upgradeClusterArgs]{Kind: apply.ClusterKind, Name: "upgrade", Job: func(t apply.Target, a upgradeClusterArgs) (apply.Job, error) {
-		job := c.clusters().Toward(func(_ context.Context, _ *apply.Run, w *wireCluster) (*apply.Step, error) {
+		job := c.clusters().Toward(func(ctx context.Context, run *apply.Run, w *wireCluster) (*apply.Step, error) {
 			switch order := apply.CompareVersions(a.Version, w.CurrentVersion); {
 			case order < 0:
 				return nil, apply.NotAllowed("%s: version is %s, and cannot be lowered to %s", t, w.CurrentVersion, a.Version)
 			case order == 0:
 				return nil, nil
 			}
+			version, err := c.upgradeTarget(ctx, w, a.Version)
+			if err != nil {
+				return nil, err
+			}
+			if !a.SkipCheck && !run.Accepted(runCheck) && !run.Tried(upgradeControlPlane) {
+				if step, err := c.clusterCheckStep(ctx, w, clusterCheck(true)); step != nil || err != nil {
+					return step, err
+				}
+			}
 			return &apply.Step{Name: upgradeControlPlane, Fields: []string{"version"}, Send: func(ctx context.Context) (apply.Receipt, error) {
-				return c.postClusterUpgrade(ctx, w, &Cluster{Version: a.Version})
+				return c.postClusterUpgrade(ctx, w, version, true)
 			}}, nil
 		})
 		return job, check.Args(func(v check.V) {

@@ -3,8 +3,9 @@ package cs
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -17,17 +18,33 @@ import (
 // which spells the VPC and the version otherwise.
 type wireCluster struct {
 	Cluster
-	ID             string `ack:"cluster_id"`
-	State          string `ack:"state"`
-	Type           string `ack:"cluster_type"`
-	VPC            string `ack:"vpc_id"`
-	CurrentVersion string `ack:"current_version"`
-	NextVersion    string `ack:"next_version"`
-	Size           int    `ack:"size"`
-	MasterURL      string `ack:"master_url"`
-	WorkerRole     string `ack:"worker_ram_role_name"`
-	Created        string `ack:"created"`
-	Updated        string `ack:"updated"`
+	ID             string   `ack:"cluster_id"`
+	State          string   `ack:"state"`
+	Type           string   `ack:"cluster_type"`
+	VPC            string   `ack:"vpc_id"`
+	CurrentVersion string   `ack:"current_version"`
+	NextVersion    string   `ack:"next_version"`
+	Size           int      `ack:"size"`
+	MasterURL      string   `ack:"master_url"`
+	WorkerRole     string   `ack:"worker_ram_role_name"`
+	Created        string   `ack:"created"`
+	Updated        string   `ack:"updated"`
+	Zone           string   `ack:"zone_id"`
+	OldVSwitches   string   `ack:"vswitch_id"`
+	SANs           []string `ack:"extra_sans"`
+	MetaData       string   `ack:"meta_data"` // a JSON document
+	RRSAIssuer     string   `ack:"rrsa_config.issuer"`
+	RRSAName       string   `ack:"rrsa_config.oidc_name"`
+	RRSAARN        string   `ack:"rrsa_config.oidc_arn"`
+	// Parameters leaves out most of them, as some are keys.
+	Parameters struct {
+		ContainerCIDR, ServiceCIDR, ProxyMode, Network string
+		SecurityGroupID, NatGatewayID                  string
+		SNatEntry                                      string // "True" or "False"
+		PodVSwitchIDs                                  string // a JSON list
+	} `ack:"parameters"`
+
+	loadBalancerID string // from a read of its own
 }
 
 func (w *wireCluster) Whole() error {
@@ -37,17 +54,48 @@ func (w *wireCluster) Whole() error {
 	return nil
 }
 
+// spec shares memory with w.
 func (w *wireCluster) spec() *Cluster {
-	c := w.Cluster
+	c, old := w.Cluster, w.Parameters
 	c.VPCID, c.Version = w.VPC, w.CurrentVersion
 	c.ClusterSpec = cmp.Or(c.ClusterSpec, EditionBasic) // old Basic clusters report none
 	if len(c.VSwitchIDs) == 0 {
-		c.VSwitchIDs = nil
+		c.VSwitchIDs = nilIfEmpty(shape.CommaList(w.OldVSwitches))
 	}
+	// Older clusters report these only among their parameters.
+	c.PodCIDR, c.ServiceCIDR, c.ProxyMode = cmp.Or(c.PodCIDR, old.ContainerCIDR), cmp.Or(c.ServiceCIDR, old.ServiceCIDR), cmp.Or(c.ProxyMode, old.ProxyMode)
+	c.SecurityGroupID = cmp.Or(c.SecurityGroupID, old.SecurityGroupID)
+	if snat, err := strconv.ParseBool(old.SNatEntry); err == nil {
+		c.NewNATGateway = &snat
+	}
+	_ = alibaba.Unmarshal([]byte(old.PodVSwitchIDs), &c.PodVSwitchIDs) // it is empty under Flannel
+	c.PodVSwitchIDs = nilIfEmpty(c.PodVSwitchIDs)
+	if strings.HasPrefix(old.Network, "terway") { // without it, the spec would be that of a Flannel cluster
+		c.Addons = []Addon{{Name: old.Network}}
+	}
+	var meta struct {
+		ExtraCertSAN []string
+		Capabilities struct {
+			EncryptionKMSKeyID string
+			DisableEncryption  bool
+		}
+	}
+	_ = alibaba.Unmarshal([]byte(w.MetaData), &meta) // the list has none
+	if key := meta.Capabilities.EncryptionKMSKeyID; key != "" {
+		c.EncryptionProviderKey, c.DisableEncryption = key, &meta.Capabilities.DisableEncryption
+	}
+	c.CustomSAN = shape.NonZero(cmp.Or(strings.Join(w.SANs, ","), strings.Join(meta.ExtraCertSAN, ",")))
 	return &c
 }
 
-func (w *wireCluster) deleted() bool { return w.State == "deleted" }
+func nilIfEmpty(list []string) []string {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}
+
+func (w *wireCluster) deleted() bool { return w.State == ClusterDeleted }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
 	w := &wireCluster{}
@@ -87,56 +135,76 @@ func (c *Client) readClusterNamed(ctx context.Context, name string) (*wireCluste
 	return c.readCluster(ctx, w.ID) // the list tells less
 }
 
-const managedType = "ManagedKubernetes"
+// lenient is a reply all of whose keys may be missing.
+type lenient struct{}
 
-func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (apply.Receipt, error) {
-	reply, err := c.write(ctx, alibaba.ROA{Action: "CreateCluster", Method: http.MethodPost, Path: "/clusters", Body: struct {
-		Cluster
-		Type    string `ack:"cluster_type"`
-		Profile string `ack:"profile"`
-		Region  string `ack:"region_id"`
-	}{*spec, managedType, "Default", c.api.Region()}})
-	return apply.Receipt{ID: reply.ClusterID, Task: reply.TaskID}, err
-}
+func (lenient) Whole() error { return nil }
 
-// putCluster sends the fields of patch, and a block whole.
-func (c *Client) putCluster(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
-	body := struct {
-		Cluster
-		NewName string `ack:"cluster_name"`
-		RRSA    *bool  `ack:"enable_rrsa"`
-	}{*patch, patch.Name, patch.EnableRRSA}
-	body.Name, body.EnableRRSA = "", nil
-	if patch.MaintenanceWindow != nil {
-		body.MaintenanceWindow = shape.Overlay(w.MaintenanceWindow, patch.MaintenanceWindow)
+// readLogs adds the control plane's logs to w.
+func (c *Client) readLogs(ctx context.Context, w *wireCluster) error {
+	var reply struct {
+		lenient
+		Components []string
+		Project    string `json:"log_project"`
+		TTL        int    `json:"log_ttl"`
 	}
-	if patch.OperationPolicy != nil {
-		body.OperationPolicy = shape.Overlay(w.OperationPolicy, patch.OperationPolicy)
+	err := c.get(ctx, "CheckControlPlaneLogEnable", transport.Path("clusters", w.ID, "controlplanelog"), nil, &reply)
+	if err == nil {
+		w.ControlPlaneLogComponents = append([]string{}, reply.Components...)
+		w.ControlPlaneLogProject, w.ControlPlaneLogTTL = reply.Project, shape.NonZero(reply.TTL)
 	}
-	return c.start(ctx, alibaba.ROA{Action: "ModifyCluster", Method: http.MethodPut, Path: transport.Path("api", "v2", "clusters", w.ID), Kind: transport.Repeatable, Body: body})
+	return err
 }
 
-func (c *Client) postTags(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
-	return c.start(ctx, alibaba.ROA{
-		Action: modifyTags, Method: http.MethodPost, Path: transport.Path("clusters", w.ID, "tags"), Kind: transport.Repeatable, Body: alibaba.LowerTags(patch.Tags),
-	})
-}
-
-// postMigration sends what Alibaba's Terraform provider does; its SDK lacks both keys.
-func (c *Client) postMigration(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
-	return c.start(ctx, alibaba.ROA{Action: migrate, Method: http.MethodPost, Path: transport.Path("clusters", w.ID, "migrate"), Body: struct {
-		Type string  `ack:"type"`
-		Spec Edition `ack:"spec"`
-	}{managedType, patch.ClusterSpec}})
-}
-
-func (c *Client) postClusterUpgrade(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
-	version := patch.Version
-	if apply.CompareVersions(version, w.NextVersion) == 0 {
-		version = w.NextVersion
+// readAudit adds the audit log to w.
+func (c *Client) readAudit(ctx context.Context, w *wireCluster) error {
+	var reply struct {
+		lenient
+		Enabled bool   `json:"audit_enabled"`
+		Project string `json:"sls_project_name"`
 	}
-	return c.start(ctx, alibaba.ROA{Action: upgradeControlPlane, Method: http.MethodPost, Path: transport.Path("api", "v2", "clusters", w.ID, "upgrade"), Body: struct {
-		Version    string `ack:"next_version"`
-		MasterOnly bool   `ack:"master_only"`
-	}{version, true}})
+	err := c.get(ctx, "GetClusterAuditProject", transport.Path("clusters", w.ID, "audit"), nil, &reply)
+	if err == nil {
+		w.AuditLogConfig = &AuditLogConfig{Enabled: &reply.Enabled, SLSProjectName: reply.Project}
+	}
+	return err
+}
+
+type wireResources []struct {
+	ID   string `json:"instance_id"`
+	Type string `json:"resource_type"`
+}
+
+func (*wireResources) Whole() error { return nil }
+
+// readLoadBalancer adds the API server's load balancer to w.
+func (c *Client) readLoadBalancer(ctx context.Context, w *wireCluster) error {
+	if listed := shape.Value(w.ControlPlaneEndpointsConfig).LoadBalancersConfigs; len(listed) > 0 {
+		w.loadBalancerID = listed[0].LoadBalancerID
+		return nil
+	}
+	var resources wireResources
+	err := c.get(ctx, "DescribeClusterResources", transport.Path("clusters", w.ID, "resources"), nil, &resources)
+	for _, r := range resources {
+		if r.Type == "SLB" || r.Type == "ALIYUN::SLB::LoadBalancer" {
+			w.loadBalancerID = cmp.Or(w.loadBalancerID, r.ID)
+		}
+	}
+	return err
+}
+
+// readForSpec adds to w what want sets and the cluster's own reply lacks.
+func (c *Client) readForSpec(ctx context.Context, w *wireCluster, want *Cluster) error {
+	if want == nil || w.State == ClusterInitial || halted(w.State) {
+		return nil
+	}
+	if want.ControlPlaneLogComponents != nil || want.ControlPlaneLogProject != "" || want.ControlPlaneLogTTL != nil {
+		if err := c.readLogs(ctx, w); err != nil {
+			return err
+		}
+	}
+	if want.AuditLogConfig != nil {
+		return c.readAudit(ctx, w)
+	}
+	return nil
 }

@@ -151,12 +151,23 @@ func clusterKind() conformance.Spec[fake, client, cs.Cluster] {
 		},
 		Full: []cs.Cluster{{
 			Name: "full", ClusterSpec: cs.EditionPro, Version: "1.32.1-aliyun.1", ResourceGroupID: "rg-a", Tags: map[string]string{"a": "b"},
-			VPCID: "vpc-a", VSwitchIDs: []string{"vsw-a"}, PodCIDR: "10.64.0.0/16", PodVSwitchIDs: []string{"vsw-b"}, ServiceCIDR: "10.96.0.0/20", NodeCIDRMask: new(25),
+			VPCID: "vpc-a", VSwitchIDs: []string{"vsw-a"}, PodCIDR: "10.64.0.0/16", ServiceCIDR: "10.96.0.0/20", NodeCIDRMask: new(25),
 			ProxyMode: "nftables", IPStack: "dual", ClusterDomain: "apps.local", NewNATGateway: new(true), SLBInternetEnabled: new(true), SecurityGroupID: "sg-a",
-			Addons:             []cs.Addon{{Name: "flannel", Version: "v1", Config: `{"a":"b"}`, Disabled: new(false)}},
+			Addons:             []cs.Addon{{Name: "flannel", Version: "v1", Config: `{"a":"b"}`, Disabled: new(false), CleanupCloudResources: new(false)}},
 			DeletionProtection: new(true), Timezone: "UTC", MaintenanceWindow: &window, OperationPolicy: new(policy(new(true), "patch")), EnableRRSA: new(true),
 		}, {
 			Name: "zoned", ZoneIDs: []string{"cn-hangzhou-j"}, IsEnterpriseSecurityGroup: new(true),
+			ClusterSpec: cs.EditionProXL, Profile: "Default", AutoMode: &cs.AutoMode{Enabled: new(true)}, PodVSwitchIDs: []string{"vsw-b"},
+			EncryptionProviderKey: "key-a", DisableEncryption: new(false), CustomSAN: new("a.example.com,203.0.113.7"), UserCA: "-----BEGIN CERTIFICATE-----",
+			ServiceAccountIssuer: "https://kubernetes.default.svc", APIAudiences: []string{"a", "b"},
+			ControlPlaneEndpointsConfig: &cs.ControlPlaneEndpointsConfig{
+				LoadBalancersConfigs: []cs.LoadBalancerConfig{{LoadBalancerID: "nlb-a", EndpointType: "private"}},
+				InternalDNSConfig:    &cs.InternalDNSConfig{BindVPCs: []string{"vpc-b"}, Enabled: new(true)},
+			},
+			ControlPlaneLogComponents: []string{"apiserver"}, ControlPlaneLogProject: "logs", ControlPlaneLogTTL: new(7),
+			AuditLogConfig: &cs.AuditLogConfig{Enabled: new(true), SLSProjectName: "audit"},
+			UpgradePolicy:  &cs.ClusterUpgradePolicy{ControlPlaneOnly: new(true)}, LoadBalancerSpec: "slb.s1.small",
+			DeleteOptions: []cs.DeleteOption{{ResourceType: cs.ResourceSLB, DeleteMode: "retain"}}, RetainResources: []string{"ngw-a"},
 		}},
 		Awkward: func(text string) cs.Cluster {
 			spec := smallCluster("集群-1")
@@ -175,8 +186,23 @@ func clusterKind() conformance.Spec[fake, client, cs.Cluster] {
 			spec.Timezone = conformance.Pick(t, "", "", "UTC")
 			spec.EnableRRSA = conformance.Rarely(t, conformance.Maybe(t, true), new(false))
 			spec.MaintenanceWindow = conformance.Maybe(t, window, cs.MaintenanceWindow{Enable: new(false)}, cs.MaintenanceWindow{MaintenanceTime: "2026-01-01T11:00:00+08:00", Duration: "4h"})
+			spec.CustomSAN = conformance.Maybe(t, "", "b,a")
 			spec.OperationPolicy = conformance.Maybe(t, policy(new(true), "stable"), policy(nil, "rapid"))
 			return spec
 		},
+	}
+}
+
+func addonKind() conformance.Spec[fake, client, cs.Addon] {
+	return conformance.Spec[fake, client, cs.Addon]{
+		Name: "addon", Ensure: client.EnsureAddon, Plan: client.PlanAddon,
+		Read: func(ctx context.Context, c client, clusterID, id string) (cs.Addon, error) {
+			info, err := c.GetAddon(ctx, clusterID, id)
+			if err != nil {
+				return cs.Addon{}, err
+			}
+			return info.Spec, nil
+		},
+		Full: []cs.Addon{{Name: "logtail-ds", Version: "v2", Config: `{"a": {"b": 1}}`, Disabled: new(false), CleanupCloudResources: new(true)}},
 	}
 }

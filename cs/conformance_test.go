@@ -31,11 +31,12 @@ func service() conformance.Service[fake, client] {
 		NewServer: cstest.NewServer,
 		New:       cs.New,
 		Watch:     ack.Watch,
-		Kinds:     []conformance.Kind[fake, client]{poolKind(), clusterKind()},
-		Verbs:     slices.Concat(poolVerbs(), nodeVerbs(), taskVerbs(), clusterVerbs()),
+		Kinds:     []conformance.Kind[fake, client]{poolKind(), clusterKind(), addonKind()},
+		Verbs:     slices.Concat(poolVerbs(), nodeVerbs(), taskVerbs(), clusterVerbs(), addonVerbs()),
 		Once: []string{
 			"CreateCluster", "UpgradeCluster", "MigrateCluster", "CreateClusterNodePool", "UpgradeClusterNodepool",
 			"RepairClusterNodePool", "AttachInstancesToNodePool", "RemoveNodePoolNodes", "ResumeTask",
+			"InstallClusterAddons", "UpgradeClusterAddons", "UnInstallClusterAddons",
 		},
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
 			return c.DeleteNodePool(ctx, clusterID, poolID, cs.DeleteNodePoolOptions{})

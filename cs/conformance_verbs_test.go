@@ -130,7 +130,7 @@ func nodeVerbs() []verb {
 // upgrading starts an upgrade of two nodes, one at a time, and returns its task.
 func upgrading(t *testing.T, e env, pausePolicy string) (taskID string) {
 	id := e.Server.AddPool(e.ClusterID, "web", 2)
-	op := testkit.Must(e.Client.UpgradeNodePool(t.Context(), e.ClusterID, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new", RollingPolicy: cs.RollingPolicy{PausePolicy: pausePolicy}}))(t)
+	op := testkit.Must(e.Client.UpgradeNodePool(t.Context(), e.ClusterID, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new", ReplaceSystemDisks: true, RollingPolicy: cs.RollingPolicy{PausePolicy: pausePolicy}}))(t)
 	e.Server.Settle() // the pool takes the image
 	testkit.Must(op.Poll(t.Context()))(t)
 	return testkit.Must(e.Client.ListTasks(t.Context(), e.ClusterID, cs.ListTasksOptions{State: "running"}))(t)[0].ID
@@ -185,8 +185,15 @@ func clusterVerbs() []verb {
 			return c.EnsureCluster(ctx, spec, resuming(token))
 		}}
 	}
+	upgrade := func(o cs.UpgradeClusterOptions) func(*testing.T, env) scene {
+		return func(_ *testing.T, e env) scene {
+			return scene{Check: clusterIs(e, cs.Cluster{Name: "cluster-" + e.ClusterID[1:9], Version: nextVersion}), Call: func(ctx context.Context, c client) (operation, error) {
+				return c.UpgradeCluster(ctx, e.ClusterID, "1.33", o)
+			}}
+		}
+	}
 	return []verb{
-		{Name: "CreateCluster", Prepare: func(_ *testing.T, e env) scene {
+		{Name: "CreateCluster with a pod range", Prepare: func(_ *testing.T, e env) scene {
 			s := ensuring(e, smallCluster("apps"))
 			s.Call = func(ctx context.Context, c client) (operation, error) {
 				return c.CreateCluster(ctx, smallCluster("apps"))
@@ -204,11 +211,8 @@ func clusterVerbs() []verb {
 				return c.UpdateCluster(ctx, e.ClusterID, spec, resuming(token))
 			}}
 		}},
-		{Name: "UpgradeCluster", Prepare: func(_ *testing.T, e env) scene {
-			return scene{Check: clusterIs(e, cs.Cluster{Name: "cluster-" + e.ClusterID[1:9], Version: nextVersion}), Call: func(ctx context.Context, c client) (operation, error) {
-				return c.UpgradeCluster(ctx, e.ClusterID, "1.33", cs.UpgradeClusterOptions{})
-			}}
-		}},
+		{Name: "UpgradeCluster", Prepare: upgrade(cs.UpgradeClusterOptions{SkipPreCheck: true})},
+		{Name: "UpgradeCluster after its check", Prepare: upgrade(cs.UpgradeClusterOptions{})},
 		{Name: "DeleteCluster", Prepare: func(_ *testing.T, e env) scene {
 			e.Server.AddPool(e.ClusterID, "web", 1)
 			return scene{
@@ -216,6 +220,34 @@ func clusterVerbs() []verb {
 					return c.DeleteCluster(ctx, e.ClusterID, cs.DeleteClusterOptions{})
 				},
 				Check: func(ctx context.Context) error { return conformance.Gone(e.Client.GetCluster(ctx, e.ClusterID)) },
+			}
+		}},
+	}
+}
+
+func addonVerbs() []verb {
+	ensuring := func(spec cs.Addon) func(*testing.T, env) scene {
+		return func(_ *testing.T, e env) scene {
+			spec := spec
+			spec.ClusterID = e.ClusterID
+			return scene{
+				Check: func(ctx context.Context) error { return conformance.InLine(e.Client.PlanAddon(ctx, spec)) },
+				Again: func(ctx context.Context, c client, token string) (operation, error) {
+					return c.EnsureAddon(ctx, spec, resuming(token))
+				},
+			}
+		}
+	}
+	return []verb{
+		{Name: "EnsureAddon that installs", Prepare: ensuring(cs.Addon{Name: "logtail-ds"})},
+		{Name: "EnsureAddon that upgrades", Prepare: ensuring(cs.Addon{Name: "coredns", Version: "v2"})},
+		{Name: "DeleteAddon", Prepare: func(_ *testing.T, e env) scene {
+			const name = "ack-node-problem-detector"
+			return scene{
+				Call: func(ctx context.Context, c client) (operation, error) {
+					return c.DeleteAddon(ctx, e.ClusterID, name, cs.DeleteAddonOptions{})
+				},
+				Check: func(ctx context.Context) error { return conformance.Gone(e.Client.GetAddon(ctx, e.ClusterID, name)) },
 			}
 		}},
 	}

@@ -11,6 +11,12 @@ func (in *Addon) DeepCopyInto(out *Addon) { *out = shape.Clone(*in) }
 func (in *Addon) DeepCopy() *Addon { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *AuditLogConfig) DeepCopyInto(out *AuditLogConfig) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *AuditLogConfig) DeepCopy() *AuditLogConfig { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *AutoMode) DeepCopyInto(out *AutoMode) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
@@ -47,16 +53,34 @@ func (in *ClusterAutoUpgrade) DeepCopyInto(out *ClusterAutoUpgrade) { *out = sha
 func (in *ClusterAutoUpgrade) DeepCopy() *ClusterAutoUpgrade { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *ClusterUpgradePolicy) DeepCopyInto(out *ClusterUpgradePolicy) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *ClusterUpgradePolicy) DeepCopy() *ClusterUpgradePolicy { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *ContainerdConfig) DeepCopyInto(out *ContainerdConfig) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *ContainerdConfig) DeepCopy() *ContainerdConfig { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *ControlPlaneEndpointsConfig) DeepCopyInto(out *ControlPlaneEndpointsConfig) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *ControlPlaneEndpointsConfig) DeepCopy() *ControlPlaneEndpointsConfig { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *DataDisk) DeepCopyInto(out *DataDisk) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *DataDisk) DeepCopy() *DataDisk { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *DeleteOption) DeepCopyInto(out *DeleteOption) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *DeleteOption) DeepCopy() *DeleteOption { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *EfloNodeGroup) DeepCopyInto(out *EfloNodeGroup) { *out = shape.Clone(*in) }
@@ -77,6 +101,12 @@ func (in *InstancePattern) DeepCopyInto(out *InstancePattern) { *out = shape.Clo
 func (in *InstancePattern) DeepCopy() *InstancePattern { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *InternalDNSConfig) DeepCopyInto(out *InternalDNSConfig) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *InternalDNSConfig) DeepCopy() *InternalDNSConfig { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *KubeletConfiguration) DeepCopyInto(out *KubeletConfiguration) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
@@ -93,6 +123,12 @@ func (in *Label) DeepCopyInto(out *Label) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *Label) DeepCopy() *Label { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *LoadBalancerConfig) DeepCopyInto(out *LoadBalancerConfig) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *LoadBalancerConfig) DeepCopy() *LoadBalancerConfig { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *MaintenanceWindow) DeepCopyInto(out *MaintenanceWindow) { *out = shape.Clone(*in) }

@@ -1,5 +1,5 @@
 // Package cs manages Alibaba Cloud Container Service for Kubernetes (ACK):
-// managed clusters, node pools, their nodes, and the tasks that change them.
+// managed clusters, node pools, their nodes, add-ons, and the tasks that change them.
 //
 // [New] needs a region, and takes credentials from the Config or else from
 // Alibaba's usual places. A pool's ID may be pasted from Terraform, as

@@ -1,6 +1,7 @@
 package cs
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -9,7 +10,7 @@ import (
 
 func classOf(code, message string) error {
 	switch code {
-	case "ErrorClusterNotFound", "ErrorNodePoolNotFound":
+	case "ErrorClusterNotFound", "ErrorNodePoolNotFound", "AddonNotFound":
 		return clusterkit.ErrNotFound
 	case "ClusterNameAlreadyExist", "ErrorClusterNameAlreadyExist":
 		return clusterkit.ErrExists
@@ -21,25 +22,25 @@ func classOf(code, message string) error {
 		return clusterkit.ErrBusy
 	case "DependencyViolation.Resource":
 		return clusterkit.ErrBusy
-	case "InvalidDesiredSizeOrCount.NotNull", "InvalidParameter":
+	case "InvalidDesiredSizeOrCount.NotNull", "InvalidParameter", "EmptyCIDR", "InvalidCIDR", "InvalidPodVswitchIds":
 		return clusterkit.ErrInvalid
-	case "ErrManagedAddonRoleNotAttach":
-		return clusterkit.ErrForbidden
 	}
 	switch {
+	case code == "InvalidParameter.Name" && strings.Contains(message, "already exist"):
+		return clusterkit.ErrExists
 	case strings.HasPrefix(code, "InvalidParameter."):
 		return clusterkit.ErrInvalid
-	case strings.HasPrefix(code, "MissingAuth."):
-		return clusterkit.ErrForbidden
 	case strings.HasPrefix(message, "QPS Limit Exceeded"): // its code is not known
 		return clusterkit.ErrThrottled
+	case strings.Trim(code, "0123456789") == "": // ACK passes on another product's refusal in its message
+		return causeOf(message)
 	}
-	return shortage(code)
+	return causeOf(code)
 }
 
-// shortage classes a code, or a task's message that holds one: a task's own
+// causeOf classes a code, or a task's message that holds one: a task's own
 // code may be just "400".
-func shortage(text string) error {
+func causeOf(text string) error {
 	holds := func(codes ...string) bool {
 		return slices.ContainsFunc(codes, func(code string) bool { return strings.Contains(text, code) })
 	}
@@ -48,6 +49,23 @@ func shortage(text string) error {
 		return clusterkit.ErrNoCapacity
 	case holds("QuotaExceed.", "QuotaExceeded.", "InvalidVSwitchId.IpNotEnough", "InvalidAccountStatus.NotEnoughBalance", "InsufficientBalance.CreditPay", "Account.Arrearage"):
 		return clusterkit.ErrQuota
+	case holds("MissingAuth.", "RoleNotAttach", "EntityNotExist.Role"):
+		return clusterkit.ErrForbidden
 	}
 	return nil
+}
+
+// unavailableToCaller reports a read that these keys or this endpoint will
+// never get an answer to. A call that can do without the answer goes on.
+func unavailableToCaller(err error) bool {
+	refusal, ok := errors.AsType[*clusterkit.APIError](err)
+	return ok && refusal.StatusCode/100 == 4 && !errors.Is(err, clusterkit.ErrThrottled) && !errors.Is(err, clusterkit.ErrBusy)
+}
+
+// optional drops the error of such a read.
+func optional(err error) error {
+	if unavailableToCaller(err) {
+		return nil
+	}
+	return err
 }

@@ -19,7 +19,7 @@ func ExampleClient_EnsureNodePool() {
 
 	op, err := c.EnsureNodePool(ctx, cs.NodePool{
 		ClusterID: srv.AddCluster(), NodePoolName: "gpu", DesiredSize: new(3),
-		VSwitchIDs: []string{"vsw-1"}, InstanceTypes: []string{"ecs.gn7i-c8g1.2xlarge"},
+		VSwitchIDs: []string{"vsw-1"}, InstanceTypes: []string{"ecs.gn7i-c8g1.2xlarge"}, SystemDiskCategory: cs.DiskESSD,
 		Taints: []cs.Taint{{Key: "nvidia.com/gpu"}},
 	}, clusterkit.ApplyOptions{})
 	if err == nil {

@@ -16,8 +16,17 @@ import (
 
 // ack is the contract, with what the service takes and its SDK lacks.
 var ack = contract.For("cs",
-	contract.Exception{At: "operations/MigrateCluster/params/type", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: migrateSource},
-	contract.Exception{At: "operations/MigrateCluster/params/spec", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: migrateSource},
+	contract.Exception{At: "operations/MigrateCluster/params/type", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: providerCluster},
+	contract.Exception{At: "operations/MigrateCluster/params/spec", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: providerCluster},
+	contract.Exception{At: "operations/ModifyCluster/params/cluster_spec", JSON: `{"in":"body","schema":{"type":"string"}}`, Source: "version 8 of the SDK, ModifyClusterRequest"},
+	contract.Exception{At: "$defs/CreateClusterRequestControlPlaneEndpointsConfig/properties/load_balancers_config", JSON: loadBalancers, Source: providerCluster},
+	contract.Exception{At: "$defs/ModifyClusterRequestControlPlaneEndpointsConfig/properties/load_balancers_config", JSON: loadBalancers, Source: providerCluster},
+	contract.Exception{At: "$defs/DescribeClusterDetailResponseBodyControlPlaneEndpointsConfig/properties/load_balancers_config", JSON: loadBalancers, Source: providerCluster},
+	contract.Exception{
+		At:     "operations/UnInstallClusterAddons/body",
+		JSON:   `{"type":"array","items":{"type":"object","additionalProperties":false,"properties":{"name":{"type":"string"},"cleanup_cloud_resources":{"type":"boolean"}}}}`,
+		Source: "the SDK's UnInstallClusterAddonsRequest, whose list is the whole body",
+	},
 	contract.Exception{
 		At: "$defs/DescribeClusterNodePoolDetailResponseBodyNodeConfig/properties/containerd_config", JSON: `{"$ref":"#/$defs/ContainerdConfig"}`,
 		Source: "terraform-provider-alicloud 1.289, resource_alicloud_cs_kubernetes_node_pool.go",
@@ -25,8 +34,10 @@ var ack = contract.For("cs",
 )
 
 const (
-	migrateSource = "terraform-provider-alicloud 1.289, resource_alicloud_cs_managed_kubernetes.go"
-	nextVersion   = "1.33.3-aliyun.1"
+	providerCluster = "terraform-provider-alicloud 1.289, resource_alicloud_cs_managed_kubernetes.go"
+	loadBalancers   = `{"type":"array","items":{"type":"object","additionalProperties":false,` +
+		`"properties":{"load_balancer_id":{"type":"string"},"endpoint_type":{"type":"string"},"endpoint":{"type":"string"}}}}`
+	nextVersion = "1.33.3-aliyun.1"
 )
 
 var (
@@ -72,7 +83,7 @@ func (w *world) newClient(t *testing.T) *cs.Client {
 	})))(t)
 }
 
-// action is empty for KMS.
+// action is empty for KMS, ECS and VPC.
 func action(x *testkit.Exchange) string {
 	if x.Request.URL.Path == "/" {
 		return ""
@@ -91,7 +102,7 @@ func sizedPool(clusterID, name string, size int) cs.NodePool {
 }
 
 func smallCluster(name string) cs.Cluster {
-	return cs.Cluster{Name: name, VPCID: "vpc-a", VSwitchIDs: []string{"vsw-a"}}
+	return cs.Cluster{Name: name, VPCID: "vpc-a", VSwitchIDs: []string{"vsw-a"}, PodCIDR: "172.20.0.0/16"}
 }
 
 func (w *world) pool(t *testing.T, poolID string) *cs.NodePoolInfo {

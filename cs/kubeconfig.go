@@ -24,7 +24,8 @@ type Kubeconfig struct {
 
 // KubeconfigOptions are the options of Kubeconfig.
 type KubeconfigOptions struct {
-	// Private gives the API server's address in the VPC.
+	// Private gives the API server's address in the VPC. A cluster that has no
+	// public address gives that one anyway.
 	Private bool
 	// Lifetime is from 15 minutes to 3 days, rounded down to minutes. The default is an hour.
 	Lifetime time.Duration
@@ -41,6 +42,15 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 		v.Exclusive(map[string]bool{"Lifetime": o.Lifetime != 0, "LongLived": o.LongLived})
 	}); err != nil {
 		return nil, err
+	}
+	if !o.Private {
+		// Asked for an address that the cluster lacks, ACK gives a file that cannot be used.
+		w, err := c.readCluster(ctx, clusterID)
+		if err := optional(err); err != nil {
+			return nil, err
+		}
+		public, private := w.urls()
+		o.Private = public == "" && private != ""
 	}
 	query := alibaba.Params{"PrivateIpAddress": o.Private}
 	if !o.LongLived {

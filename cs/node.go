@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -18,7 +20,7 @@ type NodeInfo struct {
 	ID     string // the ECS instance's
 	Name   string // in Kubernetes, such as "cn-hangzhou.192.168.0.36"
 	PoolID string
-	// State is the machine's, such as "running", "pending" or "failed".
+	// State is the machine's, such as [NodeRunning].
 	State string
 	// NodeStatus is Kubernetes's: "Ready", "NotReady", "Unknown" or "Offline".
 	NodeStatus string
@@ -35,6 +37,24 @@ type NodeInfo struct {
 	IPAddresses        []string
 	CreatedAt          time.Time
 	ExpiresAt          time.Time // of a subscription
+}
+
+// GetNode returns the node with this instance ID, or [clusterkit.ErrNotFound].
+// An instance that has not registered with Kubernetes is not found.
+func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeInfo, error) {
+	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
+		return nil, err
+	}
+	nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{NodeIDs: []string{nodeID}})
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range shape.Map(nodes, nodeInfo) {
+		if n.ID == nodeID {
+			return &n, nil
+		}
+	}
+	return nil, apply.NotFound("node", nodeID)
 }
 
 // ListNodesOptions are filters.
@@ -82,9 +102,9 @@ func (c *Client) AttachInstances(ctx context.Context, clusterID, poolID string, 
 	return c.attachInstances().Start(ctx, c.engine, clusterID, poolID, attachArgs{Nodes: instanceIDs, Format: o.FormatDisk, Rename: o.Rename, Password: o.Password})
 }
 
-// RemoveNodes drains the given nodes, releases their instances, attached ones
-// too, and lowers the pool's size by as many. That ends their billing, but ACK
-// never releases a subscription instance. A node that is already gone is a
+// RemoveNodes drains the given nodes, releases their instances, and lowers the
+// pool's size by as many. That ends their billing, but ACK never releases a
+// subscription instance, and may keep one that was attached. A node that is already gone is a
 // success. The operation works only while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
 	if err := poolIDs(clusterID, &poolID); err != nil {
@@ -151,6 +171,40 @@ func (n wireNode) ready() bool { return n.State == "running" && n.NodeStatus == 
 
 func (n wireNode) failed() bool {
 	return n.State == "failed" || n.State == "stopped" || n.NodeStatus == "Offline"
+}
+
+func (n wireNode) attached() bool { return strings.Contains(n.Source, "attach") }
+
+func attachedIDs(nodes []wireNode) []string {
+	return shape.Map(slices.DeleteFunc(slices.Clone(nodes), func(n wireNode) bool { return !n.attached() }), nodeID)
+}
+
+func (n wireNode) hasOldImage(w *wirePool) bool {
+	return n.ImageID != "" && w.ImageID != "" && n.ImageID != w.ImageID
+}
+
+// outdated goes by the little that the node list tells. An attached instance
+// was never made from the pool's template, and spot capacity may be made up with other instances.
+func (n wireNode) outdated(w *wirePool) bool {
+	if n.attached() || !w.ecs() || w.AutoMode.on() {
+		return false
+	}
+	otherType := n.InstanceType != "" && len(w.InstanceTypes) > 0 && len(w.InstancePatterns) == 0 && !slices.Contains(w.InstanceTypes, n.InstanceType)
+	otherBilling := n.ChargeType != "" && w.InstanceChargeType != "" && n.ChargeType != w.InstanceChargeType
+	strayedSpot := strings.HasPrefix(n.SpotStrategy, "Spot") && w.SpotStrategy == "NoSpot"
+	return otherType || otherBilling || strayedSpot || n.hasOldImage(w)
+}
+
+func (c *Client) nodeSummary(n wireNode, w *wirePool) clusterkit.NodeSummary {
+	summary := clusterkit.NodeSummary{
+		ID: nodeID(n), Name: n.Name, State: n.State, Ready: n.ready(),
+		PoolID: w.ID, MachineType: n.InstanceType, Message: n.Message, CreatedAt: alibaba.Time(n.Created),
+		Failed: n.failed(), Outdated: n.outdated(w),
+	}
+	if strings.HasPrefix(n.ID, "i-") { // as Alibaba's cloud controller names an ECS instance
+		summary.ProviderID = c.api.Region() + "." + n.ID
+	}
+	return summary
 }
 
 func nodeInfo(n wireNode) NodeInfo {

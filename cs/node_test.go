@@ -69,10 +69,10 @@ func TestRepairAndUpgradeGoByNameAndNeverWiden(t *testing.T) {
 		for _, ids := range [][]string{{}, {"i-unknown"}} {
 			_, err := w.RepairNodes(t.Context(), w.cluster, id, ids, cs.RepairNodesOptions{})
 			testkit.Is(t, err, clusterkit.ErrInvalid)
-			_, err = w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{NodeIDs: ids, ImageID: "m-new"})
+			_, err = w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{NodeIDs: ids, ImageID: "m-new", ReplaceSystemDisks: true})
 			testkit.Is(t, err, clusterkit.ErrInvalid)
 		}
-		_, err := w.UpgradeNodePool(t.Context(), w.cluster, id, nextVersion, cs.UpgradeNodePoolOptions{ImageID: "m-new"})
+		_, err := w.UpgradeNodePool(t.Context(), w.cluster, id, nextVersion, cs.UpgradeNodePoolOptions{ImageID: "m-new", ReplaceSystemDisks: true})
 		testkit.Is(t, err, clusterkit.ErrInvalid)
 		w.wrote(t)
 
@@ -109,11 +109,11 @@ func TestRollingOverNamedNodes(t *testing.T) {
 		}
 	}
 	for name, roll := range map[string]func(t *testing.T, w *world, id, name string) (operation, error){
-		"upgradePolicy":        update("upgradePolicy: {imageId: m-new}"),
+		"upgradePolicy":        update("upgradePolicy: {imageId: m-new, useReplace: true}"),
 		"kubeletConfiguration": update("kubeletConfiguration: {maxPods: 64}"),
 		"containerdConfig":     update("containerdConfig: {limitCore: 1}"),
 		"UpgradeNodePool, resumed": func(t *testing.T, w *world, id, name string) (operation, error) {
-			op, err := w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new", RollingPolicy: cs.RollingPolicy{NodeNames: []string{name}}})
+			op, err := w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new", ReplaceSystemDisks: true, RollingPolicy: cs.RollingPolicy{NodeNames: []string{name}}})
 			if err != nil {
 				return nil, err
 			}

@@ -16,11 +16,15 @@ import (
 // NodePoolInfo is a node pool as the service reports it.
 type NodePoolInfo struct {
 	ID string
-	// State is ACK's word, such as "active", "scaling" or "failed". A pool can be
+	// State is ACK's word, such as [PoolActive]. A pool can be
 	// active over nodes that never joined.
 	State string
 	// Spec is the pool's spec, read back. Ensuring it changes nothing.
 	Spec NodePool
+
+	// Version is the kubelet's, as ACK records it for the pool, or empty. Some
+	// nodes may be older after an upgrade that did not reach them all.
+	Version string
 
 	Default        bool   // ACK made the pool with its cluster
 	ScalingGroupID string // the Auto Scaling group behind it
@@ -42,7 +46,7 @@ type NodeCounts struct {
 
 func poolInfo(w *wirePool) NodePoolInfo {
 	return NodePoolInfo{
-		ID: w.ID, State: w.Status.State, Spec: w.spec(),
+		ID: w.ID, State: w.Status.State, Spec: w.spec(), Version: w.version(),
 		Default:        w.Default,
 		ScalingGroupID: w.ScalingGroupID,
 		Nodes:          w.Status.NodeCounts,
@@ -123,7 +127,8 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 // ScaleNodePool brings the pool to size nodes. ACK picks those that go, and
 // removes them even if draining fails; RemoveNodes gives control. ACK takes no
 // size while autoscaling is on, so OverrideAutoscaler is [errors.ErrUnsupported]
-// there, as is an edge or Lingjun pool. The operation works only while it is polled.
+// there, as is an edge or Lingjun pool. A pool that has attached instances and no
+// size is [clusterkit.ErrNotAllowed], since a size lets ACK release them. The operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
@@ -132,25 +137,28 @@ func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, si
 }
 
 // UpgradeNodePoolOptions are the options of UpgradeNodePool. The zero value
-// upgrades the kubelet of every node in place, at ACK's own pace.
+// upgrades the kubelet of every node in place, one node at a time.
 type UpgradeNodePoolOptions struct {
 	// ImageID, RuntimeName and RuntimeVersion, where set, first become the
 	// pool's own, and are then brought to its nodes.
 	ImageID, RuntimeName, RuntimeVersion string
-	// ReplaceSystemDisks wipes each node's system disk, as a new image needs.
+	// ReplaceSystemDisks wipes each node's system disk, and installs the pool's
+	// image. ImageID without it is [clusterkit.ErrNotAllowed].
 	ReplaceSystemDisks bool
 	// NodeIDs limits the upgrade to these instances. Nil means all, and an empty
 	// list is refused, as is one beside the policy's NodeNames.
 	NodeIDs []string
 	// RollingPolicy sets the batches and the pauses between them.
 	RollingPolicy RollingPolicy
+	// SkipPreCheck raises the kubelet's version without running ACK's pre-check first.
+	SkipPreCheck bool
 }
 
 // UpgradeNodePool upgrades the pool's running nodes in batches. version is the
 // kubelet's, and at most the control plane's. Empty means the control plane's,
 // or the present one where the options name an image or a runtime.
 //
-// ACK does not report a kubelet's version, so every call upgrades again; after
+// ACK does not report each node's version, so every call upgrades again; after
 // a crash, go on with the token. The operation works only while it is polled.
 func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID, version string, o UpgradeNodePoolOptions) (*clusterkit.Operation, error) {
 	if err := poolIDs(clusterID, &poolID); err != nil {
@@ -158,7 +166,7 @@ func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID, version
 	}
 	return c.upgradePool().Start(ctx, c.engine, clusterID, poolID, upgradePoolArgs{
 		Version: version, Image: o.ImageID, Runtime: o.RuntimeName, RuntimeVersion: o.RuntimeVersion,
-		Replace: o.ReplaceSystemDisks, Nodes: o.NodeIDs, Rolling: o.RollingPolicy,
+		Replace: o.ReplaceSystemDisks, Nodes: o.NodeIDs, Rolling: o.RollingPolicy, SkipCheck: o.SkipPreCheck,
 	})
 }
 
@@ -166,8 +174,9 @@ func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID, version
 type DeleteNodePoolOptions struct{}
 
 // DeleteNodePool drains the pool's nodes, and deletes them and the pool.
-// Subscription instances are not released, and stay billed. A pool that is
-// already gone is a success. The operation works only while it is polled.
+// Subscription instances are not released, and stay billed. Attached instances
+// are released if the pool has a desired size, and otherwise stay billed. A pool
+// that is already gone is a success. The operation works only while it is polled.
 func (c *Client) DeleteNodePool(ctx context.Context, clusterID, poolID string, _ DeleteNodePoolOptions) (*clusterkit.Operation, error) {
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err

@@ -76,7 +76,7 @@ func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w
 	}
 	// The size goes after the settings: autoscaling must be off before ACK takes
 	// one, and the nodes that it adds then have the new settings from the start.
-	diff := poolFields(max(w.size(), w.Status.Total), w.ContainerdConfig != nil).Diff(want, &have,
+	diff := poolFields(max(w.size(), w.Status.Total)).Diff(want, &have,
 		apply.Call[NodePool]{Name: modify, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
 			return c.putSettings(ctx, w, want, patch)
 		}},
@@ -90,9 +90,18 @@ func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w
 			return c.startTraceless(ctx, run, upgradeTasks, upgradeRequest(w, *patch.UpgradePolicy, rolling))
 		}},
 	)
-	if !run.Wrote() && rollsNodes(diff, w, updating) {
+	if !run.Wrote() && rollsNodes(diff, updating) {
 		if err := c.refuseUnknownNames(ctx, w, "rollingPolicy.nodeNames", rolling.NodeNames); err != nil {
 			return nil, err
+		}
+	}
+	if want.DesiredSize != nil && *want.DesiredSize != w.size() && !autoscaled(want, &have) && !run.Tried(resize) {
+		attached, err := c.attachedWithoutSize(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		if len(attached) > 0 {
+			diff = append(diff, apply.Changed(clusterkit.Change{Field: "instances", From: strings.Join(attached, ", "), To: "released like the pool's own", Effect: disrupts}, apply.Step{Name: resize})...)
 		}
 	}
 	if want.Instances == nil {
@@ -102,10 +111,20 @@ func (c *Client) diffPool(ctx context.Context, run *apply.Run, spec *NodePool, w
 	return append(diff, members...), err
 }
 
+// attachedWithoutSize returns the attached instances of a pool that has no
+// desired size. Once it has one, which is for good, ACK releases them as it does its own.
+func (c *Client) attachedWithoutSize(ctx context.Context, w *wirePool) ([]string, error) {
+	if w.DesiredSize != nil || w.autoscaled() || w.Status.Total == 0 {
+		return nil, nil
+	}
+	nodes, err := c.poolNodes(ctx, w)
+	return attachedIDs(nodes), err
+}
+
 // rollsNodes reports whether a step is due that takes the rolling policy.
 // Without one, the names of nodes that have since gone do no harm.
-func rollsNodes(diff apply.Diff, w *wirePool, updating bool) bool {
-	due := map[string]bool{"kubeletConfiguration": true, "containerdConfig": updating || w.ContainerdConfig != nil, "upgradePolicy": updating}
+func rollsNodes(diff apply.Diff, updating bool) bool {
+	due := map[string]bool{"kubeletConfiguration": true, "containerdConfig": true, "upgradePolicy": updating}
 	for _, d := range diff {
 		if due[d.Field] {
 			return true

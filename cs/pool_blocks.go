@@ -75,7 +75,8 @@ type AutoVulFixPolicy struct {
 
 // DataDisk is a disk that each new node gets. What it leaves unset, ACK fills in.
 type DataDisk struct {
-	// Name has 2 to 128 characters, and starts with a letter.
+	// Name has 2 to 128 characters, and starts with a letter. With AutoFormat, ACK
+	// gives the disk a name of its own.
 	Name string `json:"name,omitzero" ack:"disk_name"`
 	// Category defaults to [DiskEfficiency].
 	Category DiskCategory `json:"category,omitzero" ack:"category"`
@@ -101,7 +102,7 @@ type DataDisk struct {
 	AutoFormat *bool `json:"autoFormat,omitzero" ack:"auto_format"`
 	// FileSystem is what AutoFormat makes, such as "ext4" or "xfs".
 	FileSystem string `json:"fileSystem,omitzero" ack:"file_system"`
-	// MountTarget is the path at which AutoFormat mounts it.
+	// MountTarget is the path at which AutoFormat mounts it. Once set, it cannot change.
 	MountTarget string `json:"mountTarget,omitzero" ack:"mount_target"`
 }
 
@@ -133,7 +134,7 @@ type InstancePattern struct {
 
 // SpotPriceLimit is a bid for one instance type.
 type SpotPriceLimit struct {
-	// InstanceType is required.
+	// Required. InstanceType is the type that the bid is for.
 	InstanceType string `json:"instanceType,omitzero" ack:"instance_type"`
 	// PriceLimit is the most to pay for an hour, in the account's currency.
 	PriceLimit float64 `json:"priceLimit,omitzero" ack:"price_limit,string"`
@@ -149,7 +150,7 @@ type PrivatePoolOptions struct {
 
 // Label is a Kubernetes label.
 type Label struct {
-	// Key is required, and unique in the pool.
+	// Required. Key is unique in the pool.
 	Key string `json:"key,omitzero" ack:"key"`
 	// Value may be empty.
 	Value string `json:"value,omitzero" ack:"value"`
@@ -157,7 +158,7 @@ type Label struct {
 
 // Taint is a Kubernetes taint.
 type Taint struct {
-	// Key is required.
+	// Required. Key is the taint's key.
 	Key string `json:"key,omitzero" ack:"key"`
 	// Value may be empty.
 	Value string `json:"value,omitzero" ack:"value"`
@@ -179,15 +180,15 @@ type InstanceMetadataOptions struct {
 
 // EfloNodeGroup names a Lingjun node group.
 type EfloNodeGroup struct {
-	// ClusterID is the Lingjun cluster's, not ACK's. It is required.
+	// Required. ClusterID is the Lingjun cluster's, not ACK's.
 	ClusterID string `json:"clusterId,omitzero" ack:"cluster_id"`
-	// GroupID is required.
+	// Required. GroupID is the group's ID.
 	GroupID string `json:"groupId,omitzero" ack:"group_id"`
 }
 
 // AutoMode is ACK's fully managed mode.
 type AutoMode struct {
-	// Enabled needs a cluster that is in Auto Mode. The default is false.
+	// Enabled turns it on. A pool can have it only if its cluster does. The default is false.
 	Enabled *bool `json:"enabled,omitzero" ack:"enable"`
 }
 
@@ -197,25 +198,27 @@ type UpgradePolicy struct {
 	// KubernetesVersion is the kubelet's, such as "1.32.1-aliyun.1", and at most
 	// the control plane's.
 	KubernetesVersion string `json:"kubernetesVersion,omitzero" ack:"kubernetes_version"`
-	// ImageID is the operating system's image.
+	// ImageID is the operating system's image. It needs UseReplace.
 	ImageID string `json:"imageId,omitzero" ack:"image_id"`
 	// Runtime is the container runtime's name.
 	Runtime string `json:"runtime,omitzero" ack:"runtime_type"`
 	// RuntimeVersion is its version.
 	RuntimeVersion string `json:"runtimeVersion,omitzero" ack:"runtime_version"`
-	// UseReplace wipes each node's system disk. The default is to upgrade in place.
+	// UseReplace wipes each node's system disk, and installs the pool's image.
+	// The default is to upgrade in place.
 	UseReplace *bool `json:"useReplace,omitzero" ack:"use_replace"`
 }
 
 // RollingPolicy paces work that goes through a pool's nodes in batches.
 type RollingPolicy struct {
-	// MaxParallelism is the most nodes in a batch, at least 1.
+	// MaxParallelism is the most nodes in a batch, from 1 to 10. The default is 1
+	// for an upgrade, and ACK's own for a change of configuration.
 	MaxParallelism *int `json:"maxParallelism,omitzero" ack:"max_parallelism"`
 	// PausePolicy is for upgrades: "NotPause", or "FirstBatch" or "EveryBatch",
 	// after which the operation is Paused until [Client.ResumeTask].
 	PausePolicy string `json:"pausePolicy,omitzero" ack:"pause_policy"`
 	// BatchInterval is the time between the batches of an upgrade that does not
-	// pause, from 5 to 120 minutes.
+	// pause, from 0 to 120 minutes.
 	BatchInterval *int `json:"batchInterval,omitzero" ack:"batch_interval"`
 	// NodeNames limits the work to these nodes of the pool, by their names in
 	// Kubernetes ([NodeInfo.Name]). Nil means all, and an empty list is refused.

@@ -30,11 +30,7 @@ const (
 )
 
 // poolFields compares canonical specs. nodes is how many the pool has or is to have.
-func poolFields(nodes int, reportsContainerd bool) apply.Table[NodePool] {
-	containerd := apply.NeverAndLate
-	if reportsContainerd {
-		containerd = apply.Reported
-	}
+func poolFields(nodes int) apply.Table[NodePool] {
 	sizeEffect := func(want, _ *NodePool) clusterkit.Effect { return apply.ShrinksIfLower(want.DesiredSize, &nodes) }
 	boundEffect := func(want, have *NodePool) clusterkit.Effect {
 		if !autoscaled(want, have) {
@@ -75,7 +71,7 @@ func poolFields(nodes int, reportsContainerd bool) apply.Table[NodePool] {
 		{Path: "multiAzPolicy", Effect: inPlace, Call: modify},
 		{Path: "instanceTypes", Effect: newNodes, Call: modify},
 		{Path: "instancePatterns", Effect: newNodes, Call: modify, Same: apply.FilledIn()},
-		{Path: "deploymentSetId", Effect: replaces},
+		{Path: "deploymentSetId", Effect: newNodes, Call: modify},
 		{Path: "privatePoolOptions", Effect: newNodes, Call: modify},
 
 		{Path: "instanceChargeType", Effect: newNodes, Call: modify},
@@ -109,7 +105,7 @@ func poolFields(nodes int, reportsContainerd bool) apply.Table[NodePool] {
 		{Path: "systemDiskEncryptAlgorithm", Effect: newNodes, Call: modify},
 		{Path: "systemDiskKmsKey", Effect: newNodes, Call: modify},
 		{Path: "systemDiskSnapshotPolicyId", Effect: newNodes, Call: modify},
-		{Path: "dataDisks", Effect: newNodes, Call: modify, Same: apply.With(sameDisks)},
+		{Path: "dataDisks", Effect: newNodes, EffectOf: disksEffect, Call: modify, Same: apply.With(sameDisks), Note: "needs replacement to change a custom mount, or to have more than 10"},
 
 		{Path: "securityGroupIds", Effect: replaces, Same: apply.AnyOrder()},
 		{Path: "securityGroupId", Effect: replaces, Skip: func(want, _ *NodePool) bool { return len(want.SecurityGroupIDs) > 0 }, Note: "ignored beside securityGroupIds"},
@@ -151,7 +147,7 @@ func poolFields(nodes int, reportsContainerd bool) apply.Table[NodePool] {
 		{Path: "management.surge", Effect: inPlace, Call: modify},
 		{Path: "management.surgePercentage", Effect: inPlace, Call: modify},
 		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[KubeletConfiguration])},
-		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[ContainerdConfig]), Seen: containerd, Note: "compared once ACK reports one"},
+		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[ContainerdConfig])},
 		{Path: "upgradePolicy", Effect: disrupts, Call: upgrade, Seen: apply.Never, Note: "only Update sends it"},
 		{Path: "rollingPolicy", Seen: apply.NotState},
 		{Path: "forceDelete", Seen: apply.NotState, Note: "ignored"},
@@ -227,10 +223,26 @@ func pushEffect(want, have *NodePool) clusterkit.Effect {
 	return inPlace
 }
 
+func disksEffect(want, have *NodePool) clusterkit.Effect {
+	const mostInAModify = 10
+	for i, had := range have.DataDisks[:min(len(have.DataDisks), len(want.DataDisks))] {
+		if d := want.DataDisks[i]; shape.Value(had.AutoFormat) && had.MountTarget != "" && (!shape.Value(d.AutoFormat) || d.MountTarget != had.MountTarget) {
+			return replaces
+		}
+	}
+	if len(want.DataDisks) > mostInAModify {
+		return replaces
+	}
+	return newNodes
+}
+
 func sameDisks(want, have []DataDisk) bool {
 	return slices.EqualFunc(want, have, func(want, have DataDisk) bool {
 		if want.SnapshotID != "" {
 			want.Size = nil
+		}
+		if shape.Value(have.AutoFormat) { // ACK names a disk that it mounts
+			want.Name = ""
 		}
 		if have.Category != DiskESSD {
 			want.PerformanceLevel = ""

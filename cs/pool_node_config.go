@@ -50,7 +50,7 @@ type KubeletConfiguration struct {
 	// MemoryManagerPolicy is "None" or "Static".
 	MemoryManagerPolicy string `json:"memoryManagerPolicy,omitzero" ack:"memoryManagerPolicy"`
 	// ReservedMemories are what the static memory manager leaves alone.
-	ReservedMemories []ReservedMemory `json:"reservedMemories,omitzero" ack:"reservedMemory"`
+	ReservedMemories []ReservedMemory `json:"reservedMemories,omitzero" ack:"reservedMemory" terraform:"reserved_memory"`
 	// SystemReserved is kept for the operating system, such as "cpu": "200m".
 	SystemReserved map[string]string `json:"systemReserved,omitzero" ack:"systemReserved"`
 	// KubeReserved is kept for Kubernetes itself.

@@ -2,6 +2,7 @@ package cs
 
 import (
 	"cmp"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,41 @@ func (p *NodePool) check(v check.V) {
 	p.checkAccess(v)
 	p.checkKubernetes(v)
 	p.checkUpkeep(v)
+	p.checkAutoMode(v)
+}
+
+// settableInAutoMode returns the part of the spec that an Auto Mode pool heeds.
+func (p *NodePool) settableInAutoMode() NodePool {
+	kept := NodePool{
+		ClusterID: p.ClusterID, NodePoolName: p.NodePoolName, Name: p.Name, Type: p.Type, AutoMode: p.AutoMode, ResourceGroupID: p.ResourceGroupID,
+		VSwitchIDs: p.VSwitchIDs, InstanceTypes: p.InstanceTypes, InstancePatterns: p.InstancePatterns, DataDisks: p.DataDisks,
+		Tags: p.Tags, Labels: p.Labels, Taints: p.Taints,
+		UpdateNodes: p.UpdateNodes, RollingPolicy: p.RollingPolicy, ForceDelete: p.ForceDelete,
+	}
+	if s := p.ScalingConfig; s != nil {
+		kept.ScalingConfig = &ScalingConfig{MinSize: s.MinSize, MaxSize: s.MaxSize}
+		if shape.Value(s.Enable) {
+			kept.ScalingConfig.Enable = s.Enable
+		}
+	}
+	return kept
+}
+
+// checkAutoMode refuses what ACK would take and ignore, leaving a difference for ever.
+func (p *NodePool) checkAutoMode(v check.V) {
+	if !p.AutoMode.on() {
+		return
+	}
+	refuseRest := func(v check.V, all, kept reflect.Value) {
+		for name, f := range shape.Fields(all.Type()) {
+			if !all.FieldByIndex(f.Index).IsZero() && kept.FieldByIndex(f.Index).IsZero() {
+				v.Addf(name, "is set; an Auto Mode pool decides it for itself")
+			}
+		}
+	}
+	kept := p.settableInAutoMode()
+	refuseRest(v, reflect.ValueOf(*p), reflect.ValueOf(kept))
+	refuseRest(v.At("scalingConfig"), reflect.ValueOf(shape.Value(p.ScalingConfig)), reflect.ValueOf(shape.Value(kept.ScalingConfig)))
 }
 
 func checkName(v check.V, field, name string) {
@@ -70,7 +106,7 @@ func (p *NodePool) checkSize(v check.V) {
 	check.Range(v, "minSize", s.MinSize, 0, 2000)
 	check.Range(v, "maxSize", s.MaxSize, 0, 2000)
 	check.Ordered(v, "minSize", s.MinSize, "maxSize", s.MaxSize)
-	if v.Creating() && shape.Value(s.MinSize) > 0 {
+	if v.Creating() && shape.Value(s.MinSize) > 0 && !p.AutoMode.on() {
 		v.Required("maxSize", s.MaxSize != nil)
 	}
 	check.OneOf(v, "type", s.Type, "cpu", "gpu", "gpushare", "spot")
@@ -92,7 +128,7 @@ func (p *NodePool) ecs() bool { return cmp.Or(p.Type, "ess") == "ess" }
 func (p *NodePool) checkMachines(v check.V) {
 	if p.ecs() {
 		v.Required("vswitchIds", len(p.VSwitchIDs) > 0)
-		v.Required("instanceTypes", len(p.InstanceTypes)+len(p.InstancePatterns) > 0 || shape.Value(shape.Value(p.AutoMode).Enabled))
+		v.Required("instanceTypes", len(p.InstanceTypes)+len(p.InstancePatterns) > 0 || p.AutoMode.on())
 	}
 	v.MaxItems("vswitchIds", len(p.VSwitchIDs), 8)
 	v.MaxItems("instanceTypes", len(p.InstanceTypes), 10)
@@ -237,6 +273,9 @@ func (p *NodePool) checkUpkeep(v check.V) {
 
 	u, v := shape.Value(p.UpgradePolicy), v.At("upgradePolicy")
 	checkVersion(v, "kubernetesVersion", u.KubernetesVersion)
+	if u.ImageID != "" && !shape.Value(u.UseReplace) && !v.Whole() { // only an Update sends it
+		v.Addf("imageId", "is set; a new image wipes each node's system disk, and needs useReplace")
+	}
 	agree := func(field, target, poolField, own string) {
 		if target != "" && own != "" && target != own {
 			v.Addf(field, "is %.80q; must be the pool's %s (%.80q)", target, poolField, own)
@@ -248,9 +287,9 @@ func (p *NodePool) checkUpkeep(v check.V) {
 }
 
 func (r RollingPolicy) check(v check.V) {
-	check.AtLeast(v, "maxParallelism", r.MaxParallelism, 1)
+	check.Range(v, "maxParallelism", r.MaxParallelism, 1, 10)
 	check.OneOf(v, "pausePolicy", r.PausePolicy, "FirstBatch", "EveryBatch", "NotPause")
-	check.Range(v, "batchInterval", r.BatchInterval, 5, 120)
+	check.Range(v, "batchInterval", r.BatchInterval, 0, 120)
 	if r.NodeNames != nil {
 		v.NeedIDs("nodeNames", r.NodeNames) // to ACK, none means every node
 	}

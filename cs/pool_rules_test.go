@@ -25,6 +25,9 @@ func TestValidateNodePool(t *testing.T) {
 		`imageType: AliyunLinux9, systemDiskCategory: new, management: {}`:   "",
 		`instanceChargeType: PrePaid, period: 60`:                            "",
 		`clusterId: "", nodePoolName: "", vswitchIds: [], instanceTypes: []`: "clusterId nodePoolName vswitchIds instanceTypes",
+		`rollingPolicy: {batchInterval: 0, maxParallelism: 11}`:              "rollingPolicy.maxParallelism",
+		`autoMode: {enabled: true}, scalingConfig: {minSize: 1}, labels: []`: "",
+		`autoMode: {enabled: true}, keyName: a, scalingConfig: {type: gpu}`:  "keyName scalingConfig.type",
 		`name: other`:      "name",
 		`nodePoolName: -a`: "nodePoolName",
 		`desiredSize: -1`:  "desiredSize",
@@ -46,7 +49,7 @@ func TestValidateNodePool(t *testing.T) {
 		`systemDiskCategory: cloud_essd, systemDiskPerformanceLevel: PL2, systemDiskSize: 460`: "systemDiskSize",
 		`internetChargeType: PayByTraffic, scalingConfig: {isBondEip: true}`:                   "internetChargeType",
 		`management: {autoVulFixPolicy: {vulLevel: "asap,soon"}}`:                              "management.autoVulFixPolicy.vulLevel",
-		`kubeletConfiguration: {kubeApiQps: 51}, rollingPolicy: {batchInterval: 4}`:            "kubeletConfiguration.kubeApiQps rollingPolicy.batchInterval",
+		`kubeletConfiguration: {kubeApiQps: 51}, rollingPolicy: {batchInterval: 121}`:          "kubeletConfiguration.kubeApiQps rollingPolicy.batchInterval",
 		`imageId: a, upgradePolicy: {imageId: b}`:                                              "upgradePolicy.imageId",
 	} {
 		if got := faults(t, smallPool("c1", "web"), yaml); got != want {
@@ -57,16 +60,20 @@ func TestValidateNodePool(t *testing.T) {
 
 func TestValidateCluster(t *testing.T) {
 	for yaml, want := range map[string]string{
-		`version: "1.33", clusterSpec: ack.pro.8xlarge`:       "",
-		`name: "", vswitchIds: []`:                            "name vswitchIds",
-		`vpcId: ""`:                                           "vpcId",
-		`zoneIds: [a]`:                                        "vswitchIds",
-		`version: latest`:                                     "version",
-		`addons: [{name: flannel}]`:                           "podCidr",
-		`podCidr: 10.0.0.0/8, serviceCidr: 10.1.0.0/25`:       "serviceCidr podCidr",
-		`nodeCidrMask: 23, proxyMode: none`:                   "nodeCidrMask proxyMode",
-		`tags: {` + strings.Repeat("k", 65) + `: v}`:          "tags." + strings.Repeat("k", 65),
-		`securityGroupId: a, isEnterpriseSecurityGroup: true`: "isEnterpriseSecurityGroup",
+		`version: "1.33", clusterSpec: ack.pro.8xlarge`: "",
+		`name: "", vswitchIds: []`:                      "name vswitchIds",
+		`vpcId: ""`:                                     "",
+		`podCidr: ""`:                                   "podCidr",
+		`podCidr: "", addons: [{name: terway-eniip}], podVswitchIds: [a]`: "",
+		`podVswitchIds: [a]`: "podVswitchIds",
+		`autoMode: {enabled: true}, userCa: ca.pem, controlPlaneLogTtl: 0`: "autoMode.enabled userCa controlPlaneLogTtl",
+		`zoneIds: [a]`:                                                                "vswitchIds",
+		`version: latest`:                                                             "version",
+		`podCidr: "", addons: [{name: flannel}]`:                                      "podCidr",
+		`podCidr: 10.0.0.0/8, serviceCidr: 10.1.0.0/25`:                               "serviceCidr podCidr",
+		`nodeCidrMask: 23, proxyMode: none`:                                           "nodeCidrMask proxyMode",
+		`tags: {` + strings.Repeat("k", 65) + `: v}`:                                  "tags." + strings.Repeat("k", 65),
+		`securityGroupId: a, isEnterpriseSecurityGroup: true`:                         "isEnterpriseSecurityGroup",
 		`maintenanceWindow: {maintenanceTime: "3", duration: 25h, weeklyPeriod: Mon}`: "maintenanceWindow.maintenanceTime maintenanceWindow.duration maintenanceWindow.weeklyPeriod",
 	} {
 		if got := faults(t, smallCluster("apps"), yaml); got != want {

@@ -5,9 +5,9 @@ import "github.com/clusterkit/clusterkit"
 // NodePool is the spec of a node pool. A change to a field reaches new nodes
 // only, unless its comment says otherwise.
 type NodePool struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID may be left out in an Update and in a topology.
 	ClusterID string `json:"clusterId,omitzero"`
-	// NodePoolName is required: 1 to 63 letters, digits, '-' and '_', not
+	// Required. NodePoolName is unique in the cluster: 1 to 63 letters, digits, '-' and '_', not
 	// starting with '-'. Update changes it in place.
 	NodePoolName string `json:"nodePoolName,omitzero" ack:"nodepool_info.name"`
 	// Name is the older spelling of NodePoolName. Set one of them.
@@ -16,7 +16,9 @@ type NodePool struct {
 	Type string `json:"type,omitzero" ack:"nodepool_info.type"`
 	// EfloNodeGroup is the Lingjun group behind a "lingjun" pool. It is sent only at creation.
 	EfloNodeGroup *EfloNodeGroup `json:"efloNodeGroup,omitzero" ack:"eflo_node_group"`
-	// AutoMode lets ACK choose and run the nodes. It cannot change.
+	// AutoMode lets ACK choose and run the nodes. The spec can then set only the
+	// autoscaler's bounds, the instance types or patterns, data disks, resource
+	// group, vSwitches, tags, labels and taints. It cannot change.
 	AutoMode *AutoMode `json:"autoMode,omitzero" ack:"auto_mode"`
 	// ResourceGroupID defaults to the account's default group. It changes in place.
 	ResourceGroupID string `json:"resourceGroupId,omitzero" ack:"nodepool_info.resource_group_id"`
@@ -43,7 +45,8 @@ type NodePool struct {
 	// KeepInstanceName keeps the names of attached instances. The default is true.
 	KeepInstanceName *bool `json:"keepInstanceName,omitzero"`
 
-	// VSwitchIDs are 1 to 8 vSwitches, in order of priority. They are required.
+	// Required. VSwitchIDs are 1 to 8 vSwitches, in order of priority. A pool
+	// that is not of ECS instances needs none.
 	VSwitchIDs []string `json:"vswitchIds,omitzero" ack:"scaling_group.vswitch_ids"`
 	// MultiAZPolicy spreads nodes over the vSwitches: "PRIORITY" (the default),
 	// "COST_OPTIMIZED" or "BALANCE". It changes in place.
@@ -53,7 +56,7 @@ type NodePool struct {
 	InstanceTypes []string `json:"instanceTypes,omitzero" ack:"scaling_group.instance_types"`
 	// InstancePatterns choose types by their properties, in place of InstanceTypes.
 	InstancePatterns []InstancePattern `json:"instancePatterns,omitzero" ack:"scaling_group.instance_patterns"`
-	// DeploymentSetID spreads the instances over hosts. It cannot change.
+	// DeploymentSetID spreads the instances over hosts.
 	DeploymentSetID string `json:"deploymentSetId,omitzero" ack:"scaling_group.deploymentset_id"`
 	// PrivatePoolOptions draws instances from reserved capacity.
 	PrivatePoolOptions *PrivatePoolOptions `json:"privatePoolOptions,omitzero" ack:"scaling_group.private_pool_options,nonzero"`
@@ -74,7 +77,7 @@ type NodePool struct {
 	// SpotStrategy is "NoSpot" (the default), "SpotWithPriceLimit" or "SpotAsPriceGo".
 	SpotStrategy string `json:"spotStrategy,omitzero" ack:"scaling_group.spot_strategy"`
 	// SpotPriceLimits are the bids of "SpotWithPriceLimit", one for each instance type.
-	SpotPriceLimits []SpotPriceLimit `json:"spotPriceLimits,omitzero" ack:"scaling_group.spot_price_limit"`
+	SpotPriceLimits []SpotPriceLimit `json:"spotPriceLimits,omitzero" ack:"scaling_group.spot_price_limit" terraform:"spot_price_limit"`
 	// SpotInstancePools is over how many of the cheapest types, 1 to 10, spot
 	// instances are spread. It changes in place.
 	SpotInstancePools *int `json:"spotInstancePools,omitzero" ack:"scaling_group.spot_instance_pools,nonzero"`
@@ -129,7 +132,7 @@ type NodePool struct {
 	SystemDiskKMSKey string `json:"systemDiskKmsKey,omitzero" ack:"scaling_group.system_disk_kms_key_id"`
 	// SystemDiskSnapshotPolicyID names a policy of automatic snapshots.
 	SystemDiskSnapshotPolicyID string `json:"systemDiskSnapshotPolicyId,omitzero" ack:"scaling_group.system_disk_snapshot_policy_id"`
-	// DataDisks are at most 16. ACK formats the last for the container runtime.
+	// DataDisks are at most 16, and at most 10 in a change. ACK formats the last for the container runtime.
 	DataDisks []DataDisk `json:"dataDisks,omitzero" ack:"scaling_group.data_disks"`
 
 	// SecurityGroupIDs default to the cluster's, and win over SecurityGroupID. They cannot change.
@@ -170,7 +173,8 @@ type NodePool struct {
 	// UpdateNodes pushes a change of Labels or Taints to running nodes. That is
 	// disruptive if any of the pool's taints is NoExecute. The default is false.
 	UpdateNodes *bool `json:"updateNodes,omitzero"`
-	// Unschedulable makes new nodes start cordoned. The default is false.
+	// Unschedulable makes new nodes start cordoned. The default is false. ACK
+	// refuses it from Kubernetes 1.34; use a taint there.
 	Unschedulable *bool `json:"unschedulable,omitzero" ack:"kubernetes_config.unschedulable"`
 	// RuntimeName is "containerd" (the default), "Sandboxed-Container.runv" or,
 	// up to Kubernetes 1.22, "docker". UpgradeNodePool brings it to running nodes.
@@ -197,8 +201,7 @@ type NodePool struct {
 	// kubelets in batches, which is disruptive.
 	KubeletConfiguration *KubeletConfiguration `json:"kubeletConfiguration,omitzero" ack:"node_config.kubelet_configuration,nonzero"`
 	// ContainerdConfig is laid over the present one on every node, which is
-	// disruptive. It is sent after a create. While ACK reports none it is
-	// unchecked, so only Update sends it.
+	// disruptive. A create sets it with a second request.
 	ContainerdConfig *ContainerdConfig `json:"containerdConfig,omitzero" ack:"node_config.containerd_config,nonzero"`
 	// UpgradePolicy makes an Update that sets it upgrade every node, which is
 	// disruptive. Create and Ensure never send it.

@@ -319,7 +319,7 @@ func TestA202WithNoBodyIsSuccess(t *testing.T) {
 		}
 		testkit.Done(w.DeleteNodePool(t.Context(), w.cluster, id, cs.DeleteNodePoolOptions{}))(t)
 		testkit.Is(t, conformance.Gone(w.GetNodePool(t.Context(), w.cluster, id)), nil)
-		w.wrote(t, `{"scaling_group":{"desired_size":2}}`, `{"kubernetes_version":"1.32.1-aliyun.1","use_replace":false}`, "force=true")
+		w.wrote(t, `{"scaling_group":{"desired_size":2}}`, `{"kubernetes_version":"1.32.1-aliyun.1","rolling_policy":{"max_parallelism":1},"use_replace":false}`, "force=true")
 	})
 }
 
@@ -338,6 +338,8 @@ func TestAPoolWithNodesIsDeletedToTheEnd(t *testing.T) {
 func TestStatesThatNeverClearDoNotQueue(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		stuck, web := w.srv.AddPool(w.cluster, "stuck", 1), w.srv.AddPool(w.cluster, "web", 1)
+		w.srv.SetState(stuck, "deleted_failed") // as ACK's guide spells it
+		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, stuck, 2, manually))(t)).Code, "deleted_failed")
 		w.srv.SetState(stuck, "delete_failed")
 		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, stuck, 2, manually))(t)).Code, "delete_failed")
 		testkit.Done(w.DeleteNodePool(t.Context(), w.cluster, stuck, cs.DeleteNodePoolOptions{}))(t)
@@ -367,7 +369,7 @@ func TestRepliesOfOtherShapes(t *testing.T) {
 	})
 }
 
-func TestContainerdConfigIsComparedWhereItIsReported(t *testing.T) {
+func TestContainerdConfigIsAlwaysCompared(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := sizedPool(w.cluster, "web", 1)
 		spec.ContainerdConfig = &cs.ContainerdConfig{MaxConcurrentDownloads: new(5)}
@@ -378,12 +380,11 @@ func TestContainerdConfigIsComparedWhereItIsReported(t *testing.T) {
 		w.wrote(t, `{"containerd_config":{"limitCore":0,"maxConcurrentDownloads":5}}`)
 		testkit.Is(t, w.update(t, id, spec, safely), nil)
 
-		w.meddle = func(x *testkit.Exchange) {
-			x.Reply = bytes.ReplaceAll(x.Reply, []byte("containerd_config"), []byte("other"))
-		}
-		testkit.Done(w.EnsureNodePool(t.Context(), spec, anyway))(t)
-		w.wrote(t)
-		testkit.Is(t, w.update(t, id, spec, anyway), nil)
+		w.srv.AddPool(w.cluster, "bare", 1)
+		testkit.Done(w.EnsureNodePool(t.Context(), cs.NodePool{
+			ClusterID: w.cluster, NodePoolName: "bare", VSwitchIDs: testkit.Must(w.FindNodePool(t.Context(), w.cluster, "bare"))(t).Spec.VSwitchIDs,
+			InstanceTypes: spec.InstanceTypes, ContainerdConfig: spec.ContainerdConfig,
+		}, anyway))(t)
 		w.wrote(t, `{"containerd_config":{"limitCore":0}}`)
 	})
 }

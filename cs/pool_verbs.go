@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -16,7 +17,7 @@ import (
 
 func (c *Client) scalePool() apply.Verb[apply.ScaleArgs] {
 	return apply.Verb[apply.ScaleArgs]{Kind: poolKind, Name: "scale", Job: func(t apply.Target, a apply.ScaleArgs) (apply.Job, error) {
-		return c.pools().Toward(func(_ context.Context, _ *apply.Run, w *wirePool) (*apply.Step, error) {
+		return c.pools().Toward(func(ctx context.Context, _ *apply.Run, w *wirePool) (*apply.Step, error) {
 			switch err := a.Permit(t, w.autoscaled()); {
 			case err != nil:
 				return nil, err
@@ -26,6 +27,11 @@ func (c *Client) scalePool() apply.Verb[apply.ScaleArgs] {
 				return nil, fmt.Errorf("%s: %w: a pool of type %s has no size to set", t, errors.ErrUnsupported, w.Type)
 			case w.size() == a.Size:
 				return nil, nil
+			}
+			if attached, err := c.attachedWithoutSize(ctx, w); err != nil {
+				return nil, err
+			} else if len(attached) > 0 {
+				return nil, apply.NotAllowed("%s: has no size, and with one ACK may release its attached instances (%s); set desiredSize in an Update with AllowDisruption", t, strings.Join(attached, ", "))
 			}
 			return &apply.Step{Name: resize, Fields: []string{"desiredSize"}, Send: func(ctx context.Context) (apply.Receipt, error) {
 				return c.putSize(ctx, w, a.Size)
@@ -42,6 +48,7 @@ type upgradePoolArgs struct {
 	Replace        bool          `json:"replace,omitempty"`
 	Nodes          []string      `json:"nodes,omitzero"`
 	Rolling        RollingPolicy `json:"rolling,omitzero"`
+	SkipCheck      bool          `json:"skipCheck,omitempty"`
 }
 
 func (c *Client) upgradePool() apply.Verb[upgradePoolArgs] {
@@ -49,6 +56,9 @@ func (c *Client) upgradePool() apply.Verb[upgradePoolArgs] {
 		kind := c.poolsOver(a.Nodes)
 		if names := a.Rolling.NodeNames; names != nil {
 			kind.Verify = c.verifyOnly(names, nodeName)
+		}
+		if a.Replace || a.Image != "" {
+			kind.Verify = c.verifyImage(kind.Verify, a.Nodes, a.Rolling.NodeNames)
 		}
 		job := kind.Toward(func(ctx context.Context, run *apply.Run, w *wirePool) (*apply.Step, error) {
 			return c.nextUpgradeStep(ctx, run, w, a)
@@ -69,6 +79,9 @@ func (c *Client) nextUpgradeStep(ctx context.Context, run *apply.Run, w *wirePoo
 		return nil, nil
 	}
 	// Whatever can refuse the upgrade comes before the first write.
+	if a.Image != "" && !a.Replace && !run.Tried(upgrade) {
+		return nil, apply.NotAllowed("%s: a new image wipes each node's system disk; set UpgradeNodePoolOptions.ReplaceSystemDisks", run.Target())
+	}
 	policy := UpgradePolicy{ImageID: a.Image, Runtime: a.Runtime, RuntimeVersion: a.RuntimeVersion, UseReplace: &a.Replace}
 	if policy.KubernetesVersion, err = c.kubeletVersion(ctx, run, a); err != nil {
 		return nil, err
@@ -86,6 +99,10 @@ func (c *Client) nextUpgradeStep(ctx context.Context, run *apply.Run, w *wirePoo
 	}
 	if err := c.noteAtFirstLook(ctx, run, upgradeTasks); err != nil {
 		return nil, err
+	}
+	raises := policy.KubernetesVersion != "" && apply.CompareVersions(policy.KubernetesVersion, w.version()) > 0
+	if raises && !a.SkipCheck && w.Status.Total > 0 && !run.Wrote() {
+		return c.checkStep(w.ClusterID, checkRequest{Type: "NodePoolUpgrade", Target: w.ID}), nil
 	}
 	// ACK upgrades nodes only to what their pool has.
 	if own := (NodePool{ImageID: a.Image, RuntimeName: a.Runtime, RuntimeVersion: a.RuntimeVersion}); !apply.Matches(own, w.NodePool) {
@@ -129,10 +146,10 @@ func (c *Client) deletePool() apply.Verb[struct{}] {
 
 func (c *Client) nextDeletionStep(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, *apply.Step, error) {
 	state := apply.State{Word: w.Status.State}
-	switch state.Word {
-	case "deleting":
+	switch {
+	case state.Word == PoolDeleting:
 		return state, nil, nil
-	case "active", "failed", "delete_failed":
+	case state.Word == PoolActive, state.Word == PoolFailed, deleteFailed(state.Word):
 		state.Settled = true
 	default: // the work that holds the delete up may be paused
 		busy, err := c.poolState(ctx, run, w)
@@ -154,7 +171,7 @@ func (c *Client) nextDeletionStep(ctx context.Context, run *apply.Run, w *wirePo
 // deletion returns the step that deletes a pool or a cluster.
 func (c *Client) deletion(run *apply.Run, state apply.State, r alibaba.ROA) (apply.State, *apply.Step, error) {
 	// Not at once, as the state may be that of an earlier attempt.
-	if state.Word == "delete_failed" && run.Tried(r.Action) && run.Overdue(apply.Patience) {
+	if deleteFailed(state.Word) && run.Tried(r.Action) && run.Overdue(apply.Patience) {
 		return state, nil, apply.Failed(state.Word, "ACK could not delete it")
 	}
 	r.Method, r.Kind = http.MethodDelete, transport.Repeatable

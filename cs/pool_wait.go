@@ -22,13 +22,13 @@ func (c *Client) poolState(ctx context.Context, run *apply.Run, w *wirePool) (ap
 	switch state.Word {
 	case "active", "failed": // a change may mend a pool that has failed
 		state.Settled = true
-	case "deleting", "delete_failed":
+	case "deleting", "delete_failed", "deleted_failed":
 		return state, apply.Failed(state.Word, "the pool is %s", state.Word)
 	case "scaling", "removing", "removing_nodes":
 	default:
 		// Work that another process began may be waiting for a person.
 		if run.Seen().Paused || run.Spare() {
-			task, err := c.latestTask(ctx, run.Target(), func(t *wireTask) bool { return t.State == taskPaused })
+			task, err := c.latestTask(ctx, run.Target(), func(t *wireTask) bool { return t.State == TaskPaused })
 			if task != nil {
 				state.Paused, state.Message = true, task.progress()
 			}
@@ -124,6 +124,35 @@ type poolVerifier = func(context.Context, *apply.Run, *wirePool) (apply.State, e
 // verifySpec answers only for the rolling policy's nodes once work was sent to
 // them. A spec that says how many nodes there are answers for all.
 func (c *Client) verifySpec(spec NodePool) poolVerifier {
+	verify := c.verifyChosen(spec)
+	if shape.Value(shape.Value(spec.UpgradePolicy).UseReplace) {
+		return c.verifyImage(verify, nil, slices.Clone(shape.Value(spec.RollingPolicy).NodeNames))
+	}
+	return verify
+}
+
+// verifyImage also wants the pool's image on the nodes that were upgraded.
+func (c *Client) verifyImage(verify poolVerifier, ids, names []string) poolVerifier {
+	return func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
+		state, err := verify(ctx, run, w)
+		if err != nil || !state.Settled || !run.Tried(upgrade) {
+			return state, err
+		}
+		nodes, err := c.poolNodes(ctx, w)
+		var old []clusterkit.NodeFailure
+		for _, n := range nodes {
+			if (ids == nil && names == nil || slices.Contains(ids, nodeID(n)) || slices.Contains(names, n.Name)) && n.hasOldImage(w) {
+				old = append(old, clusterkit.NodeFailure{ID: nodeID(n), Message: "still has the image " + n.ImageID})
+			}
+		}
+		if state.Settled = err == nil && len(old) == 0; len(old) > 0 && run.Overdue(apply.Patience) {
+			return state, &clusterkit.OperationError{Message: "the upgrade reports success, but the image " + w.ImageID + " did not reach every node", Nodes: old}
+		}
+		return state, err
+	}
+}
+
+func (c *Client) verifyChosen(spec NodePool) poolVerifier {
 	names := slices.Clone(shape.Value(spec.RollingPolicy).NodeNames)
 	if names == nil || spec.DesiredSize != nil || spec.NodeCount != nil || spec.ScalingConfig != nil || spec.Instances != nil {
 		return c.verifyPool

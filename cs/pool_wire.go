@@ -25,6 +25,47 @@ type wirePool struct {
 		NodeCounts
 		State string `ack:"state"`
 	} `ack:"status"`
+	Components []struct{ Name, Version string } `ack:"node_components"`
+	// ManagementBlock takes the place of the spec's Management when a reply is decoded.
+	ManagementBlock wireManagement `ack:"management"`
+}
+
+// wireManagement keeps the keys that a spec cannot say too.
+type wireManagement struct {
+	known *Management
+	text  string
+}
+
+func (m *wireManagement) UnmarshalJSON(text []byte) error {
+	m.text = string(text)
+	return alibaba.Unmarshal(text, &m.known)
+}
+
+// with returns the block to send, which keeps those keys in case ACK replaces it whole.
+func (m wireManagement) with(settings *Management) object {
+	known, _ := alibaba.Layout(m.known).(object)
+	unknown := unknownKeys(parseObject(m.text), known)
+	if config, ok := unknown["upgrade_config"].(object); ok {
+		delete(config, "auto_upgrade") // the older place of a switch that the spec has
+	}
+	block, _ := alibaba.Layout(settings).(object)
+	return mergeObjects(unknown, block)
+}
+
+// complete fills in what decoding could not.
+func (w *wirePool) complete(clusterID string) *wirePool {
+	w.ClusterID, w.Management = clusterID, w.ManagementBlock.known
+	return w
+}
+
+// version is the kubelet's, or "" if ACK does not tell it.
+func (w *wirePool) version() string {
+	for _, component := range w.Components {
+		if component.Name == "kubelet" {
+			return component.Version
+		}
+	}
+	return ""
 }
 
 func (w *wirePool) Whole() error {
@@ -75,6 +116,9 @@ func (w *wirePool) spec() NodePool {
 	if len(p.InstancePatterns) > 0 {
 		p.InstanceTypes = nil
 	}
+	if p.AutoMode.on() {
+		return p.settableInAutoMode()
+	}
 	return p
 }
 
@@ -93,8 +137,7 @@ func (c *Client) readPool(ctx context.Context, clusterID, poolID string) (*wireP
 	if err := c.get(ctx, "DescribeClusterNodePoolDetail", poolPath(clusterID, poolID), nil, w); err != nil {
 		return nil, err
 	}
-	w.ClusterID = clusterID
-	return w, nil
+	return w.complete(clusterID), nil
 }
 
 type wirePools struct {
@@ -126,10 +169,7 @@ func (c *Client) readPools(ctx context.Context, clusterID, name string) ([]*wire
 	if err := c.get(ctx, "DescribeClusterNodePools", transport.Path("clusters", clusterID, "nodepools"), alibaba.Params{"NodepoolName": name}, &reply); err != nil {
 		return nil, err
 	}
-	return shape.Map(reply.Pools.items, func(w wirePool) *wirePool {
-		w.ClusterID = clusterID
-		return &w
-	}), nil
+	return shape.Map(reply.Pools.items, func(w wirePool) *wirePool { return w.complete(clusterID) }), nil
 }
 
 func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
@@ -143,8 +183,9 @@ func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wi
 // poolBody is the body of a create or a modify.
 type poolBody struct {
 	NodePool
-	LoginPassword string `ack:"scaling_group.login_password"`
-	PushToNodes   bool   `ack:"update_nodes"`
+	LoginPassword   string `ack:"scaling_group.login_password"`
+	PushToNodes     bool   `ack:"update_nodes"`
+	ManagementBlock object `ack:"management"` // wins over the spec's
 }
 
 func (b *poolBody) secrets() []string {
@@ -195,7 +236,7 @@ func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *Node
 		body.ScalingConfig = shape.Overlay(w.ScalingConfig, want.ScalingConfig)
 	}
 	if patch.Management != nil {
-		body.Management = shape.Overlay(have.Management, want.Management)
+		body.ManagementBlock = w.ManagementBlock.with(shape.Overlay(have.Management, want.Management))
 	}
 	if patch.PrivatePoolOptions != nil {
 		body.PrivatePoolOptions = shape.Overlay(have.PrivatePoolOptions, want.PrivatePoolOptions)
@@ -232,6 +273,10 @@ func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, patch *NodePool
 }
 
 func upgradeRequest(w *wirePool, policy UpgradePolicy, rolling RollingPolicy) alibaba.ROA {
+	rolling.MaxParallelism = cmp.Or(rolling.MaxParallelism, new(1)) // ACK's default is 10
+	if shape.Value(policy.UseReplace) {                             // or the wiped disks would get their old image again
+		policy.ImageID = cmp.Or(policy.ImageID, w.ImageID)
+	}
 	return alibaba.ROA{
 		Action: "UpgradeClusterNodepool", Method: http.MethodPost, Path: poolPath(w.ClusterID, w.ID, "upgrade"),
 		Body: struct {

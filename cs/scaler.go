@@ -2,6 +2,7 @@ package cs
 
 import (
 	"context"
+	"errors"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -35,13 +36,26 @@ func (s scaler) Nodes(ctx context.Context, clusterID, poolID string) ([]clusterk
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	nodes, err := s.client.readNodes(ctx, clusterID, ListNodesOptions{PoolID: poolID})
-	if err == nil && len(nodes) == 0 { // an unknown pool may list as empty too
-		_, err = s.client.readPool(ctx, clusterID, poolID)
+	w, err := s.client.readPool(ctx, clusterID, poolID)
+	if unavailableToCaller(err) && !errors.Is(err, clusterkit.ErrNotFound) { // the nodes tell most by themselves
+		w, err = &wirePool{NodePool: NodePool{ClusterID: clusterID}, ID: poolID}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := s.client.poolNodes(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	var vswitches []wireVSwitch
+	if len(nodes) > 0 {
+		vswitches = s.client.vpc.zones(ctx, w.VSwitchIDs)
 	}
 	return shape.Map(nodes, func(n wireNode) clusterkit.NodeSummary {
-		return clusterkit.NodeSummary{ID: nodeID(n), Name: n.Name, State: n.State, Ready: n.ready()}
-	}), err
+		summary := s.client.nodeSummary(n, w)
+		summary.Zone = zoneOf(n.IPAddresses, vswitches)
+		return summary
+	}), nil
 }
 
 func (s scaler) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {

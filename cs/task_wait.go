@@ -14,7 +14,10 @@ import (
 
 const taskKind = "task"
 
-func (c *Client) followTask(ctx context.Context, _ *apply.Run, id string) (apply.State, error) {
+func (c *Client) followTask(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
+	if checkID, ok := strings.CutPrefix(id, checkPrefix); ok {
+		return c.followCheck(ctx, run.ClusterID(), checkID)
+	}
 	w, err := c.readTask(ctx, "", id)
 	if err != nil {
 		return apply.State{}, err
@@ -126,7 +129,7 @@ func stopping(run *apply.Run, w *wireTask, action string, stopped bool) (apply.S
 
 func (c *Client) pauseTask() apply.Verb[struct{}] {
 	return c.taskVerb("pause", "PauseTask", func(run *apply.Run, w *wireTask) (apply.State, bool, error) {
-		return stopping(run, w, "PauseTask", w.ended() || w.State == taskPaused)
+		return stopping(run, w, "PauseTask", w.ended() || w.State == TaskPaused)
 	})
 }
 
@@ -147,7 +150,7 @@ func (c *Client) resumeTask() apply.Verb[struct{}] {
 		if run.Note(note) == "" {
 			run.SetNote(note, now)
 		}
-		if w.State == taskPaused && run.Note(note) == now {
+		if w.State == TaskPaused && run.Note(note) == now {
 			return apply.State{Word: w.State, Message: w.progress(), Settled: true}, true, nil
 		}
 		state, err := w.outcome()

@@ -17,8 +17,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-const taskPaused = "paused"
-
 // wireTask leaves out "parameters", which may hold a password.
 type wireTask struct {
 	ID        string       `json:"task_id"`
@@ -54,15 +52,14 @@ func (w *wireTask) ended() bool {
 	return w.State == "success" || w.State == "succeeded" || failedWord(w.State)
 }
 
-// inBetween reports a state that no source lists, as a task may have on its way
-// to a pause or an end.
+// inBetween reports a state such as "pausing" or "cancelling", or one that is not known.
 func (w *wireTask) inBetween() bool {
-	return !w.ended() && w.State != taskPaused && w.State != "running" && w.State != "pending"
+	return !w.ended() && w.State != TaskPaused && w.State != TaskRunning && w.State != "pending"
 }
 
 // outcome is what apply.Job.Task returns. Nodes can fail under a success.
 func (w *wireTask) outcome() (apply.State, error) {
-	state := apply.State{Word: w.State, Message: w.progress(), Paused: w.State == taskPaused, Settled: w.ended()}
+	state := apply.State{Word: w.State, Message: w.progress(), Paused: w.State == TaskPaused, Settled: w.ended()}
 	var nodes []clusterkit.NodeFailure
 	for _, r := range w.Results {
 		if failedWord(r.Status) {
@@ -75,7 +72,7 @@ func (w *wireTask) outcome() (apply.State, error) {
 			Code:    cmp.Or(w.Error.Code, w.State),
 			Message: fmt.Sprintf("task %s: %s", w.ID, cmp.Or(w.Error.Message, w.State)),
 			Nodes:   nodes,
-			Class:   shortage(w.Error.Code + " " + w.Error.Message),
+			Class:   causeOf(w.Error.Code + " " + w.Error.Message),
 		}
 	case state.Settled && len(nodes) > 0:
 		return state, &clusterkit.OperationError{Message: fmt.Sprintf("task %s reports success, but some of its nodes failed", w.ID), Nodes: nodes}

@@ -2,12 +2,10 @@ package cstest
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,17 +19,20 @@ const (
 	clusterUpgrade  = 5 * time.Minute
 	clusterDeletion = 330 * time.Second
 
-	olderVersion = "1.32.1-aliyun.1"
-	newerVersion = "1.33.3-aliyun.1"
-
 	basic = "ack.standard"
 )
 
 type cluster struct {
-	Wire     wireCluster
-	Pools    []*pool
-	TaskIDs  []string
-	Detector bool // it has the add-on that managed pools need
+	Wire    wireCluster
+	Pools   []*pool
+	TaskIDs []string
+	Addons  []*addonInstance
+	Logs    controlPlaneLog
+	Audit   auditLog
+	Checks  []*clusterCheck
+	Secrets encryption
+
+	checkFault string // why its pre-checks fail
 }
 
 func (s *Server) onCluster(handle func(*fake.Request, *cluster) fake.Reply) func(*fake.Request) fake.Reply {
@@ -45,6 +46,11 @@ func (s *Server) onCluster(handle func(*fake.Request, *cluster) fake.Reply) func
 
 func (c *cluster) idle() bool { return c.Wire.State == "running" || c.Wire.State == "updating_failed" }
 
+// locked reports a state in which ACK takes only a delete and a change of the deletion protection.
+func (c *cluster) locked() bool {
+	return slices.Contains([]string{"failed", "delete_failed", "stopped", "inactive", "unavailable"}, c.Wire.State)
+}
+
 func (s *Server) onIdleCluster(handle func(*fake.Request, *cluster) fake.Reply) func(*fake.Request) fake.Reply {
 	return s.onCluster(func(r *fake.Request, c *cluster) fake.Reply {
 		if !c.idle() {
@@ -55,14 +61,16 @@ func (s *Server) onIdleCluster(handle func(*fake.Request, *cluster) fake.Reply) 
 }
 
 func (s *Server) newCluster(req createClusterRequest) *cluster {
-	w := wireCluster{NodeCIDRMask: cmp.Or(req.NodeCIDRMask, "26"), Window: req.Window, Policy: req.Policy, RRSA: req.RRSA}
+	w := wireCluster{NodeCIDRMask: cmp.Or(req.NodeCIDRMask, "26"), Window: req.Window, Policy: req.Policy, AutoMode: req.AutoMode, SANs: req.SANs}
 	w.clusterSettings = *shape.Overlay(&clusterSettings{
 		Type: "ManagedKubernetes", Profile: "Default", Region: region, ClusterSpec: basic,
 		ServiceCIDR: "172.19.0.0/20", ProxyMode: "ipvs", IPStack: "ipv4", Domain: "cluster.local", Timezone: "Asia/Shanghai",
 		ResourceGroupID: "rg-default", SecurityGroupID: "sg-" + s.world.Hex(20), VSwitchIDs: []string{"vsw-" + s.world.Hex(21)},
 	}, &req.clusterSettings)
 	w.ID, w.VPC, w.Created, w.Updated = "c"+s.world.Hex(32), cmp.Or(req.VPC, "vpc-"+s.world.Hex(21)), now(), now()
-	w.RRSA.Enabled = w.RRSA.Enabled || req.EnableRRSA
+	w.Zone, w.Parameters = s.vswitch(w.VSwitchIDs[0]).Zone, req.parameters(w.ID)
+	w.setRRSA(req.RRSA.Enabled || req.EnableRRSA)
+	w.setEndpoints(req.Endpoints)
 	w.WorkerRole = "KubernetesWorkerRole-" + w.ID[1:9]
 	w.setVersion(cmp.Or(req.Version, newerVersion))
 	w.setTags(req.Tags)
@@ -73,29 +81,74 @@ func (s *Server) newCluster(req createClusterRequest) *cluster {
 	text, _ := json.Marshal(urls) // strings always encode
 	w.MasterURL = string(text)
 
-	c := &cluster{Wire: w}
-	for _, a := range req.Addons {
-		c.Detector = c.Detector || a.Name == "ack-node-problem-detector" && !a.Disabled
+	c := &cluster{Wire: w, Secrets: encryption{Key: req.EncryptionKey}}
+	c.setLogs(controlPlaneLog{Components: req.LogComponents, Project: req.LogProject, TTL: req.LogTTL})
+	c.setAudit(req.Audit.Enabled, req.Audit.Project)
+	c.installAtCreation(req.Addons)
+	if req.AutoMode.Enable {
+		var own poolSettings
+		own.Info.Name, own.Info.IsDefault, own.AutoMode, own.Group.VSwitchIDs = defaultPool, true, req.AutoMode, w.VSwitchIDs
+		s.newPool(c, own)
 	}
 	s.state.Clusters[w.ID], s.state.ClusterIDs = c, append(s.state.ClusterIDs, w.ID)
 	return c
 }
 
-func (w *wireCluster) setVersion(version string) {
-	if w.Version, w.NextVersion = version, ""; minor(version) == minor(olderVersion) {
-		w.NextVersion = newerVersion
+// network is the add-on that gives pods their addresses, or "" for one of the user's own.
+func (req *createClusterRequest) network() string {
+	network := "flannel"
+	for _, a := range req.Addons {
+		switch {
+		case !a.Disabled && slices.Contains([]string{"terway", "terway-eni", "terway-eniip"}, a.Name):
+			return a.Name
+		case a.Disabled && strings.Contains(a.Name, "flannel"):
+			network = ""
+		}
 	}
+	if req.AutoMode.Enable {
+		return "terway-eniip"
+	}
+	if req.Profile == "Serverless" || req.Profile == "Acs" {
+		return ""
+	}
+	return network
+}
+
+// parameters are all text, with booleans as Python writes them.
+func (req *createClusterRequest) parameters(clusterID string) map[string]string {
+	pods, _ := json.Marshal(append([]string{}, req.PodVSwitchIDs...)) // strings always encode
+	parameters := map[string]string{"Network": req.network(), "PodVswitchIds": string(pods), "SNatEntry": "False", "NatGatewayId": ""}
+	if req.SNAT {
+		parameters["SNatEntry"], parameters["NatGatewayId"] = "True", "ngw-"+clusterID[1:22]
+	}
+	return parameters
+}
+
+func (w *wireCluster) setRRSA(enabled bool) {
+	if w.RRSA = (rrsaConfig{Enabled: enabled}); enabled {
+		w.RRSA.Name = "ack-rrsa-" + w.ID
+		w.RRSA.ARN = "acs:ram::1000000000000001:oidc-provider/" + w.RRSA.Name
+		w.RRSA.Issuer = "https://oidc.fake.invalid/" + w.ID + ",https://kubernetes.default.svc"
+	}
+}
+
+// setEndpoints makes a load balancer where none is named, and adds the cluster's own VPC.
+func (w *wireCluster) setEndpoints(e endpointsConfig) {
+	for i := range e.LoadBalancers {
+		lb := &e.LoadBalancers[i]
+		lb.Type = cmp.Or(lb.Type, "private")
+		lb.ID = cmp.Or(lb.ID, fmt.Sprintf("nlb-%s%d", w.ID[1:18], i))
+		lb.Endpoint = lb.ID + ".fake.invalid"
+	}
+	if !slices.Contains(e.DNS.VPCs, w.VPC) {
+		e.DNS.VPCs = append(e.DNS.VPCs, w.VPC)
+	}
+	e.DNS.Enabled = new(shape.Value(e.DNS.Enabled))
+	w.Endpoints = e
 }
 
 func (w *wireCluster) setTags(tags []tag) {
 	w.Tags = append(slices.Clone(tags), tag{"ack.aliyun.com", w.ID})
-}
-
-func minor(version string) int {
-	_, rest, _ := strings.Cut(version, ".")
-	digits, _, _ := strings.Cut(rest, ".")
-	n, _ := strconv.Atoi(digits)
-	return n
 }
 
 func (s *Server) nameTaken(name string) bool {
@@ -117,6 +170,15 @@ func (s *Server) createCluster(r *fake.Request) fake.Reply {
 		return s.invalid("name, region_id and the cluster_type ManagedKubernetes are required")
 	case len(req.ZoneIDs) == 0 && (req.VPC == "" || len(req.VSwitchIDs) == 0):
 		return s.invalid("vpcid and vswitch_ids, or zone_ids, are required")
+	case req.network() == "flannel" && (req.PodCIDR == "" || len(req.PodVSwitchIDs) > 0):
+		return fake.JSON(http.StatusBadRequest, map[string]any{
+			"code": "EmptyCIDR", "message": "pod or service cidr is empty", "requestId": s.world.RequestID(), "status": http.StatusBadRequest,
+			"data": []taskError{{"InvalidCIDR", "the pod network is not valid"}},
+		})
+	case req.Endpoints.DNS.Enabled != nil:
+		return s.invalid("internal_dns_config.enabled can only be modified")
+	case req.AutoMode.Enable && cmp.Or(req.ClusterSpec, basic) == basic:
+		return s.invalid("Auto Mode needs a Pro cluster")
 	case req.Window.Enable && cmp.Or(req.ClusterSpec, basic) == basic:
 		return s.invalid("a maintenance window needs a Pro cluster")
 	case badTags(req.Tags):
@@ -140,6 +202,8 @@ func (c *cluster) wire() wireCluster {
 	for _, p := range c.Pools {
 		w.Size += len(p.Nodes)
 	}
+	meta, _ := json.Marshal(struct{ Capabilities encryption }{c.Secrets}) // it holds only text and a boolean
+	w.MetaData = string(meta)
 	return w
 }
 
@@ -178,6 +242,13 @@ func (s *Server) modifyCluster(r *fake.Request, c *cluster) fake.Reply {
 	switch err := r.Decode(&req); {
 	case err != nil:
 		return s.invalid(err.Error())
+	case c.locked() && req.Protected != nil:
+		w.Protected = *req.Protected
+		return fake.JSON(http.StatusAccepted, map[string]string{"cluster_id": w.ID, "request_id": s.world.RequestID()})
+	case !c.idle():
+		return s.clusterBusy(w.State)
+	case req.ClusterSpec != "" && (w.ClusterSpec == basic || !strings.HasPrefix(req.ClusterSpec, "ack.pro.")):
+		return s.invalid("cluster_spec moves only among the Pro tiers")
 	case req.Name != "" && req.Name != w.Name && s.nameTaken(req.Name):
 		return s.refuse(http.StatusBadRequest, "ErrorClusterNameAlreadyExist", "cluster name "+req.Name+" already exist in your clusters")
 	case shape.Value(req.Window).Enable && w.ClusterSpec == basic:
@@ -200,27 +271,19 @@ func (s *Server) modifyCluster(r *fake.Request, c *cluster) fake.Reply {
 		case req.Policy != nil:
 			w.Policy = *req.Policy
 		case req.EnableRRSA != nil:
-			w.RRSA.Enabled = *req.EnableRRSA
+			w.setRRSA(*req.EnableRRSA)
+		case req.ClusterSpec != "":
+			w.ClusterSpec = req.ClusterSpec
+		case req.Endpoints != nil:
+			w.setEndpoints(*req.Endpoints)
+		case req.SANs != nil && req.SANs.Action == "overwrite":
+			w.SANs = req.SANs.Names
+		case req.SANs != nil:
+			w.SANs = append(w.SANs, req.SANs.Names...)
 		default:
 			fake.Set(&w.Protected, req.Protected)
 		}
 	})
-}
-
-func (s *Server) upgradeCluster(r *fake.Request, c *cluster) fake.Reply {
-	var req struct {
-		Version    string `json:"next_version"`
-		MasterOnly *bool  `json:"master_only"`
-	}
-	switch err := r.Decode(&req); {
-	case err != nil:
-		return s.invalid(err.Error())
-	case req.MasterOnly == nil:
-		return s.invalid("master_only is required, as its default is not known")
-	case !strings.Contains(req.Version, "-aliyun.") || req.Version == c.Wire.Version || !slices.Contains([]int{0, 1}, minor(req.Version)-minor(c.Wire.Version)):
-		return s.invalid("the cluster cannot go from " + c.Wire.Version + " to " + req.Version)
-	}
-	return s.update(c, "cluster_upgrade", "upgrading", clusterUpgrade, func() { c.Wire.setVersion(req.Version) })
 }
 
 func (s *Server) migrateCluster(r *fake.Request, c *cluster) fake.Reply {
@@ -250,7 +313,7 @@ func (s *Server) tagCluster(r *fake.Request, c *cluster) fake.Reply {
 
 func (s *Server) deleteCluster(_ *fake.Request, c *cluster) fake.Reply {
 	switch {
-	case !c.idle() && !slices.Contains([]string{"failed", "delete_failed", "stopped"}, c.Wire.State):
+	case !c.idle() && !c.locked():
 		return s.clusterBusy(c.Wire.State)
 	case c.Wire.Protected:
 		return s.invalid("the cluster has deletion protection")
@@ -261,39 +324,12 @@ func (s *Server) deleteCluster(_ *fake.Request, c *cluster) fake.Reply {
 	})
 }
 
-const publicURL, privateURL = "https://203.0.113.10:6443", "https://192.168.0.1:6443"
-
-func (s *Server) getKubeconfig(r *fake.Request, c *cluster) fake.Reply {
-	lifetime, server := 3*365*24*time.Hour, publicURL
-	if text := r.Query.Get("TemporaryDurationMinutes"); text != "" {
-		minutes, _ := strconv.Atoi(text)
-		if minutes < 15 || minutes > 4320 {
-			return s.invalid("TemporaryDurationMinutes must be from 15 to 4320")
-		}
-		lifetime = time.Duration(minutes) * time.Minute
+func (s *Server) listResources(_ *fake.Request, c *cluster) fake.Reply {
+	type resource struct {
+		ClusterID string `json:"cluster_id"`
+		ID        string `json:"instance_id"`
+		Type      string `json:"resource_type"`
 	}
-	if r.Query.Get("PrivateIpAddress") == "true" || !strings.Contains(c.Wire.MasterURL, publicURL) {
-		server = privateURL
-	}
-	madeUp := func(what string) string {
-		return base64.StdEncoding.EncodeToString([]byte("made-up " + what + " of " + c.Wire.ID))
-	}
-	config := fmt.Sprintf(`apiVersion: v1
-kind: Config
-clusters:
-- name: kubernetes
-  cluster:
-    server: %s
-    certificate-authority-data: %s
-users:
-- name: user
-  user:
-    client-certificate-data: %s
-    client-key-data: %s
-contexts:
-- name: default
-  context: {cluster: kubernetes, user: user}
-current-context: default
-`, server, madeUp("authority"), madeUp("certificate"), madeUp("key"))
-	return fake.JSON(http.StatusOK, map[string]string{"config": config, "expiration": time.Now().Add(lifetime).UTC().Format(time.RFC3339)})
+	w := &c.Wire
+	return fake.JSON(http.StatusOK, []resource{{w.ID, "lb-" + w.ID[1:22], "ALIYUN::SLB::LoadBalancer"}})
 }

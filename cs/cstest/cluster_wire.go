@@ -35,6 +35,20 @@ type createClusterRequest struct {
 	Policy                    operationPolicy `json:"operation_policy"`
 	RRSA                      rrsaConfig      `json:"rrsa_config"`
 	EnableRRSA                bool            `json:"enable_rrsa"`
+	AutoMode                  autoMode        `json:"auto_mode"`
+	Endpoints                 endpointsConfig `json:"control_plane_endpoints_config"`
+	SANs                      []string        `json:"extra_sans,omitzero"`
+	Issuer                    string          `json:"service_account_issuer"`
+	Audiences                 string          `json:"api_audiences"`
+	UserCA                    string          `json:"user_ca"`
+	EncryptionKey             string          `json:"encryption_provider_key"`
+	LogComponents             []string        `json:"controlplane_log_components,omitzero"`
+	LogProject                string          `json:"controlplane_log_project"`
+	LogTTL                    string          `json:"controlplane_log_ttl"`
+	Audit                     struct {
+		Enabled bool   `json:"enabled"`
+		Project string `json:"sls_project_name"`
+	} `json:"audit_log_config"`
 }
 
 type modifyClusterRequest struct {
@@ -47,6 +61,12 @@ type modifyClusterRequest struct {
 	Policy          *operationPolicy `json:"operation_policy,omitzero"`
 	EnableRRSA      *bool            `json:"enable_rrsa,omitzero"`
 	Protected       *bool            `json:"deletion_protection,omitzero"`
+	ClusterSpec     string           `json:"cluster_spec"`
+	Endpoints       *endpointsConfig `json:"control_plane_endpoints_config,omitzero"`
+	SANs            *struct {
+		Action string   `json:"action"`
+		Names  []string `json:"subject_alternative_names"`
+	} `json:"api_server_custom_cert_sans,omitzero"`
 }
 
 // clusterSummary is what the list of clusters tells.
@@ -64,12 +84,34 @@ type clusterSummary struct {
 
 type wireCluster struct {
 	clusterSummary
-	NodeCIDRMask string          `json:"node_cidr_mask"`
-	MasterURL    string          `json:"master_url"`
-	WorkerRole   string          `json:"worker_ram_role_name"`
-	Window       window          `json:"maintenance_window"`
-	Policy       operationPolicy `json:"operation_policy"`
-	RRSA         rrsaConfig      `json:"rrsa_config"`
+	NodeCIDRMask string            `json:"node_cidr_mask"`
+	MasterURL    string            `json:"master_url"`
+	WorkerRole   string            `json:"worker_ram_role_name"`
+	Window       window            `json:"maintenance_window"`
+	Policy       operationPolicy   `json:"operation_policy"`
+	RRSA         rrsaConfig        `json:"rrsa_config"`
+	AutoMode     autoMode          `json:"auto_mode"`
+	Endpoints    endpointsConfig   `json:"control_plane_endpoints_config"`
+	SANs         []string          `json:"extra_sans,omitzero"`
+	Zone         string            `json:"zone_id"`
+	MetaData     string            `json:"meta_data"` // a JSON document
+	Parameters   map[string]string `json:"parameters"`
+}
+
+type endpointsConfig struct {
+	LoadBalancers []loadBalancer `json:"load_balancers_config,omitzero"`
+	DNS           internalDNS    `json:"internal_dns_config"`
+}
+
+type loadBalancer struct {
+	ID       string `json:"load_balancer_id"`
+	Type     string `json:"endpoint_type"`
+	Endpoint string `json:"endpoint,omitzero"`
+}
+
+type internalDNS struct {
+	VPCs    []string `json:"bind_vpcs,omitzero"`
+	Enabled *bool    `json:"enabled,omitzero"`
 }
 
 type addon struct {
@@ -97,5 +139,8 @@ type autoUpgrade struct {
 }
 
 type rrsaConfig struct {
-	Enabled bool `json:"enabled"`
+	Enabled bool   `json:"enabled"`
+	Issuer  string `json:"issuer,omitzero"`
+	Name    string `json:"oidc_name,omitzero"`
+	ARN     string `json:"oidc_arn,omitzero"`
 }

@@ -3,7 +3,6 @@ package cstest
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,13 +39,12 @@ type wireNode struct {
 	Expires        string   `json:"expired_time"`
 }
 
-// newNode makes up an ID where none is given.
-func (s *Server) newNode(p *pool, id, source string) *node {
-	s.state.Addresses++
-	at, g := s.state.Addresses, &p.Wire.Group
-	address := fmt.Sprintf("10.%d.%d.%d", at>>16&255, at>>8&255, at&255)
+// newNode makes up an ID, and takes the pool's first type, where none is given.
+func (s *Server) newNode(p *pool, id, source, instanceType string) *node {
+	g := &p.Wire.Group
+	address := s.newAddress(cmp.Or(g.VSwitchIDs...))
 	id = cmp.Or(id, "i-"+s.world.Hex(20))
-	instanceType := cmp.Or(append(slices.Clone(g.InstanceTypes), "ecs.g7.xlarge")...)
+	instanceType = cmp.Or(instanceType, p.instanceTypes()[0])
 	n := &node{Wire: wireNode{
 		ID: id, Name: region + "." + address, InstanceName: "worker-" + id, HostName: "iZ" + strings.TrimPrefix(id, "i-") + "Z", PoolID: p.ID,
 		InstanceType: instanceType, Family: instanceType[:max(strings.LastIndex(instanceType, "."), 0)], Role: "Worker",
@@ -55,6 +53,25 @@ func (s *Server) newNode(p *pool, id, source string) *node {
 	}}
 	p.Nodes = append(p.Nodes, n)
 	return n
+}
+
+func (p *pool) instanceTypes() []string {
+	if types := p.Wire.Group.InstanceTypes; len(types) > 0 {
+		return types
+	}
+	return []string{"ecs.g7.xlarge"}
+}
+
+// buy makes as many of n nodes as there is stock for.
+func (s *Server) buy(p *pool, n int) (nodes []*node) {
+	for range n {
+		instanceType, ok := s.ecs.Take(p.instanceTypes()...)
+		if !ok {
+			break
+		}
+		nodes = append(nodes, s.newNode(p, "", "ess", instanceType))
+	}
+	return nodes
 }
 
 func (n *node) boot() {
@@ -120,7 +137,7 @@ func (s *Server) attachInstances(r *fake.Request, c *cluster, p *pool) fake.Repl
 	}
 	t := s.begin(c, p, "nodepool_node_attach", "scaling", "scaling")
 	p.moveSize(len(req.Instances))
-	s.launch(r, t, shape.Map(req.Instances, func(id string) *node { return s.newNode(p, id, "ess_attach") }), func() {})
+	s.launch(r, t, shape.Map(req.Instances, func(id string) *node { return s.newNode(p, id, "ess_attach", "") }), func() {})
 	return s.accept(t)
 }
 

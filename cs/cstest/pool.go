@@ -18,6 +18,7 @@ import (
 
 type pool struct {
 	ID, State string
+	Version   string // the kubelet's
 	Wire      poolSettings
 	Nodes     []*node // oldest first
 
@@ -60,7 +61,8 @@ func (s *Server) onIdlePool(handle poolHandler) func(*fake.Request) fake.Reply {
 }
 
 func (s *Server) newPool(c *cluster, w poolSettings) *pool {
-	p := &pool{ID: "np" + s.world.Hex(32), State: "active", Wire: w}
+	p := &pool{ID: "np" + s.world.Hex(32), State: "active", Version: c.Wire.Version, Wire: w}
+	p.Wire.keepAutoModeSettings()
 	info, g := &p.Wire.Info, &p.Wire.Group
 	info.ID, info.RegionID, info.Created, g.ID = p.ID, c.Wire.Region, now(), "asg-"+s.world.Hex(20)
 	if len(g.SecurityGroupIDs) == 0 {
@@ -70,6 +72,20 @@ func (s *Server) newPool(c *cluster, w poolSettings) *pool {
 	p.Wire.fillIn()
 	c.Pools = append(c.Pools, p)
 	return p
+}
+
+// keepAutoModeSettings drops, without a word, what an Auto Mode pool decides for itself.
+func (w *poolSettings) keepAutoModeSettings() {
+	if !w.AutoMode.Enable {
+		return
+	}
+	g := w.Group
+	*w = poolSettings{
+		Info: w.Info, AutoMode: w.AutoMode,
+		Group:       scalingGroup{VSwitchIDs: g.VSwitchIDs, InstanceTypes: g.InstanceTypes, InstancePatterns: g.InstancePatterns, DataDisks: g.DataDisks, Tags: g.Tags},
+		Kubernetes:  kubernetesConfig{Labels: w.Kubernetes.Labels, Taints: w.Kubernetes.Taints},
+		AutoScaling: autoScaling{Enable: true, Min: w.AutoScaling.Min, Max: cmp.Or(w.AutoScaling.Max, 50)},
+	}
 }
 
 // fillIn gives what is unset the service's own value, and some of what is set its own spelling.
@@ -90,6 +106,9 @@ func (w *poolSettings) fillIn() {
 	}
 	for i := range g.DataDisks {
 		d := &g.DataDisks[i]
+		if d.AutoFormat {
+			d.DiskName = "" // ACK finds the disk by a name of its own
+		}
 		d.DiskName, d.Category, d.Encrypted = cmp.Or(d.DiskName, fmt.Sprint("disk-", i)), cmp.Or(d.Category, "cloud_efficiency"), cmp.Or(d.Encrypted, "false")
 	}
 	for i, bid := range g.SpotPriceLimit {
@@ -115,11 +134,17 @@ func (s *Server) checkPool(c *cluster, w *poolSettings, sized bool) *fake.Reply 
 	switch {
 	case sized && w.AutoScaling.Enable:
 		return new(s.refuse(http.StatusBadRequest, "InvalidDesiredSizeOrCount.NotNull", "desired_size and count must be null while auto scaling is enabled"))
-	case w.Management.Enable && !c.Detector:
+	case slices.ContainsFunc(c.Pools, func(p *pool) bool { return p.Wire.Info.Name == w.Info.Name && p.ID != w.Info.ID }):
+		return new(s.refuse(http.StatusBadRequest, "InvalidParameter.Name", "nodepool name "+w.Info.Name+" is already exist in cluster "+c.Wire.ID))
+	case w.AutoMode.Enable && !c.Wire.AutoMode.Enable:
+		return new(s.invalid("an Auto Mode nodepool needs an Auto Mode cluster"))
+	case w.Kubernetes.Unschedulable && minor(c.Wire.Version) >= 34:
+		return new(s.invalid("unschedulable cannot be set from Kubernetes 1.34"))
+	case w.Management.Enable && c.addon(detector) == nil:
 		return new(s.refuse(http.StatusBadRequest, "InvalidParameter.Management", "a managed nodepool needs the addon ack-node-problem-detector"))
 	case w.Info.Name == "", ecs && len(g.VSwitchIDs) == 0, ecs && !w.AutoMode.Enable && len(g.InstanceTypes)+len(g.InstancePatterns) == 0:
 		return new(s.invalid("name, vswitch_ids and instance_types are required"))
-	case shape.Value(g.DesiredSize) < 0 || shape.Value(g.DesiredSize) > maxNodes || w.AutoScaling.Min < 0 || w.AutoScaling.Min > w.AutoScaling.Max || w.AutoScaling.Max > 2000:
+	case shape.Value(g.DesiredSize) < 0 || shape.Value(g.DesiredSize) > maxNodes || w.AutoScaling.Min < 0 || w.AutoScaling.Min > w.AutoScaling.Max && !w.AutoMode.Enable || w.AutoScaling.Max > 2000:
 		return new(s.invalid("desired_size, min_instances or max_instances is out of range"))
 	case g.InstanceChargeType == "PrePaid" && (g.Period == 0 || g.PeriodUnit == ""):
 		return new(s.invalid("PrePaid needs period and period_unit"))
@@ -156,7 +181,7 @@ func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
 }
 
 func (p *pool) wire() wirePool {
-	w := wirePool{p.Wire, poolStatus{State: p.State, Total: len(p.Nodes)}}
+	w := wirePool{p.Wire, poolStatus{State: p.State, Total: len(p.Nodes)}, []nodeComponent{{"kubelet", p.Version}}}
 	w.Group.Tags = append(slices.Clone(w.Group.Tags), tag{"acs:autoscaling:scalingGroupId", w.Group.ID})
 	for _, n := range p.Nodes {
 		switch status := &w.Status; {
@@ -228,6 +253,9 @@ func (s *Server) modifyPool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	if err := cmp.Or(faults[:]...); err != nil {
 		return s.invalid(err.Error())
 	}
+	if req.Group["data_disks"] != nil && (len(w.Group.DataDisks) > 10 || remounts(p.Wire.Group.DataDisks, w.Group.DataDisks)) {
+		return s.invalid("a modify takes at most 10 data_disks, and cannot change a custom mount")
+	}
 	// Not even the call that turns autoscaling off may carry a size.
 	sized := req.Group["desired_size"] != nil
 	if refusal := s.checkPool(c, &w, sized); refusal != nil && sized {
@@ -249,6 +277,15 @@ func (s *Server) modifyPool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 		return s.accept(t, "nodepool_id", p.ID)
 	}
 	return s.accept(s.beginResize(r, c, p), "nodepool_id", p.ID)
+}
+
+func remounts(before, after []dataDisk) bool {
+	for i, d := range before[:min(len(before), len(after))] {
+		if d.AutoFormat && d.MountTarget != "" && (!after[i].AutoFormat || after[i].MountTarget != d.MountTarget) {
+			return true
+		}
+	}
+	return false
 }
 
 // scalePool adds nodes, as often as it is called.

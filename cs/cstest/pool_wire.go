@@ -22,7 +22,13 @@ type createPoolRequest struct {
 
 type wirePool struct {
 	poolSettings
-	Status poolStatus `json:"status"`
+	Status     poolStatus      `json:"status"`
+	Components []nodeComponent `json:"node_components"`
+}
+
+type nodeComponent struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
 }
 
 type poolStatus struct {
@@ -192,6 +198,8 @@ type repairPolicy struct {
 
 type upgradePolicy struct {
 	AutoUpgradeKubelet bool `json:"auto_upgrade_kubelet"`
+	AutoUpgradeOS      bool `json:"auto_upgrade_os,omitzero"`
+	AutoUpgradeRuntime bool `json:"auto_upgrade_runtime,omitzero"`
 }
 
 type vulFixPolicy struct {

@@ -21,8 +21,9 @@ const (
 	afterCreate    = 15 * time.Second // the cluster stays "scaling"
 	shortage       = 30 * time.Minute // until a retry finds stock
 
-	maxNodes   = 15_000
-	outOfStock = "RecommendEmpty.InstanceTypeNoStock: the instance types are out of stock"
+	largestBatch = 10
+	maxNodes     = 15_000
+	outOfStock   = "RecommendEmpty.InstanceTypeNoStock: the instance types are out of stock"
 )
 
 // target is how many nodes the pool's settings ask for.
@@ -40,7 +41,7 @@ func (p *pool) target() int {
 func (s *Server) fill(p *pool, size int) {
 	size = max(size, 0)
 	for p.Nodes = p.Nodes[:min(size, len(p.Nodes))]; len(p.Nodes) < size; {
-		s.newNode(p, "", "ess").boot()
+		s.newNode(p, "", "ess", "").boot()
 	}
 	p.Wire.Group.DesiredSize = &size
 }
@@ -51,24 +52,25 @@ func (s *Server) beginResize(r *fake.Request, c *cluster, p *pool) *task {
 	return t
 }
 
-// resize brings the task's pool to its target, and calls then when the task has ended.
-func (s *Server) resize(r *fake.Request, t *task, then func()) {
-	p := t.pool
+// resize brings the task's pool to its target, and calls ended when the task has ended.
+func (s *Server) resize(r *fake.Request, t *task, ended func()) {
+	p, then := t.pool, ended
 	p.resizing = t
+	runOut := func() {
+		t.fail(outOfStock)
+		s.world.After(shortage, func() { s.retry(t) })
+		ended()
+	}
 	switch more := p.target() - len(p.Nodes); {
 	case more < 0:
 		t.Type, p.State, t.cluster.Wire.State = "nodepool_scalein", "removing_nodes", "removing"
 		s.retire(t, p.victims(-more), true, then)
-	case more > 0 && r.NoCapacity():
-		s.world.After(nodeCreation, func() {
-			t.fail(outOfStock)
-			s.world.After(shortage, func() { s.retry(t) })
-			then()
-		})
+	case more > 0 && (r.NoCapacity() || s.ecs.Available(1, p.instanceTypes()...) == 0):
+		s.world.After(nodeCreation, runOut)
 	default:
-		nodes := make([]*node, more)
-		for i := range nodes {
-			nodes[i] = s.newNode(p, "", "ess")
+		nodes := s.buy(p, more)
+		if len(nodes) < more {
+			then = runOut
 		}
 		s.launch(r, t, nodes, then)
 	}
@@ -82,8 +84,8 @@ func (s *Server) retry(failed *task) {
 		return
 	}
 	staying := fake.Where(p.Nodes, func(n *node) bool { return n.Wire.State != "removing" })
-	for range p.target() - len(staying) {
-		s.newNode(p, "", "ess").boot()
+	for _, n := range s.buy(p, p.target()-len(staying)) {
+		n.boot()
 	}
 }
 
@@ -180,9 +182,17 @@ func (s *Server) upgradePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 		return s.invalid("the kubelet cannot be newer than the control plane")
 	case !own(req.ImageID, w.Group.ImageID) || !own(req.Runtime, w.Kubernetes.Runtime) || !own(req.RuntimeVersion, w.Kubernetes.RuntimeVersion):
 		return s.invalid("the image and the runtime must be the nodepool's")
+	case req.Rolling.MaxParallelism > largestBatch:
+		return s.invalid("max_parallelism must be at most 10")
 	}
+	req.Rolling.MaxParallelism = cmp.Or(req.Rolling.MaxParallelism, largestBatch)
 	t := s.begin(c, p, "nodepool_upgrade", "updating", "upgrading")
-	s.roll(r, t, nodes, req.Rolling, nodeUpgrade, func(n *node) { n.Wire.ImageID = cmp.Or(req.ImageID, n.Wire.ImageID) })
+	s.roll(r, t, nodes, req.Rolling, nodeUpgrade, func(n *node) {
+		// The pool tells the new version as soon as one node has it.
+		if p.Version = cmp.Or(req.Version, p.Version); req.UseReplace { // without it, the image is skipped
+			n.Wire.ImageID = cmp.Or(req.ImageID, n.Wire.ImageID)
+		}
+	})
 	return fake.JSON(http.StatusAccepted, map[string]string{"task_id": t.ID, "RequestId": s.world.RequestID()})
 }
 
@@ -224,6 +234,6 @@ func (s *Server) configureNodes(r *fake.Request, c *cluster, p *pool) fake.Reply
 	fake.Set(&p.Wire.NodeConfig.Kubelet, req.Kubelet)
 	p.Wire.NodeConfig.Containerd = cmp.Or(req.Containerd, p.Wire.NodeConfig.Containerd)
 	t := s.begin(c, p, "nodepool_node_kubelet_config_rollout", "updating", "updating")
-	s.roll(r, t, nodes, rollingPolicy{MaxParallelism: cmp.Or(req.Rolling.MaxParallelism, 10)}, nodeRestart, func(*node) {})
+	s.roll(r, t, nodes, rollingPolicy{MaxParallelism: cmp.Or(req.Rolling.MaxParallelism, largestBatch)}, nodeRestart, func(*node) {})
 	return s.accept(t, "nodepool_id", p.ID)
 }

@@ -1,12 +1,12 @@
-// Package cstest is a fake of Alibaba's ACK API, and of the KMS call that
-// decrypts a pool's password. Alibaba's own SDK works against it.
+// Package cstest is a fake of Alibaba's ACK API, and of the few calls of KMS,
+// ECS and VPC that package cs makes. Alibaba's own SDK works against it.
 //
 // It follows Alibaba's API definitions and reports of real runs; no traffic was
 // recorded. Where those are silent it takes the awkward reading: a cluster runs
-// one task at a time and stays busy after a pool's create, two pools may share a
-// name, name filters match any part, blocks and configurations are replaced
+// one task at a time and stays busy after a pool's create, name
+// filters match any part, blocks and configurations are replaced
 // whole, and unknown keys are refused. A cluster's last node takes ten minutes to
-// drain. It takes networks, images, instance types and instances to attach on
+// drain. It takes networks, images, instance types, add-ons and instances to attach on
 // trust. Its autoscaler only keeps to its bounds.
 //
 // A scale-out that fails for lack of stock gets its nodes half an hour later, with
@@ -21,11 +21,15 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/alibaba/ecstest"
 	"github.com/clusterkit/clusterkit/internal/alibaba/gateway"
 	"github.com/clusterkit/clusterkit/internal/fake"
 )
 
-const region = "cn-hangzhou"
+const (
+	region      = "cn-hangzhou"
+	defaultPool = "default-nodepool"
+)
 
 // Server is the fake. Its Config is for region cn-hangzhou.
 type Server struct {
@@ -33,6 +37,7 @@ type Server struct {
 
 	world    *fake.World
 	gateway  *gateway.Gateway
+	ecs      *ecstest.ECS
 	state    state
 	sealed   map[string]sealed // by ciphertext
 	unjoined int               // of the next nodes, how many never register
@@ -42,27 +47,34 @@ type state struct {
 	ClusterIDs []string // oldest first
 	Clusters   map[string]*cluster
 	Tasks      map[string]*task
-	Addresses  int // handed out so far
+	VSwitches  map[string]vswitch
+	Ranges     int // of addresses, handed out so far
 }
 
 // NewServer starts a fake with no clusters. Close it when done.
 func NewServer(o clustertest.Options) *Server {
 	s := &Server{
 		world:  fake.NewWorld(o.RealDurations),
-		state:  state{Clusters: map[string]*cluster{}, Tasks: map[string]*task{}},
+		state:  state{Clusters: map[string]*cluster{}, Tasks: map[string]*task{}, VSwitches: map[string]vswitch{}},
 		sealed: map[string]sealed{},
 	}
 	s.gateway = gateway.New(s.world)
 	ack, kms := s.routes(), s.gateway.Actions("2016-01-20")
 	gateway.Handle(kms, "Decrypt", false, s.decrypt)
+	vpc := s.gateway.Actions("2016-04-28")
+	gateway.Handle(vpc, "DescribeVSwitchAttributes", false, s.describeVSwitch)
+	s.ecs = ecstest.New(s.world, s.gateway)
 
 	service := s.gateway.Service(region)
-	service.Route = func(r *fake.Request) fake.Route {
-		if gateway.IsRPC(r) {
-			return kms.Route(r)
+	service.Route = s.ecs.Mount(func(r *fake.Request) fake.Route {
+		switch {
+		case !gateway.IsRPC(r):
+			return ack.Route(r, s.gateway.UnknownAction)
+		case r.Query.Get("Version") == "2016-04-28":
+			return vpc.Route(r)
 		}
-		return ack.Route(r, s.gateway.UnknownAction)
-	}
+		return kms.Route(r)
+	})
 	service.Busy = func(*fake.Request) fake.Reply { return s.clusterBusy("scaling") }
 	service.Snapshot = fake.Snapshots(&s.state)
 	s.Server = clustertest.NewServer(o, service)
@@ -76,12 +88,30 @@ func (s *Server) routes() *fake.Mux {
 	mux.Add("GET /regions/{region}/clusters", "DescribeClustersForRegion", s.listClusters)
 	mux.Add("GET /api/v1/clusters", "DescribeClustersV1", s.listClusters)
 	mux.Add("GET "+cluster, "DescribeClusterDetail", s.onCluster(s.getCluster))
-	mux.Add("PUT /api/v2"+cluster, "ModifyCluster", s.onIdleCluster(s.modifyCluster))
+	mux.Add("PUT /api/v2"+cluster, "ModifyCluster", s.onCluster(s.modifyCluster))
 	mux.Add("POST /api/v2"+cluster+"/upgrade", "UpgradeCluster", s.onIdleCluster(s.upgradeCluster))
 	mux.Add("POST "+cluster+"/migrate", "MigrateCluster", s.onIdleCluster(s.migrateCluster))
 	mux.Add("POST "+cluster+"/tags", "ModifyClusterTags", s.onIdleCluster(s.tagCluster))
 	mux.Add("DELETE "+cluster, "DeleteCluster", s.onCluster(s.deleteCluster))
 	mux.Add("GET /k8s/{cluster}/user_config", "DescribeClusterUserKubeconfig", s.onCluster(s.getKubeconfig))
+	mux.Add("GET "+cluster+"/resources", "DescribeClusterResources", s.onCluster(s.listResources))
+	mux.Add("GET "+cluster+"/controlplanelog", "CheckControlPlaneLogEnable", s.onCluster(s.getLogs))
+	mux.Add("PUT "+cluster+"/controlplanelog", "UpdateControlPlaneLog", s.onIdleCluster(s.updateLogs))
+	mux.Add("GET "+cluster+"/audit", "GetClusterAuditProject", s.onCluster(s.getAudit))
+	mux.Add("PUT "+cluster+"/audit_log", "UpdateClusterAuditLogConfig", s.onIdleCluster(s.updateAudit))
+	mux.Add("PUT "+cluster+"/kms", "UpdateKMSEncryption", s.onIdleCluster(s.updateEncryption))
+	mux.Add("GET /api/v1/metadata/versions", "DescribeKubernetesVersionMetadata", s.listVersions)
+	mux.Add("POST "+cluster+"/checks", "RunClusterCheck", s.onCluster(s.runCheck))
+	mux.Add("GET "+cluster+"/checks", "ListClusterChecks", s.onCluster(s.listChecks))
+	mux.Add("GET "+cluster+"/checks/{check}", "GetClusterCheck", s.onCluster(s.getCheck))
+
+	mux.Add("GET /addons/{addon}", "DescribeAddon", s.describeAddon)
+	mux.Add("GET "+cluster+"/addon_instances", "ListClusterAddonInstances", s.onCluster(s.listAddons))
+	mux.Add("GET "+cluster+"/addon_instances/{addon}", "GetClusterAddonInstance", s.onCluster(s.getAddon))
+	mux.Add("POST "+cluster+"/components/install", "InstallClusterAddons", s.onIdleCluster(s.installAddon))
+	mux.Add("POST "+cluster+"/components/upgrade", "UpgradeClusterAddons", s.onIdleCluster(s.upgradeAddon))
+	mux.Add("POST "+cluster+"/components/uninstall", "UnInstallClusterAddons", s.onIdleCluster(s.uninstallAddon))
+	mux.Add("POST "+cluster+"/components/{addon}/config", "ModifyClusterAddon", s.onIdleCluster(s.configureAddon))
 
 	mux.Add("POST "+cluster+"/nodepools", "CreateClusterNodePool", s.onIdleCluster(s.createPool))
 	mux.Add("GET "+cluster+"/nodepools", "DescribeClusterNodePools", s.onCluster(s.listPools))
@@ -106,12 +136,12 @@ func (s *Server) routes() *fake.Mux {
 }
 
 // AddCluster adds a Pro cluster that is running at once, and returns its ID. It
-// has no pools, is one minor version behind, and has the add-on that managed
+// has no pools, runs Kubernetes 1.32, can be upgraded as far as 1.35, and has the add-on that managed
 // pools need.
 func (s *Server) AddCluster() (clusterID string) {
 	s.world.Do(func() {
-		c := s.newCluster(createClusterRequest{Version: olderVersion, clusterSettings: clusterSettings{ClusterSpec: "ack.pro.small"}})
-		c.Wire.Name, c.Wire.State, c.Detector = "cluster-"+c.Wire.ID[1:9], "running", true
+		c := s.newCluster(createClusterRequest{Version: olderVersion, Addons: []addon{{Name: detector}}, clusterSettings: clusterSettings{ClusterSpec: "ack.pro.small"}})
+		c.Wire.Name, c.Wire.State = "cluster-"+c.Wire.ID[1:9], "running"
 		clusterID = c.Wire.ID
 	})
 	return clusterID
@@ -125,7 +155,7 @@ func (s *Server) AddPool(clusterID, name string, size int) (poolID string) {
 		if c := s.state.Clusters[clusterID]; c != nil {
 			var w poolSettings
 			w.Info.Name, w.Group.VSwitchIDs, w.Group.InstanceTypes = name, c.Wire.VSwitchIDs, []string{"ecs.g7.xlarge"}
-			w.Info.IsDefault = name == "default-nodepool"
+			w.Info.IsDefault = name == defaultPool
 			p := s.newPool(c, w)
 			s.fill(p, size)
 			poolID = p.ID
@@ -140,6 +170,22 @@ func (s *Server) SetSize(clusterID, poolID string, size int) {
 	s.world.Do(func() {
 		if p := s.state.Clusters[clusterID].pool(poolID); p != nil {
 			s.fill(p, size)
+		}
+	})
+}
+
+// SetStock lets n more machines of the type be made. A scale-out past that
+// makes the nodes that it can, and then fails. A pool that was left short gets
+// its nodes half an hour after there is stock again.
+func (s *Server) SetStock(machineType string, n int) {
+	s.world.Do(func() {
+		s.ecs.SetStock(machineType, n)
+		for _, id := range s.state.ClusterIDs {
+			for _, p := range s.state.Clusters[id].Pools {
+				if t := p.resizing; t != nil && t.Error != nil {
+					s.world.After(shortage, func() { s.retry(t) })
+				}
+			}
 		}
 	})
 }

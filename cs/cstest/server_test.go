@@ -40,6 +40,11 @@ func TestTraps(t *testing.T) {
 		"a delete under a minimum":  {[]string{autoscale, settle, "DELETE /clusters/C/nodepools/P?force=true", settle, getPool}, `"state":"delete_failed"`},
 		"a kubelet's partial block": {[]string{`PUT /clusters/C/nodepools/P/node_config {"kubelet_config":{"maxPods":1}}`, settle, `PUT /clusters/C/nodepools/P/node_config {"kubelet_config":{}}`, getPool}, `"kubelet_configuration":{}`},
 		"two changes to a cluster":  {[]string{`PUT /api/v2/clusters/C {"cluster_name":"b","deletion_protection":true}`, settle, "GET /clusters/C"}, `"deletion_protection":false`},
+		"a taken name":              {[]string{createPool, settle, createPool}, "already exist"},
+		"Flannel without a range":   {[]string{`POST /clusters {"name":"b","region_id":"r","cluster_type":"ManagedKubernetes","zone_ids":["z"]}`}, "EmptyCIDR"},
+		"two minors ahead":          {[]string{`POST /api/v2/clusters/C/upgrade {"next_version":"1.34.3-aliyun.1","master_only":true}`}, "cannot go from"},
+		"an image without a wipe":   {[]string{modify + `{"scaling_group":{"image_id":"m"}}`, settle, `POST /clusters/C/nodepools/P/upgrade {"image_id":"m"}`, settle, "GET /clusters/C/nodes"}, `"image_id":"aliyun_3`},
+		"no public address":         {[]string{"GET /k8s/C/user_config"}, `server: \n`},
 		"an unknown route":          {[]string{"GET /clusters/C/nodepool"}, "InvalidAction.NotFound"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +81,7 @@ func TestANewClusterLacksTheAddonThatManagementNeeds(t *testing.T) {
 		defer srv.Close()
 		c := testkit.Must(cs.New(srv.Config()))(t)
 		for name, want := range map[string]error{"other": clusterkit.ErrInvalid, "ack-node-problem-detector": nil} {
-			id := testkit.Done(c.CreateCluster(t.Context(), cs.Cluster{Name: name, ZoneIDs: []string{"cn-hangzhou-j"}, Addons: []cs.Addon{{Name: name}}}))(t)
+			id := testkit.Done(c.CreateCluster(t.Context(), cs.Cluster{Name: name, PodCIDR: "172.20.0.0/16", ZoneIDs: []string{"cn-hangzhou-j"}, Addons: []cs.Addon{{Name: name}}}))(t)
 			spec := cs.NodePool{ClusterID: id, NodePoolName: "web", VSwitchIDs: []string{"v"}, InstanceTypes: []string{"t"}, Management: &cs.Management{}}
 			testkit.Is(t, testkit.Outcome(c.CreateNodePool(t.Context(), spec))(t), want)
 		}

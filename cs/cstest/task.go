@@ -145,8 +145,7 @@ func (s *Server) listTasks(r *fake.Request, c *cluster) fake.Reply {
 	}{shape.Map(ids, func(id string) taskSummary { return s.state.Tasks[id].taskSummary }), info, s.world.RequestID()})
 }
 
-// steer answers with no body. The words "pausing" and "cancelling" are the fake's
-// own, and stand for states that a client does not know.
+// steer answers with no body.
 func (s *Server) steer(t *task, from []string, do func()) fake.Reply {
 	if t.proceed == nil || !slices.Contains(from, t.State) {
 		return s.refuse(http.StatusBadRequest, "TaskOperationNotSupported", "the task does not support this operation while it is "+t.State)

@@ -36,16 +36,20 @@ func run(ctx context.Context) error {
 	}
 
 	vswitches := []string{"vsw-example"}
-	clusterID, err := wait(c.EnsureCluster(ctx, cs.Cluster{Name: "apps", VPCID: "vpc-example", VSwitchIDs: vswitches}, clusterkit.ApplyOptions{}))
+	apps := cs.Cluster{Name: "apps", VSwitchIDs: vswitches, PodCIDR: "172.20.0.0/16", ServiceCIDR: "172.21.0.0/20"}
+	clusterID, err := wait(c.EnsureCluster(ctx, apps, clusterkit.ApplyOptions{}))
 	if err != nil {
 		return err
 	}
 
 	// A cluster takes one change at a time; the second pool waits its turn.
-	web := cs.NodePool{ClusterID: clusterID, NodePoolName: "web", VSwitchIDs: vswitches, InstanceTypes: []string{"ecs.g7.xlarge"}, DesiredSize: new(3)}
+	web := cs.NodePool{
+		ClusterID: clusterID, NodePoolName: "web", VSwitchIDs: vswitches, InstanceTypes: []string{"ecs.g7.xlarge"},
+		SystemDiskCategory: cs.DiskESSD, DesiredSize: new(3),
+	}
 	batch := cs.NodePool{
 		ClusterID: clusterID, NodePoolName: "batch", VSwitchIDs: vswitches, InstanceTypes: []string{"ecs.c7.4xlarge"},
-		SpotStrategy: "SpotAsPriceGo", ScalingConfig: &cs.ScalingConfig{MaxSize: new(20)},
+		SystemDiskCategory: cs.DiskESSD, SpotStrategy: "SpotAsPriceGo", ScalingConfig: &cs.ScalingConfig{MaxSize: new(20)},
 	}
 	first, firstErr := c.EnsureNodePool(ctx, web, clusterkit.ApplyOptions{})
 	second, secondErr := c.EnsureNodePool(ctx, batch, clusterkit.ApplyOptions{})

@@ -16,7 +16,7 @@ import (
 )
 
 // Check returns how one exchange breaches the contract. It passes calls of
-// KMS, which has no table, and replies that are errors or not JSON.
+// KMS and VPC, which have no table, and replies that are errors or not JSON.
 func (c *Contract) Check(x *testkit.Exchange) error {
 	t, err := c.load()
 	if err != nil {
@@ -24,7 +24,7 @@ func (c *Contract) Check(x *testkit.Exchange) error {
 	}
 	r, query := x.Request, x.Request.URL.Query()
 	action := cmp.Or(query.Get("Action"), r.Header.Get("X-Acs-Action"))
-	if action == "Decrypt" {
+	if action == "Decrypt" || action == "DescribeVSwitchAttributes" {
 		return nil
 	}
 	op, known := t.Operations[action]

@@ -1,0 +1,102 @@
+package cs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// AddonInfo is an installed add-on as the service reports it.
+type AddonInfo struct {
+	ID string // the same as its name
+	// State is ACK's word, such as [AddonActive].
+	State string
+	// Spec is the add-on's spec, read back. Ensuring it changes nothing.
+	// ListAddons leaves out its Config.
+	Spec Addon
+}
+
+func addonInfo(w *wireAddon) AddonInfo { return AddonInfo{ID: w.Name, State: w.State, Spec: w.Addon} }
+
+// GetAddon returns the add-on, or [clusterkit.ErrNotFound] if it is not installed.
+func (c *Client) GetAddon(ctx context.Context, clusterID, name string) (*AddonInfo, error) {
+	if err := check.IDs("clusterID", clusterID, "name", name); err != nil {
+		return nil, err
+	}
+	w, err := c.readAddon(ctx, clusterID, name)
+	if err != nil {
+		return nil, err
+	}
+	return new(addonInfo(w)), nil
+}
+
+// FindAddon is GetAddon, as an add-on's name is its ID.
+func (c *Client) FindAddon(ctx context.Context, clusterID, name string) (*AddonInfo, error) {
+	return c.GetAddon(ctx, clusterID, name)
+}
+
+// ListAddonsOptions are filters.
+type ListAddonsOptions struct {
+	State string // such as [AddonActive]
+}
+
+// ListAddons returns every installed add-on of the cluster that passes the filters.
+func (c *Client) ListAddons(ctx context.Context, clusterID string, o ListAddonsOptions) ([]AddonInfo, error) {
+	if err := check.IDs("clusterID", clusterID); err != nil {
+		return nil, err
+	}
+	var reply wireAddons
+	if err := c.get(ctx, "ListClusterAddonInstances", transport.Path("clusters", clusterID, "addon_instances"), nil, &reply); err != nil {
+		return nil, err
+	}
+	return shape.Map(slices.DeleteFunc(reply.Addons, func(w wireAddon) bool { return o.State != "" && w.State != o.State }), func(w wireAddon) AddonInfo {
+		w.ClusterID = clusterID
+		return addonInfo(&w)
+	}), nil
+}
+
+// PlanAddon says what EnsureAddon would do. It only reads.
+func (c *Client) PlanAddon(ctx context.Context, spec Addon) (clusterkit.Plan, error) {
+	return c.addons().Plan(ctx, spec)
+}
+
+// CreateAddon installs an add-on, or fails with [clusterkit.ErrExists]. The
+// operation works only while it is polled.
+func (c *Client) CreateAddon(ctx context.Context, spec Addon) (*clusterkit.Operation, error) {
+	return c.addons().Create(ctx, spec)
+}
+
+// UpdateAddon changes the version and the settings that spec sets, and keeps
+// the others. The operation works only while it is polled.
+func (c *Client) UpdateAddon(ctx context.Context, clusterID, name string, spec Addon, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	if err := check.IDs("clusterID", clusterID, "name", name); err != nil {
+		return nil, err
+	}
+	return c.addons().Update(ctx, clusterID, name, spec, o)
+}
+
+// EnsureAddon installs the add-on, or brings the one that is installed into line
+// with spec. The operation works only while it is polled; after a crash, call it again.
+func (c *Client) EnsureAddon(ctx context.Context, spec Addon, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	return c.addons().Ensure(ctx, spec, o)
+}
+
+// DeleteAddonOptions are the options of DeleteAddon.
+type DeleteAddonOptions struct {
+	// CleanupCloudResources also deletes what the add-on made in the cloud.
+	CleanupCloudResources bool
+}
+
+// DeleteAddon uninstalls the add-on. One that is already gone is a success, and
+// one that ACK requires is [clusterkit.ErrNotAllowed]. The operation works only
+// while it is polled.
+func (c *Client) DeleteAddon(ctx context.Context, clusterID, name string, o DeleteAddonOptions) (*clusterkit.Operation, error) {
+	if err := check.IDs("clusterID", clusterID, "name", name); err != nil {
+		return nil, err
+	}
+	return c.deleteAddon().Start(ctx, c.engine, clusterID, name, deleteAddonArgs{CleanUp: o.CleanupCloudResources})
+}

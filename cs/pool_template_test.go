@@ -1,0 +1,139 @@
+package cs_test
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cs"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestANewImageNeedsConsentAndMustArrive(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		testkit.Is(t, testkit.Outcome(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ImageID: "m-new"}))(t), clusterkit.ErrNotAllowed)
+		testkit.Is(t, w.update(t, id, cs.NodePool{ImageID: "m-new", UpgradePolicy: &cs.UpgradePolicy{ImageID: "m-new"}}, anyway), clusterkit.ErrInvalid)
+		w.wrote(t)
+
+		testkit.Is(t, w.update(t, id, cs.NodePool{ImageID: "m-new"}, safely), nil)
+		testkit.Done(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ReplaceSystemDisks: true}))(t)
+		if node := testkit.Must(w.GetNode(t.Context(), w.cluster, w.nodeIDs(t, id)[0]))(t); node.ImageID != "m-new" {
+			t.Errorf("the node is %+v; want the pool's image", node)
+		}
+		_, err := w.GetNode(t.Context(), w.cluster, "i-other")
+		testkit.Is(t, err, clusterkit.ErrNotFound)
+
+		w.meddle = func(x *testkit.Exchange) {
+			if action(x) == "DescribeClusterNodes" {
+				x.Reply = bytes.ReplaceAll(x.Reply, []byte("m-new"), []byte("m-old"))
+			}
+		}
+		byVerb := testkit.Outcome(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{ReplaceSystemDisks: true}))(t)
+		for _, err := range []error{byVerb, w.update(t, id, cs.NodePool{UpgradePolicy: &cs.UpgradePolicy{UseReplace: new(true)}}, anyway)} {
+			testkit.Says(t, failure(t, err).Error(), "still has the image m-old")
+		}
+	})
+}
+
+func TestAPoolOfAttachedInstancesGetsASizeOnlyWhenAsked(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallPool(w.cluster, "web")
+		spec.Instances = []string{"i-mine"}
+		id := w.create(t, spec)
+		for _, err := range []error{testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 2, manually))(t), w.update(t, id, cs.NodePool{DesiredSize: new(2)}, safely)} {
+			testkit.Is(t, err, clusterkit.ErrNotAllowed)
+			testkit.Says(t, err.Error(), "i-mine")
+		}
+		testkit.Is(t, w.update(t, id, cs.NodePool{DesiredSize: new(2)}, anyway), nil)
+		w.wrote(t, `{"scaling_group":{"desired_size":2}}`)
+	})
+}
+
+func TestDataDisksThatAModifyCannotBring(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec, mounted := sizedPool(w.cluster, "web", 0), cs.DataDisk{Name: "data", Size: new(40), AutoFormat: new(true), MountTarget: "/data"}
+		spec.DataDisks = []cs.DataDisk{mounted}
+		id := w.create(t, spec) // ACK renames the disk, which is no difference
+		moved := mounted
+		moved.MountTarget = "/other"
+		for _, disks := range [][]cs.DataDisk{{moved}, slices.Repeat(spec.DataDisks, 11)} {
+			testkit.Is(t, w.update(t, id, cs.NodePool{DataDisks: disks}, anyway), clusterkit.ErrNotAllowed)
+		}
+		testkit.Is(t, w.update(t, id, cs.NodePool{DataDisks: spec.DataDisks, DeploymentSetID: "ds-a"}, safely), nil)
+		w.wrote(t, `{"scaling_group":{"deploymentset_id":"ds-a"}}`)
+	})
+}
+
+func TestAnAutoModePoolReadsBackWhatItCanTake(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		on := &cs.AutoMode{Enabled: new(true)}
+		w.cluster = testkit.Done(w.CreateCluster(t.Context(), cs.Cluster{Name: "auto", ClusterSpec: cs.EditionPro, ZoneIDs: []string{"z"}, AutoMode: on}))(t)
+		id := w.create(t, cs.NodePool{ClusterID: w.cluster, NodePoolName: "web", VSwitchIDs: []string{"vsw-a"}, AutoMode: on})
+		testkit.Done(w.EnsureNodePool(t.Context(), w.pool(t, id).Spec, safely))(t)
+		testkit.Is(t, w.update(t, id, cs.NodePool{SystemDiskSize: new(200)}, safely), clusterkit.ErrInvalid)
+		w.wrote(t)
+	})
+}
+
+func TestManagementKeepsWhatASpecCannotSay(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := sizedPool(w.cluster, "web", 0)
+		spec.Management = &cs.Management{}
+		id := w.create(t, spec)
+		w.meddle = func(x *testkit.Exchange) {
+			x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"auto_upgrade_kubelet"`), []byte(`"auto_upgrade_os":true,"auto_upgrade_kubelet"`))
+			x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"surge":`), []byte(`"auto_upgrade":true,"surge":`))
+		}
+		w.Client = testkit.Must(cs.New(testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
+			if w.meddle(x); x.Request.Method == http.MethodPut {
+				w.bodies = append(w.bodies, string(x.Sent))
+			}
+		})))(t) // the SDK's reply lacks the key, so this client is not held to it
+		testkit.Is(t, w.update(t, id, cs.NodePool{Management: &cs.Management{AutoUpgrade: new(false)}}, safely), nil)
+		if sent := w.bodies[0]; !strings.Contains(sent, `"auto_upgrade_os":true`) || strings.Contains(sent, `"auto_upgrade":true`) {
+			t.Errorf("wrote %s", sent)
+		}
+	})
+}
+
+func TestANodesSummary(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetZone("vsw-a", "cn-hangzhou-j")
+		id := w.create(t, sizedPool(w.cluster, "web", 1))
+		testkit.Is(t, w.update(t, id, cs.NodePool{InstanceTypes: []string{"ecs.c7.large"}, DesiredSize: new(2)}, safely), nil)
+		nodes := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t)
+		old := nodes[0]
+		want := clusterkit.NodeSummary{
+			ID: old.ID, Name: "cn-hangzhou.10.0.0.1", State: cs.NodeRunning, Ready: true, ProviderID: "cn-hangzhou." + old.ID,
+			PoolID: id, MachineType: "ecs.g7.xlarge", Zone: "cn-hangzhou-j", CreatedAt: old.CreatedAt, Outdated: true,
+		}
+		if old != want || old.CreatedAt.IsZero() || nodes[1].Outdated {
+			t.Errorf("the nodes are %+v", nodes)
+		}
+		w.deny("DescribeVSwitchAttributes", "DescribeClusterNodePoolDetail")
+		if nodes := testkit.Must(w.newClient(t).Scaler().Nodes(t.Context(), w.cluster, id))(t); len(nodes) != 2 || nodes[0].Zone != "" {
+			t.Errorf("with fewer permissions, the nodes are %+v", nodes)
+		}
+	})
+}
+
+func TestStockRunsOutAndComesBack(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		w.srv.SetStock("ecs.g7.xlarge", 1)
+		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 4, manually))(t), clusterkit.ErrNoCapacity)
+		c := testkit.Must(cs.New(w.srv.Config()))(t)
+		machines := testkit.Must(c.Machines(t.Context(), clusterkit.MachineFilter{Names: []string{"ecs.g7.xlarge"}}))(t)
+		if w.srv.Settle(); len(w.nodeIDs(t, id)) != 2 || machines[0].Stock["cn-hangzhou-i"] != clusterkit.SoldOut {
+			t.Errorf("the nodes are %v, and the machines %+v", w.nodeIDs(t, id), machines)
+		}
+		w.srv.SetStock("ecs.g7.xlarge", 9)
+		if w.srv.Settle(); len(w.nodeIDs(t, id)) != 4 {
+			t.Errorf("the nodes are %v; want the scaling group to have made up the rest", w.nodeIDs(t, id))
+		}
+	})
+}
