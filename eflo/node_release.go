@@ -27,7 +27,7 @@ const deleteNode = "DeleteNode"
 
 func (c *Client) releaseNode() apply.Verb[struct{}] {
 	return apply.Verb[struct{}]{Kind: nodeKind, Name: "release", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
-		return apply.Job{Look: func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
+		return apply.Job{Look: func(ctx context.Context, _ *apply.Run) (apply.State, *apply.Step, error) {
 			// Only the list tells how the node is paid for, and it is gone only if both reads say so.
 			found, err := c.readOutsiders(ctx, []string{t.ID})
 			if err != nil || len(found) == 0 {
