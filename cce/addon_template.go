@@ -92,14 +92,23 @@ func (w wireVersion) suits(cluster *wireCluster) bool {
 	return false
 }
 
+// flavorNamed returns the version's flavor of that name, or nil.
+func (w wireVersion) flavorNamed(name any) object {
+	parameters := w.Input.child("parameters")
+	for _, key := range slices.Sorted(maps.Keys(parameters)) {
+		if name != nil && strings.HasPrefix(key, "flavor") && holds(parameters.child(key)["name"], name) {
+			return parameters.child(key)
+		}
+	}
+	return nil
+}
+
 // defaults are the version's values, with the flavor that given names, or else the first.
 func (w wireVersion) defaults(given object) object {
 	parameters := w.Input.child("parameters")
-	flavor := parameters.child("flavor1")
-	for _, key := range slices.Sorted(maps.Keys(parameters)) {
-		if name := given.child("flavor")["name"]; name != nil && strings.HasPrefix(key, "flavor") && holds(parameters.child(key)["name"], name) {
-			flavor = parameters.child(key)
-		}
+	flavor := w.flavorNamed(given.child("flavor")["name"])
+	if flavor == nil {
+		flavor = parameters.child("flavor1")
 	}
 	values := object{"basic": laidOver(nil, w.Input.child("basic"))} // CCE wants it even when empty
 	for name, part := range map[string]object{"custom": parameters.child("custom"), "flavor": flavor} {

@@ -110,19 +110,27 @@ func (c *Client) postAddon(ctx context.Context, run *apply.Run, want *Addon) (ap
 // valuesAt returns all that the add-on is to have at a version, since a value
 // that is not sent returns to the template's default.
 func (c *Client) valuesAt(ctx context.Context, live *wireAddon, version string, given *AddonValues) (object, error) {
-	values := live.Spec.Values
+	values, set := live.Spec.Values, given.object()
+	name := set.child("flavor")["name"]
+	otherFlavor := name != nil && !holds(values.child("flavor")["name"], name)
+	if version == live.Spec.Version && !otherFlavor {
+		return laidOver(values, set), nil
+	}
+	next, err := c.readVersion(ctx, live.Spec.Template, version, nil)
+	if err != nil {
+		return nil, err
+	}
+	values = laidOver(nil, values)
+	if named := next.flavorNamed(name); otherFlavor && named != nil { // a name alone would change no replica
+		values["flavor"] = map[string]any(named)
+	}
 	if version != live.Spec.Version {
-		next, err := c.readVersion(ctx, live.Spec.Template, version, nil)
-		if err != nil {
-			return nil, err
-		}
 		// The old version's own basic values, such as its image's tag, must not outlive it.
-		values = laidOver(nil, values)
 		old, coming := live.Status.Current.Input.child("basic"), next.Input.child("basic")
 		maps.DeleteFunc(values.child("basic"), func(key string, value any) bool { return coming[key] != nil && holds(old[key], value) })
 		values = laidOver(next.defaults(values), values)
 	}
-	return laidOver(values, given.object()), nil
+	return laidOver(values, set), nil
 }
 
 func (c *Client) putAddon(ctx context.Context, run *apply.Run, want *Addon, live *wireAddon) (apply.Receipt, error) {

@@ -34,6 +34,8 @@ type NodeAttach struct {
 	Password clusterkit.Secret `json:"password,omitzero"`
 	// Runtime is "containerd" (the usual default) or "docker".
 	Runtime string `json:"runtime,omitzero"`
+	// RuntimeClass is "runc" (the default), or "kata" or "kuasar-vmm" for sandboxed pods.
+	RuntimeClass string `json:"runtimeClass,omitzero"`
 	// DockerBaseSize is a container's disk space in GiB, from 10 to 500; 0 is the default.
 	DockerBaseSize *int `json:"dockerBaseSize,omitzero"`
 	// Storage lays the disks out; by default CCE takes the first data disk.
@@ -76,11 +78,11 @@ func (a *NodeAttach) check(v check.V) {
 		v.Required("os", a.OS != "")
 	}
 	installation{
-		os: a.OS, keyPair: a.KeyPair, password: a.Password, runtime: a.Runtime, storage: a.Storage, hostname: a.HostnameConfig,
+		os: a.OS, keyPair: a.KeyPair, password: a.Password, runtime: a.Runtime, runtimeClass: a.RuntimeClass, storage: a.Storage, hostname: a.HostnameConfig,
 		labels: a.Labels, tags: a.Tags, taints: a.Taints, conditions: a.InitializedConditions,
 	}.check(v)
 	v.Exclusive(map[string]bool{"storage": a.Storage != nil, "lvmConfig": a.LVMConfig != ""})
-	checkLimits(v, a.Runtime, a.MaxPods, a.DockerBaseSize)
+	checkLimits(v, a.RuntimeClass, a.MaxPods, a.DockerBaseSize)
 	checkScripts(v, a.Preinstall, a.Postinstall)
 }
 

@@ -66,6 +66,7 @@ func attachFields() apply.Table[NodeAttach] {
 		},
 		{Path: "os", Effect: disrupts, Call: resetNode, Same: apply.AnyCase(), Seen: apply.Sometimes, Note: "and when only its version differs"},
 		{Path: "runtime", Effect: disrupts, Call: resetNode},
+		{Path: "runtimeClass", Effect: disrupts, Call: resetNode, Seen: apply.Sometimes},
 		{Path: "storage", Effect: disrupts, Call: resetNode, Same: apply.FilledIn()},
 		{Path: "keyPair", Effect: disrupts, Call: resetNode, Seen: apply.Sometimes},
 		{Path: "maxPods", Effect: disrupts, Call: resetNode, Seen: apply.Sometimes},

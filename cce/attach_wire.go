@@ -60,7 +60,7 @@ func (a *NodeAttach) wire() (w wireInstallSpec, err error) {
 	w.OS, w.Name, w.Conditions, w.Hostname = a.OS, a.Name, a.InitializedConditions, shape.Value(a.HostnameConfig)
 	w.Server.Tags, w.Server.RootVolume.ImageID, w.Server.RootVolume.KeyID = wireTags(a.Tags), a.ImageID, a.SystemDiskKMSKeyID
 	w.Volumes.LVMConfig, w.Volumes.Storage = a.LVMConfig, a.Storage.wire()
-	w.Runtime.DockerBaseSize, w.Runtime.Runtime.Name = a.DockerBaseSize, a.Runtime
+	w.Runtime.DockerBaseSize, w.Runtime.Runtime = a.DockerBaseSize, wireRuntime{a.Runtime, a.RuntimeClass}
 	w.K8s.Labels, w.K8s.Taints, w.K8s.MaxPods = a.Labels, a.Taints, a.MaxPods
 	w.K8s.NICMultiQueue, w.K8s.NICThreshold = a.NICMultiQueue, a.NICThreshold
 	w.Scripts.Before, w.Scripts.After = encodeText(a.Preinstall), encodeText(a.Postinstall)
@@ -72,7 +72,7 @@ func (w *wireNode) attachSpec(clusterID string) *NodeAttach {
 	s := &w.Spec
 	return &NodeAttach{
 		ClusterID: clusterID, ServerID: w.Status.ServerID, Name: w.Metadata.Name, OS: s.OS, KeyPair: s.Login.SSHKey,
-		Runtime: s.Runtime.Name, Storage: s.Storage.spec(), InitializedConditions: s.Conditions, HostnameConfig: s.hostname(),
+		Runtime: s.Runtime.Name, RuntimeClass: s.Runtime.Class, Storage: s.Storage.spec(), InitializedConditions: s.Conditions, HostnameConfig: s.hostname(),
 		MaxPods: shape.NonZero(s.ExtendParam.MaxPods),
 	}
 }

@@ -16,6 +16,7 @@ const service = "cce"
 // Client calls CCE in one region and project. It is safe for concurrent use.
 type Client struct {
 	region, endpoint, iamEndpoint string
+	computeEndpoint               string // empty in a region that the SDK does not know
 
 	credentials clusterkit.CredentialsSource
 	project     *project
@@ -38,6 +39,9 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	}
 	var err error
 	if c.endpoint, c.iamEndpoint, err = endpoints(cfg); err != nil {
+		return nil, err
+	}
+	if c.computeEndpoint, err = computeEndpoint(cfg); err != nil {
 		return nil, err
 	}
 	if c.transport, err = transport.New(cfg, transport.Dialect{Service: service, RequestIDHeader: "X-Request-Id", Refusal: refusal}); err != nil {

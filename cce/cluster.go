@@ -33,7 +33,7 @@ func clusterInfo(w *wireCluster) ClusterInfo {
 	return ClusterInfo{
 		ID: w.Metadata.UID, State: w.Status.Phase, Spec: *w.spec(),
 		Category: w.Spec.Category, PlatformVersion: w.Spec.PlatformVersion,
-		InternalEndpoint: w.endpoint("Internal"), ExternalEndpoint: w.endpoint("External"), Message: w.progress().Message,
+		InternalEndpoint: w.Status.Endpoints.Internal, ExternalEndpoint: w.Status.Endpoints.External, Message: w.progress().Message,
 		CreatedAt: parseTime(w.Metadata.Created), UpdatedAt: parseTime(w.Metadata.Updated),
 	}
 }
@@ -97,7 +97,8 @@ func (c *Client) EnsureCluster(ctx context.Context, spec Cluster, o clusterkit.A
 type ResizeClusterOptions struct{}
 
 // ResizeCluster moves the cluster to a larger flavor with as many masters; a
-// prepaid one pays the difference. The operation works only while it is polled.
+// prepaid one pays the difference. The masters restart in turn, so a cluster with
+// one master has an outage. The operation works only while it is polled.
 func (c *Client) ResizeCluster(ctx context.Context, clusterID, flavorID string, _ ResizeClusterOptions) (*clusterkit.Operation, error) {
 	return c.resizeCluster().Start(ctx, c.engine, "", clusterID, resizeArgs{flavorID})
 }

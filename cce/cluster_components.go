@@ -78,11 +78,19 @@ func (c *Client) diffComponents(ctx context.Context, want *Cluster, live *wireCl
 				continue
 			}
 			field := "componentConfigurations." + wanted.Name + "." + p.Name
-			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: string(parameter.Value), To: string(p.Value), Effect: inPlace}, step)...)
+			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: string(parameter.Value), To: string(p.Value), Effect: componentEffect(wanted.Name)}, step)...)
 			parameter.Value = p.Value
 		}
 	}
 	return diff, nil
+}
+
+// componentEffect is for any parameter: the API server restarts, and cuts its open connections.
+func componentEffect(component string) clusterkit.Effect {
+	if component == "kube-apiserver" {
+		return disrupts
+	}
+	return inPlace
 }
 
 // itemNamed returns the item that has blank's name, after adding blank if there is none.

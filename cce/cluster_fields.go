@@ -12,19 +12,24 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
-func clusterFields() apply.Table[Cluster] {
+// clusterFields takes whether the cluster's version lets a pod range be dropped.
+func clusterFields(canDropRanges bool) apply.Table[Cluster] {
 	type row = apply.Field[Cluster]
-	growing := func(path string, get func(*Cluster) string) row {
+	growing := func(path, note string, canDrop bool, get func(*Cluster) string) row {
 		return row{
-			Path: path, Effect: replaces, Call: updateCluster, Seen: apply.Sometimes, Note: "in place when it only adds",
+			Path: path, Effect: replaces, Call: updateCluster, Seen: apply.Sometimes, Note: "in place when it only adds; " + note,
 			Same: apply.By(func(list string) string {
 				return strings.Join(slices.Sorted(slices.Values(shape.CommaList(list))), ",")
 			}),
 			EffectOf: func(want, have *Cluster) clusterkit.Effect {
-				if get(have) == "" || drops(shape.CommaList(get(want)), shape.CommaList(get(have))) {
-					return replaces
+				wanted, had := shape.CommaList(get(want)), shape.CommaList(get(have))
+				switch {
+				case len(had) > 0 && !drops(wanted, had):
+					return inPlace
+				case canDrop && slices.ContainsFunc(had, func(item string) bool { return slices.Contains(wanted, item) }):
+					return disrupts
 				}
-				return inPlace
+				return replaces
 			},
 		}
 	}
@@ -32,18 +37,18 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "name", Effect: replaces},
 		{Path: "alias", Effect: inPlace, Call: updateCluster},
 		{Path: "description", Effect: inPlace, Call: updateCluster},
-		{Path: "flavorId", Effect: replaces, Seen: apply.Custom, Note: "in place to a larger size with as many masters"},
+		{Path: "flavorId", Effect: replaces, Seen: apply.Custom, Note: "in place to a larger size with as many masters; that disrupts a cluster with one master"},
 		{Path: "clusterVersion", Effect: disrupts, Seen: apply.Custom, Note: "compared as far as both go; cannot be lowered"},
 		{Path: "hibernate", Effect: disrupts, Seen: apply.Custom, Note: "waking is in place"},
 		{Path: "deletionProtection", Effect: inPlace, Call: updateCluster},
 		{Path: "securityGroupId", Effect: newNodes, Call: updateCluster},
-		growing("containerNetworkCidr", func(c *Cluster) string { return c.ContainerNetworkCIDR }),
-		growing("eniSubnetId", func(c *Cluster) string { return c.ENISubnetID }),
+		growing("containerNetworkCidr", "dropping some of the ranges disrupts, where the cluster's version allows it", canDropRanges, func(c *Cluster) string { return c.ContainerNetworkCIDR }),
+		growing("eniSubnetId", "a distributed cluster keeps the subnets that it leaves out", false, func(c *Cluster) string { return c.ENISubnetID }),
 		{Path: "eip", Effect: disrupts, Seen: apply.Custom, Note: "a new address needs eipId"},
 		{Path: "eipId", Seen: apply.NotState},
-		{Path: "customSans", Effect: disrupts, EffectOf: sanEffect, Call: updateCluster, Same: apply.AnyOrder(), Note: "in place when it only adds"},
+		{Path: "customSans", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: "restarts the API server"},
 		{Path: "agencyName", Effect: inPlace, Call: updateCluster},
-		{Path: "componentConfigurations", Effect: inPlace, Seen: apply.Custom, Note: "compared by parameter"},
+		{Path: "componentConfigurations", Effect: disrupts, Seen: apply.Custom, Note: "compared by parameter; in place, but for those of kube-apiserver"},
 		{Path: "tags", Effect: inPlace, Call: tagCluster},
 		{Path: "masters", Effect: replaces, Same: apply.AnyOrder(), Seen: apply.Sometimes},
 	}
@@ -56,7 +61,7 @@ func clusterFields() apply.Table[Cluster] {
 	add(apply.Sometimes, "timezone", "multiAz", "serviceNetworkCidr", "kubeProxyMode", "authenticationMode", "encryptionConfig.mode", "encryptionConfig.kmsKeyId",
 		"extendParams.clusterAz", "extendParams.dssMasterVolumes", "extendParams.fixPoolMask", "extendParams.decMasterFlavor",
 		"extendParams.dockerUmaskMode", "extendParams.cpuManagerPolicy", "enterpriseProjectId")
-	add(apply.Never, "authenticatingProxyCa", "authenticatingProxyCert", "authenticatingProxyPrivateKey")
+	add(apply.Never, "labels", "annotations", "authenticatingProxyCa", "authenticatingProxyCert", "authenticatingProxyPrivateKey")
 	fields = append(fields, billingFields[Cluster]()...)
 	add(apply.NotState, "region", "deleteEvs", "deleteObs", "deleteSfs", "deleteEfs", "deleteEni", "deleteNet", "deleteAll", "ltsReclaimPolicy")
 	return fields
@@ -67,11 +72,32 @@ func drops(want, have []string) bool {
 	return slices.ContainsFunc(have, func(item string) bool { return !slices.Contains(want, item) })
 }
 
-func sanEffect(want, have *Cluster) clusterkit.Effect {
-	if drops(want.CustomSANs, have.CustomSANs) {
-		return disrupts
+// keepingEdgeSubnets adds to want the pod subnets that a distributed cluster
+// has beyond it, since CCE appends those of the edge by itself.
+func keepingEdgeSubnets(want, have *Cluster) *Cluster {
+	if want.ENISubnetID == "" || !shape.Value(have.EnableDistributeManagement) {
+		return want
 	}
-	return inPlace
+	both := *want
+	both.ENISubnetID = strings.Join(distinct(shape.CommaList(have.ENISubnetID+","+want.ENISubnetID)...), ",")
+	return &both
+}
+
+// canDropRanges reads the cluster's exact version only if want drops a pod range.
+func (c *Client) canDropRanges(ctx context.Context, want *Cluster, live *wireCluster) (bool, error) {
+	if live.Spec.Containers.Mode != NetworkVPCRouter || want.ContainerNetworkCIDR == "" || !drops(shape.CommaList(want.ContainerNetworkCIDR), live.ranges()) {
+		return false, nil
+	}
+	info, err := c.readUpgradeInfo(ctx, live.Metadata.UID)
+	if err != nil {
+		return false, unlessDenied(err)
+	}
+	for _, first := range []string{"v1.28.15-r60", "v1.29.15-r20", "v1.30.14-r20", "v1.31.10-r20", "v1.32.6-r20", "v1.33.5-r10"} {
+		if minorOf(first) == minorOf(info.Version) {
+			return apply.CompareVersions(info.Version, first) >= 0, nil
+		}
+	}
+	return apply.CompareVersions(info.Version, "v1.33") > 0, nil
 }
 
 // diffCluster wakes first and hibernates last, as all else needs running masters.
@@ -92,8 +118,17 @@ func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster,
 	if err != nil {
 		return nil, err
 	}
+	canDropRanges, err := c.canDropRanges(ctx, want, live)
+	if err != nil {
+		return nil, err
+	}
+	if text := shape.Value(want.Description); text != *have.Description && strings.ContainsAny(text, bannedInDescription) && !run.Wrote() {
+		if err := c.engine.Enforce(check.Spec(want, check.Partial, refuseDescription)); err != nil {
+			return nil, err
+		}
+	}
 	diff := slices.Concat(
-		clusterFields().Diff(want, have, bind(updateCluster, c.putCluster), bind(tagCluster, c.putTags)),
+		clusterFields(canDropRanges).Diff(keepingEdgeSubnets(want, have), have, bind(updateCluster, c.putCluster), bind(tagCluster, c.putTags)),
 		components, c.diffFlavor(want, live), eip, version)
 
 	asleep := *have.Hibernate
@@ -114,7 +149,11 @@ func (c *Client) diffFlavor(want *Cluster, live *wireCluster) apply.Diff {
 	case !canResize(from, to):
 		return apply.Irreplaceable("flavorId", from, to)
 	}
-	return apply.Changed(clusterkit.Change{Field: "flavorId", From: from, To: to, Effect: inPlace}, c.resizeStep(live, to))
+	change := clusterkit.Change{Field: "flavorId", From: from, To: to, Effect: inPlace}
+	if parseFlavor(from).masters == 1 { // the masters restart in turn
+		change.Effect = disrupts
+	}
+	return apply.Changed(change, c.resizeStep(live, to))
 }
 
 // diffEIP gives one step at a time: the old address goes before the new one comes.
@@ -124,10 +163,10 @@ func (c *Client) diffEIP(run *apply.Run, want *Cluster, live *wireCluster) (appl
 		return nil, nil
 	}
 	change := clusterkit.Change{Field: "eip", From: from, To: *want.EIP, Effect: disrupts}
-	switch planning := run.Visit() == nil; {
+	switch {
 	case run.Tried(apply.CreateStep) && want.EIPID == "":
 		return apply.Irreplaceable(change.Field, change.From, change.To), nil
-	case *want.EIP != "" && want.EIPID == "" && !planning:
+	case *want.EIP != "" && want.EIPID == "":
 		return nil, check.Invalid("eipId", "is required to change eip to %s: CCE binds an EIP by its ID", *want.EIP)
 	case from != "":
 		return apply.Changed(change, c.eipStep(live, "")), nil
@@ -145,18 +184,18 @@ func (c *Client) diffVersion(ctx context.Context, run *apply.Run, want *Cluster,
 	case order < 0 || run.Tried(apply.CreateStep):
 		return apply.Irreplaceable("clusterVersion", from, to), nil
 	}
-	step := &apply.Step{Name: upgradeCluster} // all that a plan needs
-	if run.Visit() != nil {
-		if live.asleep() && (want.Hibernate == nil || *want.Hibernate) {
-			return nil, asleepError(live.Metadata.UID)
-		}
-		next, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: to})
-		if err != nil {
-			return nil, err
-		}
-		// With none left, the cluster's version is only late to show.
-		step = cmp.Or(next, following("", ""))
+	if live.asleep() && (want.Hibernate == nil || *want.Hibernate) {
+		return nil, asleepError(live.Metadata.UID)
 	}
+	next, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: to}, "clusterVersion")
+	if run.Visit() == nil {
+		err = unlessDenied(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// With none left, the cluster's version is only late to show.
+	step := cmp.Or(next, following("", ""))
 	return apply.Changed(clusterkit.Change{Field: "clusterVersion", From: from, To: to, Effect: disrupts}, *step), nil
 }
 
@@ -166,7 +205,7 @@ func (c *Client) joinUpgrade(ctx context.Context, run *apply.Run, live *wireClus
 	if live.Status.Phase != "Upgrading" || run.Visit() == nil {
 		return nil, nil
 	}
-	step, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: version})
+	step, err := c.upgradeStep(ctx, run, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: version}, "clusterVersion")
 	if step == nil || !step.Eager { // only a step that writes nothing is eager
 		return nil, err
 	}

@@ -42,6 +42,19 @@ func canResize(from, to string) bool {
 	return a == flavor{} || b == flavor{} || a.family == b.family && b.nodes > a.nodes
 }
 
+// minorOf cuts "v1.31.10-r0" to "v1.31".
+func minorOf(version string) string {
+	parts := strings.SplitN(version, ".", 3)
+	return strings.Join(parts[:min(len(parts), 2)], ".")
+}
+
+// bannedInDescription is what an update refuses. A create takes it.
+const bannedInDescription = `~$%^&*<>[]{}()'"#\`
+
+func refuseDescription(c *Cluster, v check.V) {
+	v.Addf("description", "is %.80q; a changed one must hold none of %s", *c.Description, bannedInDescription)
+}
+
 func checkVersion(v check.V, field, version string) {
 	v.Match(field, version, versionPattern, "a version such as v1.31, v1.31.10 or v1.31.10-r0")
 }

@@ -89,6 +89,12 @@ type Cluster struct {
 	ComponentConfigurations []ClusterComponentConfiguration `json:"componentConfigurations,omitzero"`
 	// Tags are at most 20, and change in place.
 	Tags map[string]string `json:"tags,omitzero"`
+	// Labels are sent with the create, as Terraform does, and never compared: CCE
+	// documents that it makes a cluster's labels itself. Use Tags for your own.
+	Labels map[string]string `json:"labels,omitzero"`
+	// Annotations are sent with the create, and not stored. They name add-ons to
+	// install with the cluster, under "cluster.install.addons/install".
+	Annotations map[string]string `json:"annotations,omitzero"`
 	// EnterpriseProjectID is "0" by default.
 	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
 

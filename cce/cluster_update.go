@@ -1,6 +1,7 @@
 package cce
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -34,9 +36,15 @@ func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Clust
 		Metadata wireMetadata        `json:"metadata,omitzero"`
 		Spec     wireClusterSettings `json:"spec"`
 	}{wireMetadata{Alias: patch.Alias}, patch.settings()}
-	// CCE appends the pods' ranges, so only the new ones go, and only once.
-	old := live.ranges()
-	body.Spec.Containers.Ranges = slices.DeleteFunc(body.Spec.Containers.Ranges, func(r wireRange) bool { return slices.Contains(old, r.CIDR) })
+	// These two are documented to return to their defaults when they are omitted.
+	body.Spec.AgencyName = cmp.Or(patch.AgencyName, live.Spec.AgencyName)
+	body.Spec.DeletionProtection = cmp.Or(patch.DeletionProtection, live.Spec.DeletionProtection)
+	// CCE appends cidrs, so only the new ones go, and only once. Dropping one takes the other key.
+	old, wanted, network := live.ranges(), shape.CommaList(patch.ContainerNetworkCIDR), &body.Spec.Containers
+	network.Ranges = slices.DeleteFunc(network.Ranges, func(r wireRange) bool { return slices.Contains(old, r.CIDR) })
+	if len(wanted) > 0 && drops(wanted, old) {
+		network.Ranges, network.All = nil, wanted
+	}
 	r := repeatable(updateCluster, http.MethodPut, clusterPath(live.Metadata.UID), body)
 	if len(body.Spec.Containers.Ranges) > 0 {
 		r.Kind = transport.Once

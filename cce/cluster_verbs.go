@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // clusterVerb is a verb whose step follows from the cluster alone.
@@ -114,12 +115,14 @@ const deleteCluster = "DeleteCluster"
 
 func (c *Client) deleteCluster() apply.Verb[deleteArgs] {
 	return apply.Verb[deleteArgs]{Kind: apply.ClusterKind, Name: "delete", Job: func(t apply.Target, a deleteArgs) (apply.Job, error) {
-		return c.clusters().Removal(func(_ context.Context, _ *apply.Run, w *wireCluster) (apply.State, *apply.Step, error) {
+		return c.clusters().Removal(func(ctx context.Context, run *apply.Run, w *wireCluster) (apply.State, *apply.Step, error) {
 			state := w.progress()
-			state.Settled = state.Settled || w.broken() || w.unavailable()
-			switch {
-			case w.Status.Phase == phaseLeaving:
-				return state, nil, nil
+			state.Settled = state.Settled || w.broken() || w.unavailable() || w.Status.Phase == phaseLeaving
+			switch leaving, err := c.beingDeleted(ctx, run, w.Status.Phase, w.Status.JobID); {
+			case leaving:
+				return state, nil, err
+			case shape.Value(w.Spec.DeletionProtection):
+				return state, nil, apply.NotAllowed("cluster %s has deletionProtection; turn it off first", t.ID)
 			case w.Spec.BillingMode != 0:
 				return state, nil, prepaidError(t.Kind, t.ID)
 			case w.asleep():

@@ -3,6 +3,7 @@ package cce
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,14 +20,39 @@ type wireCluster struct {
 	Metadata wireMetadata    `json:"metadata"`
 	Spec     wireClusterSpec `json:"spec"`
 	Status   struct {
-		Phase     string `json:"phase"`
-		Reason    string `json:"reason"`
-		Message   string `json:"message"`
-		Endpoints []struct {
-			URL  string `json:"url"`
-			Type string `json:"type"`
-		} `json:"endpoints"`
+		Phase     string        `json:"phase"`
+		Reason    string        `json:"reason"`
+		Message   string        `json:"message"`
+		JobID     string        `json:"jobID"`
+		Endpoints wireEndpoints `json:"endpoints"`
 	} `json:"status,omitzero"`
+}
+
+// wireEndpoints are the API server's URLs.
+type wireEndpoints struct {
+	Internal string `json:"internal"`
+	External string `json:"external"`
+}
+
+// UnmarshalJSON reads Huawei's list, and the object that partner clouds send.
+func (e *wireEndpoints) UnmarshalJSON(data []byte) error {
+	var listed []struct {
+		URL  string `json:"url"`
+		Type string `json:"type"`
+	}
+	if json.Unmarshal(data, &listed) != nil {
+		type asObject wireEndpoints
+		return json.Unmarshal(data, (*asObject)(e))
+	}
+	for _, item := range listed {
+		switch item.Type {
+		case "Internal":
+			e.Internal = cmp.Or(e.Internal, item.URL)
+		case "External":
+			e.External = cmp.Or(e.External, item.URL)
+		}
+	}
+	return nil
 }
 
 // wireClusterSettings are all that an update takes, and are spelt as in a create.
@@ -44,6 +70,7 @@ type wireClusterSettings struct {
 		Mode   NetworkType `json:"mode,omitzero"`
 		Range  string      `json:"cidr,omitzero"` // the older form, which is only read
 		Ranges []wireRange `json:"cidrs,omitzero"`
+		All    []string    `json:"containercidrs,omitzero"` // in an update, the ranges that are to stay
 	} `json:"containerNetwork,omitzero"`
 	ENI struct {
 		Subnet  string       `json:"eniSubnetId,omitzero"` // the older form, which is only read
@@ -112,11 +139,11 @@ func (w wireCluster) whole() error {
 }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
-	return call[wireCluster](ctx, c, get("ShowCluster", clusterPath(id)))
+	return call[wireCluster](ctx, c, get("ShowCluster", clusterPath(id)).showingErrors())
 }
 
 func (c *Client) readClusters(ctx context.Context) ([]*wireCluster, error) {
-	return list[wireCluster](ctx, c, get("ListClusters", projectPath+"/clusters"))
+	return list[wireCluster](ctx, c, get("ListClusters", projectPath+"/clusters").showingErrors())
 }
 
 func (c *Client) readClusterNamed(ctx context.Context, name string) (*wireCluster, error) {
@@ -127,18 +154,8 @@ func (c *Client) readClusterNamed(ctx context.Context, name string) (*wireCluste
 	return apply.Named(apply.ClusterKind, name, all, func(w *wireCluster) (string, string) { return w.Metadata.UID, w.Metadata.Name })
 }
 
-// endpoint returns the API server's "Internal" or "External" URL.
-func (w *wireCluster) endpoint(kind string) string {
-	for _, e := range w.Status.Endpoints {
-		if e.Type == kind {
-			return e.URL
-		}
-	}
-	return ""
-}
-
 func (w *wireCluster) eip() string {
-	parsed, _ := url.Parse(w.endpoint("External")) // nil is no address
+	parsed, _ := url.Parse(w.Status.Endpoints.External) // nil is no address
 	if parsed == nil {
 		return ""
 	}
@@ -221,7 +238,7 @@ func (c *Cluster) wire() wireCluster {
 	proxy.CA, proxy.Cert = encodeText(c.AuthenticatingProxyCA), encodeText(c.AuthenticatingProxyCert)
 	proxy.PrivateKey = encodeText(c.AuthenticatingProxyPrivateKey.Reveal())
 	s.Encryption.Mode, s.Encryption.KMSKeyID = encryption.Mode, encryption.KMSKeyID
-	return wireCluster{wireType: typed("Cluster"), Metadata: wireMetadata{Name: c.Name, Alias: c.Alias, Timezone: c.Timezone}, Spec: s}
+	return wireCluster{wireType: typed("Cluster"), Metadata: wireMetadata{Name: c.Name, Alias: c.Alias, Timezone: c.Timezone, Labels: c.Labels, Annotations: c.Annotations}, Spec: s}
 }
 
 // postCluster gets no ID for a prepaid cluster, which is then found by its name.

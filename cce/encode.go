@@ -30,13 +30,23 @@ func login(keyPair string, password clusterkit.Secret) (wireLogin, error) {
 	if password.IsZero() {
 		return w, nil
 	}
+	if w.UserPassword.Username, w.UserPassword.Password = loginName, password.Reveal(); isHashed(password.Reveal()) {
+		return w, nil
+	}
 	const saltLength = 16
 	hash, err := sha512_crypt.New().Generate([]byte(password.Reveal()), []byte(sha512_crypt.MagicPrefix+rand.Text()[:saltLength]))
 	if err != nil {
-		return w, check.Invalid("password", "cannot be hashed: %v", err)
+		return wireLogin{}, check.Invalid("password", "cannot be hashed: %v", err)
 	}
-	w.UserPassword.Username, w.UserPassword.Password = loginName, base64.StdEncoding.EncodeToString([]byte(hash))
+	w.UserPassword.Password = base64.StdEncoding.EncodeToString([]byte(hash))
 	return w, nil
+}
+
+// isHashed reports whether a password is in CCE's form already. No plain one is that long.
+func isHashed(password string) bool {
+	const hashLength = 86
+	hash, err := base64.StdEncoding.DecodeString(password)
+	return err == nil && len(hash) > hashLength && bytes.HasPrefix(hash, []byte(sha512_crypt.MagicPrefix))
 }
 
 // encodeText puts a script or a PEM block in Base64. The documented types take

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	cceregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/region"
+	ecsregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/ecs/v2/region"
 	iamregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/iam/v3/region"
 
 	"github.com/clusterkit/clusterkit"
@@ -34,6 +35,21 @@ func endpoints(cfg clusterkit.Config) (own, iam string, err error) {
 	}
 	iam, err = transport.SideEndpoint(cfg, "IAMEndpoint", cfg.IAMEndpoint, defaultIAM(cfg.Region))
 	return own, iam, err
+}
+
+// computeEndpoint returns the base URL of ECS, or "" if there is no telling. Only Machines needs it.
+func computeEndpoint(cfg clusterkit.Config) (string, error) {
+	regionTables.Lock()
+	defer regionTables.Unlock()
+	var regional string
+	if known, err := ecsregion.SafeValueOf(cfg.Region); err == nil && len(known.Endpoints) > 0 {
+		regional = known.Endpoints[0]
+	}
+	endpoint, err := transport.SideEndpoint(cfg, "ComputeEndpoint", cfg.ComputeEndpoint, regional)
+	if cfg.ComputeEndpoint == "" {
+		return endpoint, nil
+	}
+	return endpoint, err
 }
 
 func defaultIAM(region string) string {

@@ -45,10 +45,26 @@ func refusal(reply *transport.Reply) *transport.Refusal {
 	for _, code := range codes {
 		r.Class = cmp.Or(r.Class, classOf(code))
 	}
-	if r.Class == nil && reply.Status == http.StatusUnauthorized {
+	switch {
+	case strings.Contains(r.Message, "Need authorize CCE"): // the account lacks CCE's agency, under the code for bad input
+		r.Class = clusterkit.ErrForbidden
+	case r.Class != nil:
+	case reply.Status == http.StatusUnauthorized:
 		r.Class = clusterkit.ErrUnauthorized
+	case reply.Status == http.StatusForbidden && r.Code != "" && !strings.HasPrefix(r.Code, "CCE"): // only CCE says "busy" with a 403
+		r.Class = clusterkit.ErrForbidden
 	}
 	return r
+}
+
+// unlessDenied drops the error of a read that only adds a check, if the
+// credentials or the cloud do not allow that read.
+func unlessDenied(err error) error {
+	refusal, refused := errors.AsType[*clusterkit.APIError](err)
+	if refused && (refusal.Class == nil || errors.Is(err, clusterkit.ErrForbidden)) {
+		return nil
+	}
+	return err
 }
 
 // distinct drops what is empty or repeats.
@@ -67,7 +83,7 @@ func classOf(code string) error {
 	switch code {
 	case "CCE.01404001", "CCE.02404001", "CCE.03404001", "CCE_CM.0003", "SVCSTG.CCE-ADDONMGR.4040204":
 		return clusterkit.ErrNotFound
-	case "CCE.01400001", "CCE.02400001", "CCE.03400001", "CCE.01400002", "CCE.01400003", "CCE.01400005", "CCE.01400006",
+	case "CCE.01400001", "CCE.02400001", "CCE.03400001", "CCE.03400002", "CCE.01400002", "CCE.01400003", "CCE.01400005", "CCE.01400006",
 		"CCE.01400015", "CCE.01400016", "CCE.01400017", "CCE.01400018", "CCE.01400025", "CCE_CM.0410":
 		return clusterkit.ErrInvalid
 	case "CCE.01400007", "CCE.01400008", "CCE.01400009", "CCE.01400010", "CCE.01400011", "CCE.01400012", "CCE.01400013",

@@ -9,7 +9,7 @@ import (
 func TestFieldTables(t *testing.T) {
 	fielddoc.Check(t, "../docs/cce.md",
 		fielddoc.Table(t, "NodePool", poolFields()),
-		fielddoc.Table(t, "Cluster", clusterFields()),
+		fielddoc.Table(t, "Cluster", clusterFields(true)),
 		fielddoc.Table(t, "Node", nodeFields()),
 		fielddoc.Table(t, "NodeAttach", attachFields()),
 		fielddoc.Table(t, "Addon", addonFields()),

@@ -132,17 +132,32 @@ func (c *Client) followJob(ctx context.Context, run *apply.Run, id string) (appl
 		return state, nil
 	}
 	t := run.Target()
+	// The ID in the reply to a node's create may not be the node's, so the job's wins.
+	learns := t.ID == "" || t.Kind == nodeKind && run.Accepted(apply.CreateStep)
 	err = c.expand(ctx, root, func(j *wireJob) bool {
-		return j.Status.Phase == phaseFailed || t.ID == "" && j.Spec.Type == "CreateNode"
+		return j.Status.Phase == phaseFailed || learns && j.Spec.Type == "CreateNode"
 	})
 	if err != nil {
 		return state, err
 	}
-	if t.ID == "" {
-		run.SetID(madeBy(root, t.Kind))
+	if learns {
+		run.SetID(cmp.Or(madeBy(root, t.Kind), t.ID))
 	}
 	state.Settled = true
 	return state, jobFailure(root)
+}
+
+// beingDeleted reports whether a deletion is under way. One that someone else
+// began and whose job has failed is not, whatever the phase says.
+func (c *Client) beingDeleted(ctx context.Context, run *apply.Run, phase, jobID string) (bool, error) {
+	if phase != phaseLeaving || jobID == "" || run.Wrote() || !run.Spare() {
+		return phase == phaseLeaving, nil
+	}
+	job, err := c.readJob(ctx, jobID)
+	if errors.Is(err, clusterkit.ErrNotFound) {
+		return true, nil
+	}
+	return err != nil || job.Status.Phase != phaseFailed, unlessDenied(err)
 }
 
 func madeBy(root *wireJob, kind string) string {

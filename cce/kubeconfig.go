@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -22,7 +23,7 @@ type Kubeconfig struct {
 	ClusterCACertificate string            // PEM, in Base64 as the file has it; empty if InsecureSkipTLSVerify
 	ClientCertificate    string            // PEM, in Base64
 	ClientKey            clusterkit.Secret // PEM, in Base64
-	// InsecureSkipTLSVerify is what CCE sets for the EIP's address.
+	// InsecureSkipTLSVerify is set only if CCE offers no context that verifies the EIP's address.
 	InsecureSkipTLSVerify bool
 
 	Clusters []ClusterCertificateCluster // every address
@@ -47,13 +48,13 @@ type ClusterCertificateUser struct {
 type KubeconfigOptions struct {
 	// Lifetime is from 15 minutes to five years; the default is one day.
 	Lifetime time.Duration
-	// Private gives the API server's address in the VPC even if it has an EIP,
-	// at which CCE's kubeconfig does not verify the server's certificate.
+	// Private gives the API server's address in the VPC even if it has an EIP.
 	Private bool
 }
 
 // Kubeconfig issues a client certificate, which stays valid for its lifetime
-// unless it is revoked. Nothing else in the library asks for one.
+// unless it is revoked. Nothing else in the library asks for one. A newly bound
+// EIP is in the server's certificate only after 5 to 10 minutes.
 func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigOptions) (*Kubeconfig, error) {
 	const day = 24 * time.Hour
 	lifetime := cmp.Or(o.Lifetime, day)
@@ -79,8 +80,11 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 	if err != nil {
 		return nil, err
 	}
+	const verifying = "externalTLSVerify"
 	if o.Private {
 		w.Current = "internal"
+	} else if w.Current == "external" && slices.ContainsFunc(w.Contexts, func(c wireContext) bool { return c.Name == verifying }) {
+		w.Current = verifying
 	}
 	return w.kubeconfig()
 }

@@ -19,11 +19,14 @@ const (
 	allowedSymbols  = "!@$%^-_=+[{}]:,./?~#*"
 	loginName       = "root"
 	nameFromNode    = "cceNodeName"
+	plainRuntime    = "runc"
 )
 
 var (
 	namePattern       = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
 	nodeNamePattern   = regexp.MustCompile(`^[a-z]([a-z0-9.-]*[a-z0-9.])?$`)
+	namePrefixPattern = regexp.MustCompile(`^[a-z][a-z0-9.-]*$`)
+	nameSuffixPattern = regexp.MustCompile(`^[a-z0-9.-]*[a-z0-9]$`)
 	labelKeyPattern   = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
 	labelValuePattern = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
 	conditionPattern  = regexp.MustCompile(`^[A-Za-z0-9]{1,20}(:[1-9][0-9]?m)?$`)
@@ -41,19 +44,23 @@ func checkNodeName(v check.V, name string) {
 
 // installation is what pools, nodes and attached nodes all put on a server.
 type installation struct {
-	os, keyPair, runtime string
-	password             clusterkit.Secret
-	storage              *Storage
-	hostname             *HostnameConfig
-	labels, tags         map[string]string
-	taints               []Taint
-	conditions           []string
+	os, keyPair, runtime, runtimeClass string
+	password                           clusterkit.Secret
+	storage                            *Storage
+	hostname                           *HostnameConfig
+	labels, tags                       map[string]string
+	taints                             []Taint
+	conditions                         []string
 }
 
 func (n installation) check(v check.V) {
 	checkLogin(v, n.keyPair, n.password)
 	if v.Creating() && n.keyPair == "" && n.password.IsZero() {
 		v.Addf("keyPair", "is required, unless password is set")
+	}
+	check.OneOf(v, "runtime", n.runtime, "containerd", "docker")
+	if n.runtime == "docker" && !passes(n.runtimeClass, plainRuntime) {
+		v.Addf("runtimeClass", "is %.80q, which needs the runtime containerd", n.runtimeClass)
 	}
 	n.storage.check(v.At("storage"), n.os)
 	check.OneOf(v, "hostnameConfig.type", shape.Value(n.hostname).Type, "privateIp", nameFromNode)
@@ -92,7 +99,7 @@ func (n installation) checkLabels(v check.V) {
 func checkLogin(v check.V, keyPair string, password clusterkit.Secret) {
 	v.Exclusive(map[string]bool{"keyPair": keyPair != "", "password": !password.IsZero()})
 	text, kinds := password.Reveal(), 0
-	if text == "" {
+	if text == "" || isHashed(text) {
 		return
 	}
 	for _, isKind := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, func(r rune) bool { return strings.ContainsRune(allowedSymbols, r) }} {
@@ -118,20 +125,33 @@ func checkScripts(v check.V, before, after string) {
 	}
 }
 
-func checkLimits(v check.V, runtime string, maxPods, dockerBaseSize *int) {
+func (p *PublicIP) check(v check.V, mode ChargingMode) {
+	if p == nil {
+		return
+	}
+	v.Required("iptype", p.IPType != "")
+	v.Required("bandwidthSize", p.BandwidthSize != nil)
+	check.AtLeast(v, "bandwidthSize", p.BandwidthSize, 1)
+	check.OneOf(v, "bandwidthChargeMode", p.BandwidthChargeMode, "bandwidth", "traffic")
+	if p.BandwidthChargeMode == "traffic" && mode == PrePaid {
+		v.Addf("bandwidthChargeMode", `is "traffic", which needs the chargingMode %s`, PostPaid)
+	}
+}
+
+func checkLimits(v check.V, runtimeClass string, maxPods, dockerBaseSize *int) {
 	mostPods := 256
-	if runtime == "kuasar-vmm" {
+	if runtimeClass == "kuasar-vmm" || runtimeClass == "" && !v.Creating() { // the resource may have that class
 		mostPods = 1024
 	}
 	check.Range(v, "maxPods", maxPods, 16, mostPods)
 	check.Range(v, "dockerBaseSize", shape.NonZero(shape.Value(dockerBaseSize)), 10, 500)
 }
 
-func (e *NodeExtendParams) check(v check.V, runtime string, mode ChargingMode) {
+func (e *NodeExtendParams) check(v check.V, runtimeClass string, mode ChargingMode) {
 	if e == nil {
 		return
 	}
-	checkLimits(v, runtime, e.MaxPods, e.DockerBaseSize)
+	checkLimits(v, runtimeClass, e.MaxPods, e.DockerBaseSize)
 	checkScripts(v, shape.Value(e.Preinstall), shape.Value(e.Postinstall))
 	check.AtLeast(v, "kubeReservedMem", e.KubeReservedMem, 0)
 	check.AtLeast(v, "systemReservedMem", e.SystemReservedMem, 0)

@@ -31,10 +31,44 @@ type wireMachine struct {
 	Hostname            HostnameConfig    `json:"hostnameConfig,omitzero"`
 	EnterpriseProjectID string            `json:"serverEnterpriseProjectID,omitzero"`
 	Partition           string            `json:"partition,omitzero"`
+	wirePoolOnly
+}
+
+// wirePoolOnly are the parts of a template that an update may reset when it omits them.
+type wirePoolOnly struct {
+	WaitPostInstall *bool             `json:"waitPostInstallFinish,omitzero"`
+	NameTemplate    *NodeNameTemplate `json:"nodeNameTemplate,omitzero"`
+	PublicIP        *wireEIP          `json:"publicIP,omitzero"`
+}
+
+type wireEIP struct {
+	Type      string `json:"iptype,omitzero"`
+	Bandwidth struct {
+		Size       int    `json:"size,omitzero"`
+		ChargeMode string `json:"chargemode,omitzero"`
+		ShareType  string `json:"sharetype,omitzero"`
+	} `json:"bandwidth,omitzero"`
+}
+
+func (p *PublicIP) wire() *wireEIP {
+	if p == nil {
+		return nil
+	}
+	w := &wireEIP{Type: p.IPType}
+	w.Bandwidth.Size, w.Bandwidth.ChargeMode, w.Bandwidth.ShareType = shape.Value(p.BandwidthSize), p.BandwidthChargeMode, p.ShareType
+	return w
+}
+
+func (w *wireEIP) spec() *PublicIP {
+	if w == nil || w.Type == "" {
+		return nil
+	}
+	return &PublicIP{IPType: w.Type, BandwidthSize: shape.NonZero(w.Bandwidth.Size), BandwidthChargeMode: w.Bandwidth.ChargeMode, ShareType: w.Bandwidth.ShareType}
 }
 
 type wireRuntime struct {
-	Name string `json:"name,omitzero"`
+	Name  string `json:"name,omitzero"`
+	Class string `json:"runtimeClass,omitzero"`
 }
 
 type wireNICs struct {
@@ -82,9 +116,10 @@ func (p *NodePool) machine() (w wireMachine, err error) {
 		RootVolume: p.RootVolume.wire(), DataVolumes: wireVolumes(p.DataVolumes), Storage: p.Storage.wire(),
 		NICs:   wireNICs{Primary: wireNIC{SubnetID: p.SubnetID, SubnetList: p.SubnetList}},
 		Taints: p.Taints, Labels: p.Labels, Tags: wireTags(p.Tags),
-		Runtime: wireRuntime{p.Runtime}, Conditions: p.InitializedConditions,
+		Runtime: wireRuntime{p.Runtime, p.RuntimeClass}, Conditions: p.InitializedConditions,
 		ExtendParam: shape.Value(p.ExtendParams).wire(), Hostname: shape.Value(p.HostnameConfig),
 		EnterpriseProjectID: p.EnterpriseProjectID, Partition: p.Partition,
+		wirePoolOnly: wirePoolOnly{p.WaitPostInstallFinish, p.NodeNameTemplate, p.PublicIP.wire()},
 	}
 	w.BillingMode, w.ExtendParam.wirePeriod = p.billing().wire()
 	w.Login, err = login(p.KeyPair, p.Password)

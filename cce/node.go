@@ -20,6 +20,7 @@ type NodeInfo struct {
 	// Spec is what CCE reports of the node's spec: no labels, taints, tags, scripts or password.
 	Spec Node
 
+	Ready     bool   // it is [NodeActive], and can take work
 	ServerID  string // the ECS or bare-metal server
 	PrivateIP string // empty at first
 	PublicIP  string // empty without an EIP
@@ -31,7 +32,7 @@ func nodeInfo(clusterID string) func(*wireNode) NodeInfo {
 	return func(w *wireNode) NodeInfo {
 		s := w.Status
 		return NodeInfo{
-			ID: w.id(), Name: w.Metadata.Name, PoolID: w.poolID(), State: s.Phase, Spec: *w.spec(clusterID),
+			ID: w.id(), Name: w.Metadata.Name, PoolID: w.poolID(), State: s.Phase, Ready: w.active(), Spec: *w.spec(clusterID),
 			ServerID: s.ServerID, PrivateIP: s.PrivateIP, PublicIP: s.PublicIP, Outdated: s.UpToDate != nil && !*s.UpToDate,
 			CreatedAt: parseTime(w.Metadata.Created),
 		}

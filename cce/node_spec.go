@@ -5,6 +5,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // Node is the spec of a node outside any pool, on a server that CCE buys. Only
@@ -26,6 +27,8 @@ type Node struct {
 	OS string `json:"os,omitzero"`
 	// Runtime is "containerd" (the usual default) or "docker".
 	Runtime string `json:"runtime,omitzero"`
+	// RuntimeClass is "runc" (the default), or "kata" or "kuasar-vmm" for sandboxed pods.
+	RuntimeClass string `json:"runtimeClass,omitzero"`
 	// KeyPair names the SSH key pair. It or Password is required.
 	KeyPair string `json:"keyPair,omitzero"`
 	// Password is root's, in plain text. Only its hash is sent.
@@ -106,14 +109,11 @@ func (n *Node) check(v check.V) {
 	for i, nic := range n.ExtensionNICs {
 		v.Item("extensionNics", i).Required("subnetId", nic.SubnetID != "")
 	}
-	check.AtLeast(v, "bandwidthSize", n.BandwidthSize, 1)
-	check.OneOf(v, "bandwidthChargeMode", n.BandwidthChargeMode, "bandwidth", "traffic")
 	switch {
 	case n.buysEIP() && n.EIPID != "":
 		v.Addf("eipId", "is set together with the settings of a new EIP; set only one of them")
 	case n.buysEIP():
-		v.Required("iptype", n.IPType != "")
-		v.Required("bandwidthSize", n.BandwidthSize != nil)
+		n.newEIP().check(v, n.ChargingMode)
 	}
 }
 
@@ -123,14 +123,16 @@ func checkAddress(v check.V, field, text string) {
 	}
 }
 
-func (n *Node) buysEIP() bool {
-	return n.IPType != "" || n.BandwidthSize != nil || n.BandwidthChargeMode != "" || n.ShareType != ""
+func (n *Node) newEIP() *PublicIP {
+	return shape.NonZero(PublicIP{n.IPType, n.BandwidthSize, n.BandwidthChargeMode, n.ShareType})
 }
+
+func (n *Node) buysEIP() bool { return n.newEIP() != nil }
 
 // asPool returns the pool that would make such a node, to share its rules and its wire form.
 func (n *Node) asPool() *NodePool {
 	return &NodePool{
-		ClusterID: n.ClusterID, FlavorID: n.FlavorID, AvailabilityZone: n.AvailabilityZone, OS: n.OS, Runtime: n.Runtime,
+		ClusterID: n.ClusterID, FlavorID: n.FlavorID, AvailabilityZone: n.AvailabilityZone, OS: n.OS, Runtime: n.Runtime, RuntimeClass: n.RuntimeClass,
 		KeyPair: n.KeyPair, Password: n.Password, RootVolume: n.RootVolume, DataVolumes: n.DataVolumes, Storage: n.Storage,
 		SubnetID: n.SubnetID, Labels: n.Labels, Taints: n.Taints, Tags: n.Tags,
 		ExtendParams: n.ExtendParams, InitializedConditions: n.InitializedConditions, HostnameConfig: n.HostnameConfig,

@@ -143,7 +143,7 @@ func nodeFields() apply.Table[Node] {
 		{Path: "storage", Effect: replaces, Same: apply.FilledIn(), Seen: apply.Sometimes},
 		{Path: "hostnameConfig", Effect: replaces},
 	}
-	for _, path := range []string{"runtime", "keyPair", "subnetId", "extensionNics", "ecsGroupId", "initializedConditions", "enterpriseProjectId", "partition"} {
+	for _, path := range []string{"runtime", "runtimeClass", "keyPair", "subnetId", "extensionNics", "ecsGroupId", "initializedConditions", "enterpriseProjectId", "partition"} {
 		fields = append(fields, apply.Field[Node]{Path: path, Effect: replaces, Seen: apply.Sometimes})
 	}
 	for _, path := range []string{"password", "fixedIp", "eipId", "iptype", "bandwidthSize", "bandwidthChargeMode", "sharetype", "dedicatedHostId", "labels", "taints", "tags", "extendParams"} {
@@ -227,9 +227,9 @@ func (c *Client) findNewNode(ctx context.Context, run *apply.Run, name string) (
 
 // nodeRemoval is done when the node is gone, by whichever write send makes.
 func (c *Client) nodeRemoval(name string, send func(context.Context, *wireNode) (apply.Receipt, error)) apply.Job {
-	return c.nodes().Removal(func(_ context.Context, _ *apply.Run, w *wireNode) (apply.State, *apply.Step, error) {
-		if w.Status.Phase == phaseLeaving {
-			return w.progress(), nil, nil
+	return c.nodes().Removal(func(ctx context.Context, run *apply.Run, w *wireNode) (apply.State, *apply.Step, error) {
+		if leaving, err := c.beingDeleted(ctx, run, w.Status.Phase, w.Status.JobID); leaving {
+			return w.progress(), nil, err
 		}
 		// Eager, since a node that is stuck must still be able to go.
 		return w.progress(), &apply.Step{Name: name, Eager: true, Send: func(ctx context.Context) (apply.Receipt, error) { return send(ctx, w) }}, nil
@@ -242,7 +242,7 @@ func (c *Client) deleteNode() apply.Verb[struct{}] {
 			if w.Spec.BillingMode != 0 {
 				return apply.Receipt{}, prepaidError(nodeKind, t.ID)
 			}
-			return c.sendNodeDeletion(ctx, t.Cluster, t.ID)
+			return c.sendNodeDeletion(ctx, t.Cluster, w)
 		}), checkTarget(t, "nodeID")
 	}}
 }

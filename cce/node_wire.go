@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -33,6 +35,7 @@ type wireNode struct {
 	} `json:"spec"`
 	Status struct {
 		Phase     string `json:"phase"`
+		JobID     string `json:"jobID"`
 		ServerID  string `json:"serverId"`
 		PrivateIP string `json:"privateIP"`
 		PublicIP  string `json:"publicIP"`
@@ -43,14 +46,7 @@ type wireNode struct {
 type wirePublicIP struct {
 	IDs   []string `json:"ids,omitzero"`
 	Count int      `json:"count,omitzero"`
-	New   struct {
-		Type      string `json:"iptype"`
-		Bandwidth struct {
-			Size       int    `json:"size"`
-			ChargeMode string `json:"chargemode,omitzero"`
-			ShareType  string `json:"sharetype,omitzero"`
-		} `json:"bandwidth"`
-	} `json:"eip,omitzero"`
+	New   *wireEIP `json:"eip,omitzero"`
 }
 
 func (w wireNode) whole() error {
@@ -85,10 +81,38 @@ func (w *wireNode) outdated(template *wireMachine) bool {
 	return differ(w.Spec.OS, template.OS) || differ(w.Spec.Runtime.Name, template.Runtime.Name)
 }
 
+// lagsBehind also compares what CCE's own flag leaves out: the key pair, the
+// subnet and the disks. What either side does not report is no difference.
+func (w *wireNode) lagsBehind(t *wireMachine) bool {
+	s := &w.Spec
+	sameDisk := func(a, b wireVolume) bool {
+		return a.Size == b.Size && strings.EqualFold(string(a.VolumeType), string(b.VolumeType))
+	}
+	lacksDisk := func(want wireVolume) bool {
+		return !slices.ContainsFunc(s.DataVolumes, func(have wireVolume) bool { return sameDisk(want, have) })
+	}
+	subnets := t.NICs.Primary.SubnetList
+	if len(subnets) == 0 {
+		subnets = distinct(t.NICs.Primary.SubnetID)
+	}
+	return w.outdated(t) ||
+		s.Login.SSHKey != "" && !passes(t.Login.SSHKey, s.Login.SSHKey) ||
+		s.NICs.Primary.SubnetID != "" && len(subnets) > 0 && !slices.Contains(subnets, s.NICs.Primary.SubnetID) ||
+		s.RootVolume != nil && t.RootVolume != nil && !sameDisk(*s.RootVolume, *t.RootVolume) ||
+		len(s.DataVolumes) > 0 && slices.ContainsFunc(t.DataVolumes, lacksDisk)
+}
+
+func (w *wireNode) summary(template *wireMachine) clusterkit.NodeSummary {
+	return clusterkit.NodeSummary{
+		ID: w.id(), Name: w.Metadata.Name, State: w.Status.Phase, Ready: w.active(), Failed: w.failed(), Outdated: w.lagsBehind(template),
+		ProviderID: w.id(), PoolID: w.poolID(), MachineType: w.Spec.Flavor, Zone: w.Spec.AZ, CreatedAt: parseTime(w.Metadata.Created),
+	}
+}
+
 func (w *wireNode) spec(clusterID string) *Node {
 	s := &w.Spec
 	n := &Node{
-		ClusterID: clusterID, Name: w.Metadata.Name, FlavorID: s.Flavor, AvailabilityZone: s.AZ, OS: s.OS, Runtime: s.Runtime.Name,
+		ClusterID: clusterID, Name: w.Metadata.Name, FlavorID: s.Flavor, AvailabilityZone: s.AZ, OS: s.OS, Runtime: s.Runtime.Name, RuntimeClass: s.Runtime.Class,
 		KeyPair: s.Login.SSHKey, Storage: s.Storage.spec(), SubnetID: s.NICs.Primary.SubnetID, ECSGroupID: s.ECSGroupID,
 		ExtensionNICs:         shape.Map(s.NICs.Others, func(nic wireNIC) NodeExtensionNIC { return NodeExtensionNIC{nic.SubnetID} }),
 		InitializedConditions: s.Conditions, HostnameConfig: s.hostname(),
@@ -99,13 +123,13 @@ func (w *wireNode) spec(clusterID string) *Node {
 }
 
 func (c *Client) readNode(ctx context.Context, clusterID, id string) (*wireNode, error) {
-	return call[wireNode](ctx, c, get("ShowNode", clusterPath(clusterID, "nodes", id)))
+	return call[wireNode](ctx, c, get("ShowNode", clusterPath(clusterID, "nodes", id)).showingErrors())
 }
 
 // readNodes takes the service's own page, of 2,000.
 func (c *Client) readNodes(ctx context.Context, clusterID string) ([]*wireNode, error) {
 	return transport.ByToken((*wireNode).id, func(marker string) ([]*wireNode, string, error) {
-		page, err := call[wireList[wireNode]](ctx, c, get("ListNodes", clusterPath(clusterID, "nodes")).with("marker", marker))
+		page, err := call[wireList[wireNode]](ctx, c, get("ListNodes", clusterPath(clusterID, "nodes")).with("marker", marker).showingErrors())
 		if err != nil {
 			return nil, "", err
 		}
@@ -151,10 +175,7 @@ func (n *Node) publicIP() *wirePublicIP {
 	case !n.buysEIP():
 		return nil
 	}
-	w := &wirePublicIP{Count: 1}
-	bandwidth := &w.New.Bandwidth
-	w.New.Type, bandwidth.Size, bandwidth.ChargeMode, bandwidth.ShareType = n.IPType, shape.Value(n.BandwidthSize), n.BandwidthChargeMode, n.ShareType
-	return w
+	return &wirePublicIP{Count: 1, New: n.newEIP().wire()}
 }
 
 func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (apply.Receipt, error) {
@@ -165,6 +186,31 @@ func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (ap
 }
 
 // sendNodeDeletion is never repeated, as each call may lower the pool's count.
-func (c *Client) sendNodeDeletion(ctx context.Context, clusterID, id string) (apply.Receipt, error) {
-	return c.start(ctx, once(deleteNode, http.MethodDelete, clusterPath(clusterID, "nodes", id), nil))
+func (c *Client) sendNodeDeletion(ctx context.Context, clusterID string, w *wireNode) (apply.Receipt, error) {
+	r := once(deleteNode, http.MethodDelete, clusterPath(clusterID, "nodes", w.id()), nil)
+	uncounted, err := c.isUncounted(ctx, clusterID, w)
+	if err != nil {
+		return apply.Receipt{}, err
+	}
+	if uncounted {
+		r = r.with("nodepoolScaleDown", "NoScaleDown")
+	}
+	return c.start(ctx, r)
+}
+
+// isUncounted reports whether the other nodes fill a failed node's pool already,
+// as after a failed deletion. Lowering the count again would cost a second node.
+func (c *Client) isUncounted(ctx context.Context, clusterID string, w *wireNode) (bool, error) {
+	if w.poolID() == "" || !w.failed() && w.Status.Phase != NodeDeleting {
+		return false, nil
+	}
+	pool, err := c.readPool(ctx, clusterID, w.poolID())
+	if err != nil {
+		return false, err
+	}
+	nodes, err := c.readNodes(ctx, clusterID)
+	others := slices.DeleteFunc(nodes, func(n *wireNode) bool {
+		return n.poolID() != w.poolID() || n.id() == w.id() || n.Status.Phase == NodeDeleting
+	})
+	return len(others) >= pool.Spec.Count, err
 }

@@ -31,7 +31,7 @@ func poolFields() apply.Table[NodePool] {
 		{Path: "region", Seen: apply.NotState},
 		now("name"),
 		{
-			Path: "initialNodeCount", Effect: clusterkit.Shrinks, EffectOf: countEffect, Skip: countIsNotOurs, Call: scalePool,
+			Path: "initialNodeCount", Effect: clusterkit.Shrinks, Seen: apply.Custom,
 			Note: "in place when raised; left alone while autoscaling is on",
 		},
 		{Path: "ignoreInitialNodeCount", Seen: apply.NotState},
@@ -40,6 +40,7 @@ func poolFields() apply.Table[NodePool] {
 		fixed("availabilityZone"),
 		later("os", apply.AnyCase()),
 		later("runtime", exactly),
+		later("runtimeClass", apply.By(func(class string) string { return cmp.Or(class, plainRuntime) })),
 		later("keyPair", exactly),
 		{Path: "password", Effect: newNodes, Call: updatePool, Seen: apply.Never, Note: "but taking a key pair's place is a change"},
 		later("rootVolume", apply.With(sameVolume)),
@@ -47,6 +48,7 @@ func poolFields() apply.Table[NodePool] {
 		later("storage", apply.FilledIn()),
 		later("subnetId", exactly),
 		later("subnetList", exactly),
+		later("publicIp", exactly),
 		later("securityGroups", apply.AnyOrder()),
 		{Path: "podSecurityGroups", Effect: newNodes, Call: updatePool, Same: apply.AnyOrder(), Seen: apply.Sometimes},
 		{Path: "ecsGroupId", Effect: replaces, EffectOf: serverGroupEffect, Call: updatePool, Note: "new nodes only, to leave a group or in an empty pool"},
@@ -76,6 +78,9 @@ func poolFields() apply.Table[NodePool] {
 		{Path: "extendParams.marketType", Effect: replaces},
 		later("extendParams.spotPrice", exactly),
 		later("initializedConditions", apply.AnyOrder()),
+		later("waitPostInstallFinish", exactly),
+		later("nodeNameTemplate", exactly),
+		now("repairPolicy"),
 		{Path: "hostnameConfig", Effect: replaces},
 		{Path: "enterpriseProjectId", Effect: newNodes, Call: updatePool, Seen: apply.Sometimes},
 		fixed("partition"),
@@ -84,10 +89,6 @@ func poolFields() apply.Table[NodePool] {
 
 func countIsNotOurs(want, have *NodePool) bool {
 	return shape.Value(want.IgnoreInitialNodeCount) || shape.Value(cmp.Or(want.ScallEnable, have.ScallEnable))
-}
-
-func countEffect(want, have *NodePool) clusterkit.Effect {
-	return apply.ShrinksIfLower(want.InitialNodeCount, have.InitialNodeCount)
 }
 
 func serverGroupEffect(want, have *NodePool) clusterkit.Effect {
@@ -129,7 +130,7 @@ func scaleGroupEffect(want, have *NodePool) clusterkit.Effect {
 	return inPlace
 }
 
-func (c *Client) diffPool(_ context.Context, run *apply.Run, want *NodePool, live *wirePool) (apply.Diff, error) {
+func (c *Client) diffPool(ctx context.Context, run *apply.Run, want *NodePool, live *wirePool) (apply.Diff, error) {
 	have := live.spec(want.ClusterID)
 	have.Labels = ownLabels(live.Spec.Template.Labels, want.Labels)
 	fields := poolFields()
@@ -137,13 +138,21 @@ func (c *Client) diffPool(_ context.Context, run *apply.Run, want *NodePool, liv
 		row := &fields[slices.IndexFunc(fields, func(f apply.Field[NodePool]) bool { return f.Path == "password" })]
 		row.Seen, row.Same = apply.Reported, apply.With(clusterkit.Secret.Equal)
 	}
+	settings := fields.Diff(want, have, apply.Call[NodePool]{Name: updatePool, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
+		return c.putPool(ctx, run, live, patch)
+	}})
+	first := awaitsFirstNodes(want, have)
+	if want.InitialNodeCount == nil || *want.InitialNodeCount == live.Spec.Count || countIsNotOurs(want, have) && !first {
+		return settings, nil
+	}
+	step, err := c.resizePoolStep(ctx, run, live, *want.InitialNodeCount)
+	count := apply.Changed(clusterkit.Change{
+		Field: "initialNodeCount", From: apply.Text(have.InitialNodeCount), To: apply.Text(want.InitialNodeCount),
+		Effect: apply.ShrinksIfLower(want.InitialNodeCount, have.InitialNodeCount),
+	}, *step)
+	if first {
+		return append(count, settings...), err
+	}
 	// The template goes first, so that the nodes which a resize adds are made from it.
-	return fields.Diff(want, have,
-		apply.Call[NodePool]{Name: updatePool, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
-			return c.putPool(ctx, run, live, patch)
-		}},
-		apply.Call[NodePool]{Name: scalePool, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
-			return c.resizePool(ctx, run, live, *patch.InitialNodeCount)
-		}},
-	), nil
+	return append(settings, count...), err
 }

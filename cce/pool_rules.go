@@ -33,6 +33,13 @@ func (p *NodePool) check(v check.V) {
 	check.OneOf(v, "labelPolicyOnExistingNodes", p.LabelPolicyOnExistingNodes, refresh, ignore)
 	check.OneOf(v, "taintPolicyOnExistingNodes", p.TaintPolicyOnExistingNodes, refresh, ignore)
 	check.OneOf(v, "tagPolicyOnExistingNodes", p.TagPolicyOnExistingNodes, refresh, ignore)
+	p.PublicIP.check(v.At("publicIp"), p.ChargingMode)
+	if repair := shape.Value(p.RepairPolicy); shape.Value(repair.Enable) {
+		v.Required("repairPolicy.policy", repair.Policy != "")
+	}
+	names := shape.Value(p.NodeNameTemplate)
+	v.Match("nodeNameTemplate.nodeNamePrefix", shape.Value(names.NodeNamePrefix), namePrefixPattern, "of a-z, 0-9, '-' and '.', with a letter first")
+	v.Match("nodeNameTemplate.nodeNameSuffix", shape.Value(names.NodeNameSuffix), nameSuffixPattern, "of a-z, 0-9, '-' and '.', with a letter or digit last")
 
 	if len(p.ExtensionScaleGroups) > 0 && (p.AvailabilityZone == randomZone || p.AvailabilityZone == "" && v.Creating()) {
 		v.Addf("availabilityZone", "is random; must name a zone in a pool with extensionScaleGroups")
@@ -51,11 +58,11 @@ func (p *NodePool) checkMachine(v check.V) {
 		v.Required("flavorId", p.FlavorID != "")
 	}
 	installation{
-		os: p.OS, keyPair: p.KeyPair, password: p.Password, runtime: p.Runtime, storage: p.Storage, hostname: p.HostnameConfig,
+		os: p.OS, keyPair: p.KeyPair, password: p.Password, runtime: p.Runtime, runtimeClass: p.RuntimeClass, storage: p.Storage, hostname: p.HostnameConfig,
 		labels: p.Labels, tags: p.Tags, taints: p.Taints, conditions: p.InitializedConditions,
 	}.check(v)
 	p.checkVolumes(v)
-	p.ExtendParams.check(v.At("extendParams"), p.Runtime, p.ChargingMode)
+	p.ExtendParams.check(v.At("extendParams"), p.RuntimeClass, p.ChargingMode)
 	p.billing().check(v)
 }
 

@@ -30,6 +30,9 @@ type NodePool struct {
 	OS string `json:"os,omitzero"`
 	// Runtime is "containerd" (the usual default) or "docker". New nodes only.
 	Runtime string `json:"runtime,omitzero"`
+	// RuntimeClass is "runc" (the default), or "kata" or "kuasar-vmm" for sandboxed
+	// pods, which need containerd and bare metal in a Turbo cluster. New nodes only.
+	RuntimeClass string `json:"runtimeClass,omitzero"`
 	// KeyPair names the SSH key pair. It or Password is required. New nodes only.
 	KeyPair string `json:"keyPair,omitzero"`
 	// Password is root's, in plain text: 8 to 26 characters of three kinds. Only
@@ -48,6 +51,8 @@ type NodePool struct {
 	SubnetID string `json:"subnetId,omitzero"`
 	// SubnetList holds at most 20 subnets, and wins over SubnetID. New nodes only.
 	SubnetList []string `json:"subnetList,omitzero"`
+	// PublicIP buys an EIP for each node. It cannot be unset again. New nodes only.
+	PublicIP *PublicIP `json:"publicIp,omitzero"`
 	// SecurityGroups replace the cluster's default group, which an empty list restores. New nodes only.
 	SecurityGroups []string `json:"securityGroups,omitzero"`
 	// PodSecurityGroups are at most 5, in a Turbo cluster. New nodes only.
@@ -92,6 +97,13 @@ type NodePool struct {
 	ExtendParams *NodeExtendParams `json:"extendParams,omitzero"`
 	// InitializedConditions are at most two conditions that a node must have before it takes pods. New nodes only.
 	InitializedConditions []string `json:"initializedConditions,omitzero"`
+	// WaitPostInstallFinish keeps pods off a node until its postinstall script
+	// has ended. The default is false. New nodes only.
+	WaitPostInstallFinish *bool `json:"waitPostInstallFinish,omitzero"`
+	// NodeNameTemplate puts text around the names of the nodes. New nodes only.
+	NodeNameTemplate *NodeNameTemplate `json:"nodeNameTemplate,omitzero"`
+	// RepairPolicy says how CCE repairs a broken node. It changes in place.
+	RepairPolicy *RepairPolicy `json:"repairPolicy,omitzero"`
 	// HostnameConfig cannot change.
 	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
 	// EnterpriseProjectID defaults to the cluster's. New nodes only.
@@ -107,6 +119,35 @@ type NodePool struct {
 	Period *int `json:"period,omitzero"`
 	// AutoRenew renews a prepaid period. The default is false.
 	AutoRenew *bool `json:"autoRenew,omitzero"`
+}
+
+// PublicIP is an EIP that is bought with a node, and released with it.
+type PublicIP struct {
+	// Required. The kind of EIP, such as "5_bgp".
+	IPType string `json:"iptype,omitzero"`
+	// Required. The bandwidth in Mbit/s.
+	BandwidthSize *int `json:"bandwidthSize,omitzero"`
+	// BandwidthChargeMode is "bandwidth" (the default), or "traffic" for a node that is not prepaid.
+	BandwidthChargeMode string `json:"bandwidthChargeMode,omitzero"`
+	// ShareType is "PER", for bandwidth that is not shared.
+	ShareType string `json:"sharetype,omitzero"`
+}
+
+// NodeNameTemplate is the text around a node's name, which is otherwise its
+// pool's name and five random characters.
+type NodeNameTemplate struct {
+	// NodeNamePrefix has a-z, 0-9, '-' and '.', with a letter first. "" removes it.
+	NodeNamePrefix *string `json:"nodeNamePrefix,omitzero"`
+	// NodeNameSuffix has a-z, 0-9, '-' and '.', with a letter or digit last. "" removes it.
+	NodeNameSuffix *string `json:"nodeNameSuffix,omitzero"`
+}
+
+// RepairPolicy says how CCE repairs a node whose system or Kubernetes components fail.
+type RepairPolicy struct {
+	// Enable applies Policy in place of CCE's basic repairs. The default is false.
+	Enable *bool `json:"enable,omitzero"`
+	// Policy is "restartNode", which lets CCE reboot the node. Enable needs it.
+	Policy string `json:"policy,omitzero"`
 }
 
 // ExtensionScaleGroup lets a pool grow in another flavor or zone.

@@ -3,13 +3,10 @@ package cce
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -21,8 +18,10 @@ type wirePoolUpdate struct {
 	Metadata wireMetadata `json:"metadata"`
 	Spec     struct {
 		wirePoolSettings
-		// Exactly one of these two is sent: with neither, CCE deletes every node.
-		Count       *int               `json:"initialNodeCount,omitzero"`
+		Type string `json:"type"` // partner clouds refuse an update without it
+		// A missing count is zero, which deletes every node. So it is sent even
+		// beside the flag that ignores it, which partner clouds do not know.
+		Count       int                `json:"initialNodeCount"`
 		IgnoreCount bool               `json:"ignoreInitialNodeCount,omitzero"`
 		ServerGroup *wireServerGroup   `json:"nodeManagementUpdate,omitzero"`
 		Template    wireTemplateUpdate `json:"nodeTemplate"`
@@ -44,6 +43,7 @@ type wireTemplateUpdate struct {
 	Conditions          []string           `json:"initializedConditions,omitzero"`
 	ExtendParam         wireChangingParams `json:"extendParam,omitzero"`
 	EnterpriseProjectID string             `json:"serverEnterpriseProjectID,omitzero"`
+	wirePoolOnly
 }
 
 // putPool sends what patch sets. Where it is unconfirmed what becomes of an
@@ -59,7 +59,8 @@ func (c *Client) putPool(ctx context.Context, run *apply.Run, live *wirePool, pa
 	}
 	body.Metadata.Name = cmp.Or(patch.Name, live.Metadata.Name)
 	body.Spec.wirePoolSettings = patch.settings(live.Spec.wirePoolSettings)
-	body.Spec.Count, body.Spec.IgnoreCount = patch.InitialNodeCount, patch.InitialNodeCount == nil
+	body.Spec.Type = cmp.Or(live.Spec.Type, defaultPoolType)
+	body.Spec.Count, body.Spec.IgnoreCount = *cmp.Or(patch.InitialNodeCount, &live.Spec.Count), patch.InitialNodeCount == nil
 	if patch.ECSGroupID != nil {
 		body.Spec.ServerGroup = &wireServerGroup{*patch.ECSGroupID}
 	}
@@ -80,8 +81,16 @@ func templateUpdate(live *wirePool, patch *NodePool) (wireTemplateUpdate, error)
 	}
 	t := wireTemplateUpdate{
 		OS: set.OS, Login: set.Login, DataVolumes: set.DataVolumes, Taints: set.Taints, Labels: set.Labels, Tags: set.Tags,
-		Runtime: set.Runtime, Conditions: set.Conditions, EnterpriseProjectID: set.EnterpriseProjectID,
+		Conditions: set.Conditions, EnterpriseProjectID: set.EnterpriseProjectID,
 		ExtendParam: *shape.Overlay(&old.ExtendParam.wireChangingParams, &set.ExtendParam.wireChangingParams),
+	}
+	if set.Runtime != (wireRuntime{}) {
+		t.Runtime = *shape.Overlay(&old.Runtime, &set.Runtime)
+	}
+	t.wirePoolOnly = wirePoolOnly{
+		WaitPostInstall: cmp.Or(set.WaitPostInstall, old.WaitPostInstall),
+		NameTemplate:    overlaid(old.NameTemplate, set.NameTemplate),
+		PublicIP:        overlaid(old.PublicIP.spec(), patch.PublicIP).wire(),
 	}
 	t.Login.RemoveUserPassword = patch.KeyPair != "" && old.Login.SSHKey == ""
 	t.Login.RemoveSSHKey = !patch.Password.IsZero() && old.Login.SSHKey != ""
@@ -116,58 +125,3 @@ func mergeVolumes(have, want *Volume) *Volume {
 }
 
 func (w *wirePool) prepaid() bool { return w.Spec.Template.BillingMode != 0 }
-
-// keepsPrepaid refuses a size that only the billing service could bring about.
-func (c *Client) keepsPrepaid(ctx context.Context, run *apply.Run, live *wirePool, size int) error {
-	if !live.prepaid() || size >= live.Spec.Count {
-		return nil
-	}
-	nodes, err := c.watchMembers(ctx, run)
-	paid := 0
-	for _, n := range nodes {
-		if n.Spec.BillingMode != 0 && n.Status.Phase != phaseLeaving {
-			paid++
-		}
-	}
-	if size < paid {
-		return fmt.Errorf("%s: %w: %d of its nodes are prepaid; unsubscribe from them in the billing service", run.Target(), errors.ErrUnsupported, paid)
-	}
-	return err
-}
-
-type wireScale struct {
-	wireType
-	Spec struct {
-		Count  int      `json:"desiredNodeCount"`
-		Groups []string `json:"scaleGroups"`
-	} `json:"spec"`
-}
-
-func (c *Client) resizePool(ctx context.Context, run *apply.Run, live *wirePool, size int) (apply.Receipt, error) {
-	if err := c.keepsPrepaid(ctx, run, live, size); err != nil {
-		return apply.Receipt{}, err
-	}
-	if live.obstacle() != nil {
-		expectWork(run) // or the last resize's failure would pass for this one's
-	}
-	// Beside other groups it is unconfirmed whose nodes desiredNodeCount counts;
-	// initialNodeCount is always the whole pool's.
-	if len(live.Spec.ScaleGroups) > 0 {
-		return c.putPool(ctx, run, live, &NodePool{InitialNodeCount: &size})
-	}
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
-	}
-	body := wireScale{wireType: typed("NodePool")}
-	body.Spec.Count, body.Spec.Groups = size, []string{defaultGroup}
-	r := repeatable(scalePool, http.MethodPost, poolPath(run.Target().Cluster, live.Metadata.UID, "operation", "scale"), body)
-	if live.prepaid() {
-		r.Kind = transport.Once // it places an order
-	}
-	_, err := c.write(ctx, r)
-	// Only its words tell "the pool has that size already" from any other invalid request.
-	if refused, ok := errors.AsType[*clusterkit.APIError](err); ok && strings.Contains(refused.Message, "No scale task needed") {
-		err = nil
-	}
-	return apply.Receipt{State: apply.State{Desired: size}}, err
-}

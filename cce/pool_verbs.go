@@ -15,13 +15,11 @@ import (
 
 func (c *Client) scalePool() apply.Verb[apply.ScaleArgs] {
 	return apply.Verb[apply.ScaleArgs]{Kind: poolKind, Name: "scale", Job: func(t apply.Target, a apply.ScaleArgs) (apply.Job, error) {
-		return c.pools().Toward(func(_ context.Context, run *apply.Run, w *wirePool) (*apply.Step, error) {
+		return c.pools().Toward(func(ctx context.Context, run *apply.Run, w *wirePool) (*apply.Step, error) {
 			if err := a.Permit(t, w.Spec.Autoscaling.Enable && !run.Wrote()); err != nil || w.Spec.Count == a.Size {
 				return nil, err
 			}
-			return &apply.Step{Name: scalePool, Fields: []string{"initialNodeCount"}, Send: func(ctx context.Context) (apply.Receipt, error) {
-				return c.resizePool(ctx, run, w, a.Size)
-			}}, nil
+			return c.resizePoolStep(ctx, run, w, a.Size)
 		}), cmp.Or(checkTarget(t, "poolID"), a.Check())
 	}}
 }
@@ -37,10 +35,10 @@ func checkTarget(t apply.Target, idName string) error {
 func (c *Client) deletePool() apply.Verb[struct{}] {
 	const name = "DeleteNodePool"
 	return apply.Verb[struct{}]{Kind: poolKind, Name: "delete", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
-		return c.pools().Removal(func(_ context.Context, run *apply.Run, w *wirePool) (apply.State, *apply.Step, error) {
+		return c.pools().Removal(func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, *apply.Step, error) {
 			state := w.progress()
-			if w.Status.Phase == phaseLeaving {
-				return state, nil, nil
+			if leaving, err := c.beingDeleted(ctx, run, w.Status.Phase, w.Status.JobID); leaving {
+				return state, nil, err
 			}
 			// CCE refuses while nodes come or go, but a pool that is stuck so must
 			// still be deletable: now and then the service is asked all the same.
@@ -160,8 +158,11 @@ func (c *Client) lookAtRemoval(ctx context.Context, run *apply.Run, ids []string
 			state.Settled, leaving = false, append(leaving, id)
 		case w.Spec.BillingMode != 0:
 			return state, nil, prepaidError(nodeKind, id)
+		case w.failed() && run.Note(id) != "":
+			leaving = append(leaving, id)
+			state.Settled = false
 		case step == nil:
-			step = c.memberDeletion(run, id)
+			step = c.memberDeletion(run, w)
 		}
 	}
 	if step == nil && len(leaving) > 0 && run.Spare() {
@@ -170,9 +171,10 @@ func (c *Client) lookAtRemoval(ctx context.Context, run *apply.Run, ids []string
 	return state, step, err
 }
 
-func (c *Client) memberDeletion(run *apply.Run, id string) *apply.Step {
+func (c *Client) memberDeletion(run *apply.Run, w *wireNode) *apply.Step {
+	id := w.id()
 	return apply.GoneIsDone(&apply.Step{Name: deleteNode + " " + id, Eager: true, Send: func(ctx context.Context) (apply.Receipt, error) {
-		receipt, err := c.sendNodeDeletion(ctx, run.Target().Cluster, id)
+		receipt, err := c.sendNodeDeletion(ctx, run.Target().Cluster, w)
 		run.SetNote(id, receipt.Task)
 		return apply.Receipt{}, err
 	}})

@@ -20,6 +20,9 @@ const (
 	// surplusPatience is how long a pool may rest with failed nodes beyond its
 	// count, which may be those that are about to go.
 	surplusPatience = 5 * time.Minute
+
+	// syncPatience is how long an update waits for running nodes to get its labels, taints and tags.
+	syncPatience = 10 * time.Minute
 )
 
 func (c *Client) pools() apply.Kind[NodePool, *wirePool] {
@@ -121,6 +124,9 @@ func (c *Client) verifyPool(ctx context.Context, run *apply.Run, w *wirePool) (a
 	case len(failed) > 0 && w.Status.Deleting == 0 && (len(nodes) <= state.Desired || w.progress().Settled && run.Overdue(surplusPatience)):
 		failure = apply.Failed(phaseError, "some of the pool's nodes have failed")
 	default:
+		if syncing := w.syncing(); syncing != "" && state.Settled && run.Accepted(updatePool) && !run.Overdue(syncPatience) {
+			state.Settled, state.Message = false, syncing
+		}
 		return state, nil
 	}
 	state.Settled, state.Message = false, failure.Message
@@ -153,6 +159,11 @@ func (w *wirePool) obstacle() *clusterkit.OperationError {
 		return &clusterkit.OperationError{Code: phaseSoldOut, Class: clusterkit.ErrNoCapacity, Message: cmp.Or(notScalable, "no stock or no quota is left")}
 	}
 	return apply.Failed("Scalable", "the pool cannot grow: %s", notScalable)
+}
+
+// syncing says what running nodes are still being given, or is "".
+func (w *wirePool) syncing() string {
+	return cmp.Or(w.condition("TaintSynchronizing", "True"), w.condition("LabelSynchronizing", "True"), w.condition("UserTagsSynchronizing", "True"))
 }
 
 // condition returns the words of a condition that has this status, or "".

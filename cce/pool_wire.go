@@ -12,6 +12,8 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
+const defaultPoolType = "vm"
+
 // What a changed label, taint or tag does on running nodes.
 const (
 	refresh = "refresh"
@@ -28,6 +30,7 @@ type wirePool struct {
 // wirePoolSettings are spelt alike in a create, a read and an update.
 type wirePoolSettings struct {
 	Autoscaling       wireAutoscaling  `json:"autoscaling"`
+	RepairPolicy      *RepairPolicy    `json:"repairPolicy,omitzero"`
 	PodSecurityGroups []wireID         `json:"podSecurityGroups,omitzero"`
 	SecurityGroups    []string         `json:"customSecurityGroups,omitzero"`
 	ScaleGroups       []wireScaleGroup `json:"extensionScaleGroups,omitzero"`
@@ -69,17 +72,29 @@ type wireScaleGroup struct {
 }
 
 type wirePoolStatus struct {
-	Phase      string `json:"phase"`
-	Current    int    `json:"currentNode"`
-	Creating   int    `json:"creatingNode"`
-	Deleting   int    `json:"deletingNode"`
-	Active     int    `json:"activeNode"`
+	Phase      string            `json:"phase"`
+	Current    int               `json:"currentNode"`
+	Creating   int               `json:"creatingNode"`
+	Deleting   int               `json:"deletingNode"`
+	Active     int               `json:"activeNode"`
+	JobID      string            `json:"jobId"`
+	Groups     []wireGroupStatus `json:"scaleGroupStatuses"`
 	Conditions []struct {
 		Type    string `json:"type"`
 		Status  string `json:"status"`
 		Reason  string `json:"reason"`
 		Message string `json:"message"`
 	} `json:"conditions"`
+}
+
+type wireGroupStatus struct {
+	Name     string `json:"name"`
+	Desired  int    `json:"desiredNodeCount"`
+	Existing struct {
+		PrePaid int `json:"prePaid"`
+		Total   int `json:"total"`
+	} `json:"existingNodeCount"`
+	Protected int `json:"scaleDownDisabledNodeCount"`
 }
 
 func (w wirePool) whole() error {
@@ -95,11 +110,11 @@ func poolPath(clusterID, poolID string, below ...string) string {
 
 // Without advanceStatus the conditions are those of the default scale group alone.
 func (c *Client) readPool(ctx context.Context, clusterID, id string) (*wirePool, error) {
-	return call[wirePool](ctx, c, get("ShowNodePool", poolPath(clusterID, id)).with("advanceStatus", "true"))
+	return call[wirePool](ctx, c, get("ShowNodePool", poolPath(clusterID, id)).with("advanceStatus", "true").showingErrors())
 }
 
 func (c *Client) readPools(ctx context.Context, clusterID string) ([]*wirePool, error) {
-	return list[wirePool](ctx, c, get("ListNodePools", clusterPath(clusterID, "nodepools")).with("advanceStatus", "true"))
+	return list[wirePool](ctx, c, get("ListNodePools", clusterPath(clusterID, "nodepools")).with("advanceStatus", "true").showingErrors())
 }
 
 func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
@@ -113,8 +128,8 @@ func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wi
 func (w *wirePool) spec(clusterID string) *NodePool {
 	s, t, a := &w.Spec, w.Spec.Template, w.Spec.Autoscaling
 	p := &NodePool{
-		ClusterID: clusterID, Name: w.Metadata.Name, InitialNodeCount: new(s.Count), Type: cmp.Or(s.Type, "vm"),
-		FlavorID: t.Flavor, AvailabilityZone: t.AZ, OS: t.OS, Runtime: t.Runtime.Name, KeyPair: t.Login.SSHKey,
+		ClusterID: clusterID, Name: w.Metadata.Name, InitialNodeCount: new(s.Count), Type: cmp.Or(s.Type, defaultPoolType),
+		FlavorID: t.Flavor, AvailabilityZone: t.AZ, OS: t.OS, Runtime: t.Runtime.Name, RuntimeClass: t.Runtime.Class, KeyPair: t.Login.SSHKey,
 		Storage: t.Storage.spec(), SubnetID: t.NICs.Primary.SubnetID, SubnetList: t.NICs.Primary.SubnetList,
 		SecurityGroups:    s.SecurityGroups,
 		PodSecurityGroups: shape.Map(s.PodSecurityGroups, func(g wireID) string { return g.ID }),
@@ -130,13 +145,17 @@ func (w *wirePool) spec(clusterID string) *NodePool {
 			return ExtensionScaleGroup{&ScaleGroupMetadata{g.Metadata.Name}, g.Spec}
 		}),
 		ExtendParams: t.ExtendParam.spec(), InitializedConditions: t.Conditions, HostnameConfig: t.hostname(),
+		PublicIP: t.PublicIP.spec(), RepairPolicy: s.RepairPolicy, NodeNameTemplate: t.NameTemplate, WaitPostInstallFinish: t.WaitPostInstall,
 		EnterpriseProjectID: t.EnterpriseProjectID, Partition: t.Partition, ChargingMode: chargingMode(t.BillingMode),
 	}
 	p.RootVolume, p.DataVolumes = t.volumes()
 	return p
 }
 
-func serviceLabel(key string) bool { return strings.Contains(key, "cce.cloud.com") }
+// serviceLabel knows CCE's own labels, and those of a distributed cluster's partitions.
+func serviceLabel(key string) bool {
+	return strings.Contains(key, "cce.cloud.com") || strings.HasPrefix(key, "distribution.io/")
+}
 
 // ownLabels leaves out the labels that CCE adds, but for those that wanted names.
 func ownLabels(labels, wanted map[string]string) map[string]string {
@@ -156,6 +175,7 @@ func (p *NodePool) settings(have wirePoolSettings) wirePoolSettings {
 	a.Cooldown, a.Priority = *cmp.Or(p.ScaleDownCooldownTime, &a.Cooldown), *cmp.Or(p.Priority, &a.Priority)
 	w := wirePoolSettings{
 		Autoscaling:       a,
+		RepairPolicy:      overlaid(have.RepairPolicy, p.RepairPolicy),
 		PodSecurityGroups: shape.Map(p.PodSecurityGroups, func(id string) wireID { return wireID{id} }),
 		SecurityGroups:    have.SecurityGroups,
 		LabelPolicy:       cmp.Or(p.LabelPolicyOnExistingNodes, have.LabelPolicy),
@@ -185,13 +205,16 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, p *NodePool) (app
 	template.AZ = cmp.Or(template.AZ, randomZone) // an empty one is refused
 	body := wirePool{wireType: typed("NodePool"), Metadata: wireMetadata{Name: p.Name}, Spec: wirePoolSpec{
 		wirePoolSettings: p.settings(wirePoolSettings{}),
-		Type:             p.Type,
+		Type:             cmp.Or(p.Type, defaultPoolType), // some releases have no default
 		Template:         &template,
 		Count:            shape.Value(p.InitialNodeCount),
 		ServerGroup:      wireServerGroup{shape.Value(p.ECSGroupID)},
 	}}
+	if p.growsAfterCreate() {
+		body.Spec.Count, body.Spec.Autoscaling.Enable = 0, false
+	}
 	receipt, err := c.start(ctx, once("CreateNodePool", http.MethodPost, clusterPath(p.ClusterID, "nodepools"), body).hiding(template.ExtendParam.secrets(template.Login)...))
-	receipt.State.Desired = body.Spec.Count
+	receipt.State.Desired = shape.Value(p.InitialNodeCount)
 	return receipt, err
 }
 

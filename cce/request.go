@@ -2,6 +2,7 @@ package cce
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,7 @@ const (
 // request is a call before it is signed.
 type request struct {
 	transport.Call
+	host         string // the base URL, unless it is CCE's
 	method, path string
 	query        url.Values
 	body         any
@@ -59,6 +61,10 @@ func (r request) with(key, value string) request {
 	}
 	return r
 }
+
+// showingErrors asks for a failed deletion to show as "Error". Otherwise it
+// shows as "Deleting" for good.
+func (r request) showingErrors() request { return r.with("errorStatus", "true") }
 
 func (r request) hiding(secrets ...string) request {
 	r.secrets = secrets
@@ -114,7 +120,7 @@ func (c *Client) send(ctx context.Context, r request, body []byte, decode func(*
 	if err != nil {
 		return err
 	}
-	target := c.endpoint + strings.ReplaceAll(r.path, projectVariable, url.PathEscape(projectID))
+	target := cmp.Or(r.host, c.endpoint) + strings.ReplaceAll(r.path, projectVariable, url.PathEscape(projectID))
 	return c.transport.Do(ctx, r.Call, func(ctx context.Context, x *transport.Exchange) error {
 		keys, err := x.Credentials(ctx, c.credentials)
 		if err != nil {

@@ -35,12 +35,17 @@ func (s scaler) Nodes(ctx context.Context, clusterID, poolID string) ([]clusterk
 	}
 	nodes, err := s.client.readNodes(ctx, clusterID)
 	nodes = slices.DeleteFunc(nodes, func(w *wireNode) bool { return w.poolID() != poolID })
-	if err == nil && len(nodes) == 0 { // an unknown pool has no nodes either
-		_, err = s.client.readPool(ctx, clusterID, poolID)
+	if err != nil {
+		return nil, err
 	}
-	return shape.Map(nodes, func(w *wireNode) clusterkit.NodeSummary {
-		return clusterkit.NodeSummary{ID: w.id(), Name: w.Metadata.Name, State: w.Status.Phase, Ready: w.active()}
-	}), err
+	template := &wireMachine{}
+	switch pool, err := s.client.readPool(ctx, clusterID, poolID); {
+	case err == nil:
+		template = pool.Spec.Template
+	case len(nodes) == 0 || unlessDenied(err) != nil: // an unknown pool has no nodes either
+		return nil, err
+	}
+	return shape.Map(nodes, func(w *wireNode) clusterkit.NodeSummary { return w.summary(template) }), nil
 }
 
 func (s scaler) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {

@@ -31,6 +31,9 @@ func (p *NodePool) checkVolumes(v check.V) {
 		}
 		volume.check(v.Item("dataVolumes", i), smallest, 32768, bareMetal)
 	}
+	if p.Storage != nil && (p.DataVolumes != nil || v.Creating()) {
+		p.Storage.checkSelected(v.At("storage"), p.DataVolumes)
+	}
 	if !v.Creating() {
 		return
 	}
@@ -115,6 +118,34 @@ func (s *Storage) checkReferences(v check.V) {
 			servedBy[name] = g.Name
 		}
 	}
+}
+
+// checkSelected lets each selector take its disks in turn, as CCE does.
+func (s *Storage) checkSelected(v check.V, volumes []Volume) {
+	free := slices.Clone(volumes)
+	for i, selector := range s.Selectors {
+		if !passes(selector.Type, "evs") {
+			continue
+		}
+		count, found := shape.Value(selector.MatchLabelCount), 0
+		free = slices.DeleteFunc(free, func(d Volume) bool {
+			taken := selector.matches(d) && (count == 0 || found < count)
+			if taken {
+				found++
+			}
+			return taken
+		})
+		if needed := max(count, 1); found < needed {
+			v.Index("selectors", i).Addf("", "matches %d of the dataVolumes that earlier selectors leave; must match %d, so change both together", found, needed)
+		}
+	}
+}
+
+func (s StorageSelector) matches(d Volume) bool {
+	return (s.MatchLabelSize == nil || *s.MatchLabelSize == shape.Value(d.Size)) &&
+		(s.MatchLabelVolumeType == "" || strings.EqualFold(string(s.MatchLabelVolumeType), string(d.VolumeType))) &&
+		(shape.Value(s.MatchLabelMetadataEncrypted) == 0 || d.KMSKeyID != "") &&
+		passes(s.MatchLabelMetadataCmkid, d.KMSKeyID)
 }
 
 func (s StorageSelector) check(v check.V) {

@@ -15,6 +15,23 @@ type ClusterUpgradeInfo struct {
 	TargetVersions []string // those within one upgrade; there may be none
 }
 
+// UpgradePath says which versions a cluster of one version can be upgraded to.
+type UpgradePath struct {
+	Version         string   // such as "v1.31"
+	PlatformVersion string   // CCE's revision of it, as in [ClusterInfo]
+	TargetVersions  []string // those within one upgrade
+}
+
+// ListUpgradePaths returns the region's versions, each with the versions that it
+// can be upgraded to. CCE does not tell which of them a new cluster can have.
+func (c *Client) ListUpgradePaths(ctx context.Context) ([]UpgradePath, error) {
+	w, err := call[wireUpgradePaths](ctx, c, get("ListClusterUpgradePaths", "/api/v3/clusterupgradepaths"))
+	if err != nil {
+		return nil, err
+	}
+	return shape.Map(w.Paths, func(p wireUpgradePath) UpgradePath { return UpgradePath(p) }), nil
+}
+
 // GetClusterUpgrade returns the cluster's exact version and those it can go to.
 func (c *Client) GetClusterUpgrade(ctx context.Context, clusterID string) (*ClusterUpgradeInfo, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
@@ -47,7 +64,7 @@ func (c *Client) UpgradeCluster(ctx context.Context, spec ClusterUpgrade, o clus
 		return clusterState(ctx, run, w)
 	}
 	job := kind.Toward(func(ctx context.Context, run *apply.Run, _ *wireCluster) (*apply.Step, error) {
-		return c.upgradeStep(ctx, run, want)
+		return c.upgradeStep(ctx, run, want, "targetVersion")
 	})
 	return apply.StartWithSpec(ctx, c.engine, "upgrade", apply.Target{Kind: apply.ClusterKind, ID: want.ClusterID}, want, o.Resume, job)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
@@ -26,14 +27,15 @@ type flow struct {
 }
 
 // upgradeStep returns the next step towards the spec's version, or nil at the end.
-func (c *Client) upgradeStep(ctx context.Context, run *apply.Run, u *ClusterUpgrade) (*apply.Step, error) {
+// field is where the caller gave that version.
+func (c *Client) upgradeStep(ctx context.Context, run *apply.Run, u *ClusterUpgrade, field string) (*apply.Step, error) {
 	info, err := c.readUpgradeInfo(ctx, u.ClusterID)
 	if err != nil {
 		return nil, err
 	}
 	order := apply.CompareVersions(info.Version, u.TargetVersion)
 	if order > 0 && !run.Wrote() {
-		return nil, check.Invalid("targetVersion", "is %q; must be above the cluster's version, %s", u.TargetVersion, info.Version)
+		return nil, check.Invalid(field, "is %q; must be above the cluster's version, %s", u.TargetVersion, info.Version)
 	}
 	f, reached := &flow{Client: c, run: run, spec: u}, order >= 0
 	if !reached && u.CurrentVersion != "" && apply.CompareVersions(info.Version, u.CurrentVersion) != 0 {
@@ -43,7 +45,7 @@ func (c *Client) upgradeStep(ctx context.Context, run *apply.Run, u *ClusterUpgr
 		return nil, err
 	}
 	if f.workflow == nil && !reached {
-		return f.open(info.Version), nil
+		return f.open(info.Version), info.checkReach(field, u.TargetVersion)
 	}
 	task, err := f.findUpgradeTask(ctx)
 	if err != nil {
@@ -56,9 +58,18 @@ func (c *Client) upgradeStep(ctx context.Context, run *apply.Run, u *ClusterUpgr
 		}
 	}
 	if reached {
-		return f.postcheck(), nil
+		return f.postcheck(ctx)
 	}
 	return f.prepareAndUpgrade(ctx)
+}
+
+// checkReach goes by the minor version, as the list may hold only the newest
+// patches. An empty list tells nothing.
+func (u *ClusterUpgradeInfo) checkReach(field, target string) error {
+	if len(u.TargetVersions) == 0 || slices.ContainsFunc(u.TargetVersions, func(v string) bool { return minorOf(v) == minorOf(target) }) {
+		return nil
+	}
+	return check.Invalid(field, "is %q, but one upgrade takes the cluster from %s only to %s", target, u.Version, strings.Join(u.TargetVersions, ", "))
 }
 
 // findWorkflow takes the open workflow for the target or, once the cluster has
@@ -178,13 +189,19 @@ func following(taskType, id string) *apply.Step {
 	return &apply.Step{Name: strings.TrimSpace(taskName(taskType) + " " + id), Eager: true, Send: func(context.Context) (apply.Receipt, error) { return receipt, nil }}
 }
 
-func (f *flow) postcheck() *apply.Step {
+// postcheck tells CCE that all is well, so it is not sent over nodes that are not.
+func (f *flow) postcheck(ctx context.Context) (*apply.Step, error) {
 	const name = "CreatePostCheck"
 	if f.workflow == nil || !shape.Value(f.spec.IsPostcheck) || f.run.Accepted(name) {
-		return nil
+		return nil, nil
 	}
 	if _, phase := f.workflow.point(postcheckTask); phase == phaseSuccess {
-		return nil
+		return nil, nil
+	}
+	nodes, err := f.readNodes(ctx, f.spec.ClusterID)
+	if err != nil || slices.ContainsFunc(nodes, func(n *wireNode) bool { return n.failed() || n.Status.Phase == NodeUpgrading }) {
+		f.run.SetNote(upgradedNote, "1")
+		return nil, err
 	}
 	return &apply.Step{Name: name, Send: func(ctx context.Context) (apply.Receipt, error) {
 		body := wireTask{wireType: typed("PostCheckTask"), Spec: f.hop()}
@@ -193,5 +210,5 @@ func (f *flow) postcheck() *apply.Step {
 			err = apply.Failed(w.Status.Phase, "the cluster was upgraded, but the post-check did not pass")
 		}
 		return apply.Receipt{}, err
-	}}
+	}}, nil
 }

@@ -49,6 +49,23 @@ func (c *Client) readUpgradeInfo(ctx context.Context, clusterID string) (*Cluste
 	})(call[wireUpgradeInfo](ctx, c, get("ShowClusterUpgradeInfo", clusterPath(clusterID, "upgradeinfo"))))
 }
 
+type wireUpgradePaths struct {
+	Paths []wireUpgradePath `json:"upgradePaths"`
+}
+
+type wireUpgradePath struct {
+	Version         string   `json:"version"`
+	PlatformVersion string   `json:"platformVersion"`
+	TargetVersions  []string `json:"targetVersions"`
+}
+
+func (w wireUpgradePaths) whole() error {
+	if w.Paths == nil {
+		return transport.Lacks("upgradePaths")
+	}
+	return nil
+}
+
 // wireHop is the spec of a workflow and of its two checks, which must repeat
 // the workflow's versions to the letter.
 type wireHop struct {

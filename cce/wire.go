@@ -25,6 +25,7 @@ type wireMetadata struct {
 	Name        string            `json:"name,omitzero"`
 	Alias       string            `json:"alias,omitzero"`
 	Timezone    string            `json:"timezone,omitzero"`
+	Labels      map[string]string `json:"labels,omitzero"`
 	Annotations map[string]string `json:"annotations,omitzero"`
 	Created     string            `json:"creationTimestamp,omitzero"`
 	Updated     string            `json:"updateTimestamp,omitzero"`
@@ -165,4 +166,12 @@ func flagOf(text, yes string) *bool {
 		return nil
 	}
 	return new(text == yes)
+}
+
+// overlaid is shape.Overlay, but nil if both are.
+func overlaid[T any](base, top *T) *T {
+	if base == nil && top == nil {
+		return nil
+	}
+	return shape.Overlay(base, top)
 }

@@ -103,7 +103,7 @@ func (s *Server) resetNodes(r *fake.Request, c *cluster) fake.Reply {
 	for _, item := range body.Nodes {
 		p, n := c.node(item.NodeID)
 		if reset = append(reset, n); p != nil {
-			n.Wire.Spec = p.nodeSpec()
+			n.reinstall(p)
 		} else {
 			n.Wire.Spec, n.Wire.Metadata.Name = item.Spec.onto(c, n.Wire.Spec), cmp.Or(item.Spec.Name, n.Wire.Metadata.Name)
 		}

@@ -33,7 +33,7 @@ func (s *Server) authenticate(r *fake.Request) *fake.Reply {
 		return refuse("verify aksk signature fail")
 	}
 	inPath := r.PathValue("project")
-	if strings.HasPrefix(r.URL.Path, "/api/") && (r.Header.Get("X-Project-Id") != project || inPath != "" && inPath != project) {
+	if !strings.HasPrefix(r.URL.Path, "/v3/") && (r.Header.Get("X-Project-Id") != project || inPath != "" && inPath != project) {
 		return refuse("the project is not the account's")
 	}
 	return nil

@@ -11,7 +11,10 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
-const latestVersion = "v1.33"
+const (
+	latestVersion   = "v1.33"
+	platformVersion = "cce.5.0"
+)
 
 var versionPattern = regexp.MustCompile(`^v1\.(2[5-9]|3[0-9])(\.\d+)?(-r\d+)?$`)
 
@@ -40,6 +43,21 @@ func (c *cluster) targets() []string {
 		return []string{newest}
 	}
 	return fake.Where([]string{exactVersion(fmt.Sprint("v1.", minorOf(c.Exact)+1))}, func(v string) bool { return v != "" })
+}
+
+func (s *Server) listUpgradePaths(*fake.Request) fake.Reply {
+	type path struct {
+		Version  string   `json:"version"`
+		Platform string   `json:"platformVersion"`
+		Targets  []string `json:"targetVersions"`
+	}
+	var paths []path
+	for minor := 25; minor <= minorOf(latestVersion); minor++ {
+		var c cluster
+		c.setVersion(exactVersion(fmt.Sprint("v1.", minor)))
+		paths = append(paths, path{c.Wire.Spec.Version, platformVersion, c.targets()})
+	}
+	return s.ok(map[string][]path{"upgradePaths": paths})
 }
 
 type wireTemplate struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit/internal/fake"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 const (
@@ -47,7 +48,8 @@ func (s *Server) newCluster(w wireCluster) *cluster {
 	spec, asked := &w.Spec, w.Metadata
 	w.wireType, w.Metadata = typed("Cluster"), s.newMetadata(asked.Name)
 	w.Metadata.Alias, w.Metadata.Timezone = cmp.Or(asked.Alias, asked.Name), asked.Timezone
-	spec.Category, spec.PlatformVersion = "CCE", "cce.5.0"
+	w.Metadata.Labels = map[string]string{"FeatureGates": "elbv3,"} // CCE makes them, and ignores those that were sent
+	spec.Category, spec.PlatformVersion = "CCE", platformVersion
 	if spec.Containers.Mode == "eni" {
 		spec.Category = "Turbo"
 	} else if len(spec.Containers.Ranges) == 0 {
@@ -136,17 +138,23 @@ func (s *Server) nameTaken(name string, except *cluster) bool {
 	return false
 }
 
-func (s *Server) listClusters(*fake.Request) fake.Reply {
+func (s *Server) listClusters(r *fake.Request) fake.Reply {
 	var all []wireCluster
 	for _, id := range s.state.ClusterIDs {
 		if c := s.state.Clusters[id]; c != nil && !c.Ordered {
-			all = append(all, c.Wire)
+			all = append(all, c.render(r))
 		}
 	}
 	return s.ok(listOf(all))
 }
 
-func (s *Server) showCluster(_ *fake.Request, c *cluster) fake.Reply { return s.ok(c.Wire) }
+func (c *cluster) render(r *fake.Request) wireCluster {
+	w := c.Wire
+	w.Status.Phase = shownPhase(r, w.Status.Phase, w.Status.JobID)
+	return w
+}
+
+func (s *Server) showCluster(r *fake.Request, c *cluster) fake.Reply { return s.ok(c.render(r)) }
 
 func (s *Server) updateCluster(r *fake.Request, c *cluster) fake.Reply {
 	var w wireCluster
@@ -159,7 +167,7 @@ func (s *Server) updateCluster(r *fake.Request, c *cluster) fake.Reply {
 		return s.invalid("description holds a character that is not allowed")
 	case s.nameTaken(w.Metadata.Alias, c):
 		return s.refuse(http.StatusConflict, "CCE.01409001", "", "the alias is taken")
-	case len(want.Containers.Ranges) > 0 && have.Containers.Mode != "vpc-router":
+	case len(want.Containers.Ranges)+len(want.Containers.All) > 0 && have.Containers.Mode != "vpc-router":
 		return s.invalid("only a vpc-router cluster takes more container CIDRs")
 	case slices.ContainsFunc(want.Containers.Ranges, func(r wireRange) bool { return slices.Contains(have.Containers.Ranges, r) }):
 		return s.refuse(http.StatusBadRequest, "CCE.01400005", "CCE_CM.0410", "the container CIDR conflicts with one in use")
@@ -167,10 +175,13 @@ func (s *Server) updateCluster(r *fake.Request, c *cluster) fake.Reply {
 		return s.invalid("an ENI subnet cannot be removed")
 	}
 	c.Wire.Metadata.Alias = cmp.Or(w.Metadata.Alias, c.Wire.Metadata.Alias)
-	have.Description, have.AgencyName = cmp.Or(want.Description, have.Description), cmp.Or(want.AgencyName, have.AgencyName)
-	have.DeletionProtection = cmp.Or(want.DeletionProtection, have.DeletionProtection)
+	have.Description = cmp.Or(want.Description, have.Description)
+	have.AgencyName, have.DeletionProtection = want.AgencyName, want.DeletionProtection // omitted, they return to their defaults
 	have.Hosts.SecurityGroup = cmp.Or(want.Hosts.SecurityGroup, have.Hosts.SecurityGroup)
 	have.Containers.Ranges = append(have.Containers.Ranges, want.Containers.Ranges...)
+	if len(want.Containers.All) > 0 {
+		have.Containers.Ranges = shape.Map(want.Containers.All, func(cidr string) wireRange { return wireRange{cidr} })
+	}
 	replace(&have.CustomSANs, want.CustomSANs)
 	replace(&have.ENI.Subnets, want.ENI.Subnets)
 	return s.ok(c.Wire)
@@ -196,13 +207,7 @@ func (s *Server) deleteCluster(r *fake.Request, c *cluster) fake.Reply {
 	case slices.ContainsFunc(c.nodes(), (*node).installing):
 		return s.refuse(http.StatusBadRequest, "CCE.01400024", "", "a node is being created")
 	}
-	j := s.newJob(c, nil, "")
-	c.Wire.Status.Phase = deleting
-	s.world.After(clusterChange, func() {
-		s.endJob(j, "")
-		delete(s.state.Clusters, c.id())
-	})
-	answer := c.Wire
-	answer.Status.JobID = j.id()
-	return s.ok(answer)
+	j := s.startDeletion(c, c.id(), clusterChange, func() { delete(s.state.Clusters, c.id()) }, func() { c.Wire.Status.Phase = inError })
+	c.Wire.Status.Phase, c.Wire.Status.JobID = deleting, j.id()
+	return s.ok(c.Wire)
 }

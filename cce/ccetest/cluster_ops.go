@@ -131,16 +131,17 @@ func (s *Server) createCertificate(r *fake.Request, c *cluster) fake.Reply {
 	pem := func(what string) string {
 		return base64.StdEncoding.EncodeToString([]byte("-----BEGIN " + what + "-----\n" + s.world.Hex(64) + "\n-----END " + what + "-----\n"))
 	}
-	contextOf := func(name string) string {
-		return fmt.Sprintf(`{"name":%q,"context":{"cluster":"%sCluster","user":"user"}}`, name, name)
+	contextOf := func(name, cluster string) string {
+		return fmt.Sprintf(`{"name":%q,"context":{"cluster":%q,"user":"user"}}`, name, cluster)
 	}
-	endpoints, current := c.Wire.Status.Endpoints, "internal"
-	clusters := fmt.Sprintf(`{"name":"internalCluster","cluster":{"server":%q,"certificate-authority-data":%q}}`, endpoints[0].URL, pem("CERTIFICATE"))
-	contexts := contextOf(current)
+	endpoints, current, ca := c.Wire.Status.Endpoints, "internal", pem("CERTIFICATE")
+	clusters := fmt.Sprintf(`{"name":"internalCluster","cluster":{"server":%q,"certificate-authority-data":%q}}`, endpoints[0].URL, ca)
+	contexts := contextOf(current, "internalCluster")
 	if len(endpoints) > 1 {
 		current = "external"
 		clusters += fmt.Sprintf(`,{"name":"externalCluster","cluster":{"server":%q,"insecure-skip-tls-verify":true}}`, endpoints[1].URL)
-		contexts += "," + contextOf(current)
+		clusters += fmt.Sprintf(`,{"name":"externalClusterTLSVerify","cluster":{"server":%q,"certificate-authority-data":%q}}`, endpoints[1].URL, ca)
+		contexts += "," + contextOf(current, "externalCluster") + "," + contextOf("externalTLSVerify", "externalClusterTLSVerify")
 	}
 	return s.ok(json.RawMessage(fmt.Sprintf(`{"kind":"Config","apiVersion":"v1","preferences":{},"clusters":[%s],"contexts":[%s],"current-context":%q,
 		"users":[{"name":"user","user":{"client-certificate-data":%q,"client-key-data":%q}}]}`, clusters, contexts, current, pem("CERTIFICATE"), pem("RSA PRIVATE KEY"))))

@@ -57,6 +57,7 @@ type wireClusterSpec struct {
 	Containers struct {
 		Mode   string      `json:"mode"`
 		Ranges []wireRange `json:"cidrs,omitzero"`
+		All    []string    `json:"containercidrs,omitzero"` // only in an update
 	} `json:"containerNetwork"`
 	ENI struct {
 		Subnets []wireSubnet `json:"subnets,omitzero"`

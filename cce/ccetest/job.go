@@ -62,10 +62,12 @@ func (s *Server) showJob(r *fake.Request) fake.Reply {
 	return s.ok(w)
 }
 
+const soldOut = ": the flavor is sold out"
+
 // shortage is the reason of a job whose machines are out of stock, or "".
 func shortage(r *fake.Request, code string) string {
 	if r.NoCapacity() {
-		return code + ": the flavor is sold out"
+		return code + soldOut
 	}
 	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 const poolLabel = "cce.cloud.com/cce-nodepool"
@@ -30,13 +32,22 @@ type wireMachine struct {
 	Hostname    struct {
 		Type string `json:"type"`
 	} `json:"hostnameConfig,omitzero"`
-	EnterpriseProjectID string `json:"serverEnterpriseProjectID,omitzero"`
-	Partition           string `json:"partition,omitzero"`
-	ECSGroupID          string `json:"ecsGroupId,omitzero"`
+	EnterpriseProjectID string           `json:"serverEnterpriseProjectID,omitzero"`
+	WaitPostInstall     bool             `json:"waitPostInstallFinish,omitzero"`
+	NameTemplate        wireNameTemplate `json:"nodeNameTemplate,omitzero"`
+	PublicIP            json.RawMessage  `json:"publicIP,omitzero"`
+	Partition           string           `json:"partition,omitzero"`
+	ECSGroupID          string           `json:"ecsGroupId,omitzero"`
 }
 
 type wireRuntime struct {
-	Name string `json:"name"`
+	Name  string `json:"name"`
+	Class string `json:"runtimeClass,omitzero"`
+}
+
+type wireNameTemplate struct {
+	Prefix string `json:"nodeNamePrefix,omitzero"`
+	Suffix string `json:"nodeNameSuffix,omitzero"`
 }
 
 type wireNICs struct {
@@ -91,10 +102,45 @@ func (m *wireMachine) fault() string {
 		return "a data volume is null"
 	case !m.Login.usable():
 		return "login needs either sshKey, or a password that is salted and in Base64"
+	case !slices.Contains([]string{"", "docker", "containerd"}, m.Runtime.Name):
+		return "the runtime must be docker or containerd"
 	case !m.Params.takeOrder(m.BillingMode):
 		return "periodType and periodNum are required"
 	}
-	return scriptFault(m.Params.text("alpha.cce/preInstall"), m.Params.text("alpha.cce/postInstall"))
+	return cmp.Or(storageFault(m.Storage, m.DataVolumes), scriptFault(m.Params.text("alpha.cce/preInstall"), m.Params.text("alpha.cce/postInstall")))
+}
+
+// storageFault lets each selector take its disks in turn, by size and type.
+func storageFault(storage json.RawMessage, volumes []*wireVolume) string {
+	var layout struct {
+		Selectors []struct {
+			Name   string            `json:"name"`
+			Type   string            `json:"storageType"`
+			Labels map[string]string `json:"matchLabels"`
+		} `json:"storageSelectors"`
+	}
+	if storage != nil && json.Unmarshal(storage, &layout) != nil {
+		return "storage is not valid"
+	}
+	taken := map[*wireVolume]bool{}
+	for _, selector := range layout.Selectors {
+		if selector.Type != "evs" {
+			continue
+		}
+		fits := func(label, value string) bool { return strings.EqualFold(cmp.Or(selector.Labels[label], value), value) }
+		count, _ := strconv.Atoi(selector.Labels["count"]) // none means all
+		found := 0
+		for _, v := range volumes {
+			if !taken[v] && fits("size", strconv.Itoa(v.Size)) && fits("volumeType", v.VolumeType) && (count == 0 || found < count) {
+				taken[v] = true
+				found++
+			}
+		}
+		if found < max(count, 1) {
+			return "the storage selector " + selector.Name + " does not match the data volumes"
+		}
+	}
+	return ""
 }
 
 func scriptFault(before, after string) string {

@@ -2,7 +2,6 @@ package ccetest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -21,9 +20,10 @@ const (
 )
 
 type node struct {
-	Wire   wireNode
-	Serial int    // its place in the list
-	Group  string // the UID of its scale group, unless that is the default one
+	Wire      wireNode
+	Serial    int    // its place in the list
+	Group     string // the UID of its scale group, unless that is the default one
+	Protected bool   // from a shrink by count
 }
 
 type wireNode struct {
@@ -58,7 +58,7 @@ func (n *node) busy() bool {
 
 // reported leaves out what a read of a node never returns.
 func (m wireMachine) reported() wireMachine {
-	m.Labels, m.Taints, m.Tags = nil, nil, nil
+	m.Labels, m.Taints, m.Tags, m.PublicIP = nil, nil, nil, nil
 	m.Params = params{"ecs:performancetype": m.Params["ecs:performancetype"]}
 	return m
 }
@@ -97,8 +97,9 @@ func (c *cluster) node(id string) (*pool, *node) {
 	return nil, nil
 }
 
-func (n *node) render(p *pool) wireNode {
+func (n *node) render(r *fake.Request, p *pool) wireNode {
 	w := n.Wire
+	w.Status.Phase = shownPhase(r, w.Status.Phase, w.Status.JobID)
 	member := w.Spec.AZ + "#" + w.Spec.Flavor + "#" + w.Spec.OS
 	if p != nil {
 		member = p.Wire.Metadata.UID
@@ -132,6 +133,9 @@ func (s *Server) installAll(r *fake.Request, c *cluster, nodes []*node, phase, c
 	root, reason := s.newJob(c, nil, childType), ""
 	if childType != "" { // only then are servers bought
 		reason = shortage(r, "CCE.01400021")
+		if reason == "" && !s.takeStock(nodes[0].Wire.Spec.Flavor) {
+			reason = "CCE.01400021" + soldOut
+		}
 	}
 	oneFails := reason == "" && r.NodeFailure()
 	for i, n := range nodes {
@@ -150,12 +154,16 @@ func (s *Server) installAll(r *fake.Request, c *cluster, nodes []*node, phase, c
 func (s *Server) retire(c *cluster, p *pool, n *node, then func()) {
 	n.Wire.Status.Phase = deleting
 	s.world.After(nodeDeletion, func() {
-		others := func(other *node) bool { return other != n }
-		if c.Loose = fake.Where(c.Loose, others); p != nil {
-			p.Nodes = fake.Where(p.Nodes, others)
-		}
+		c.drop(p, n)
 		then()
 	})
+}
+
+func (c *cluster) drop(p *pool, n *node) {
+	others := func(other *node) bool { return other != n }
+	if c.Loose = fake.Where(c.Loose, others); p != nil {
+		p.Nodes = fake.Where(p.Nodes, others)
+	}
 }
 
 func (s *Server) createNode(r *fake.Request, c *cluster) fake.Reply {
@@ -164,8 +172,7 @@ func (s *Server) createNode(r *fake.Request, c *cluster) fake.Reply {
 		Metadata wireMetadata `json:"metadata"`
 		Spec     struct {
 			wireMachine
-			Count    int             `json:"count"`
-			PublicIP json.RawMessage `json:"publicIP"`
+			Count int `json:"count"`
 		} `json:"spec"`
 	}
 	if refusal := s.parse(r, &body, &body.wireType, "Node"); refusal != nil {
@@ -207,15 +214,15 @@ func (s *Server) listNodes(r *fake.Request, c *cluster) fake.Reply {
 			NextMarker string `json:"nextMarker,omitzero"`
 		} `json:"pageInfo"`
 	}
-	answer.wireType, answer.Items = typed("List"), shape.Map(fake.Page(rest, 0, limit), func(n *node) wireNode { return n.render(owner[n]) })
+	answer.wireType, answer.Items = typed("List"), shape.Map(fake.Page(rest, 0, limit), func(n *node) wireNode { return n.render(r, owner[n]) })
 	if answer.PageInfo.Count = len(answer.Items); len(rest) > limit {
 		answer.PageInfo.NextMarker = strconv.Itoa(rest[limit-1].Serial)
 	}
 	return s.ok(answer)
 }
 
-func (s *Server) showNode(_ *fake.Request, _ *cluster, p *pool, n *node) fake.Reply {
-	return s.ok(n.render(p))
+func (s *Server) showNode(r *fake.Request, _ *cluster, p *pool, n *node) fake.Reply {
+	return s.ok(n.render(r, p))
 }
 
 func (s *Server) updateNode(r *fake.Request, _ *cluster, p *pool, n *node) fake.Reply {
@@ -229,24 +236,42 @@ func (s *Server) updateNode(r *fake.Request, _ *cluster, p *pool, n *node) fake.
 		return s.invalid("the name is empty, or is the node's hostname")
 	}
 	n.Wire.Metadata.Name = body.Metadata.Name
-	return s.ok(n.render(p))
+	return s.ok(n.render(r, p))
 }
 
 func (s *Server) deleteNode(r *fake.Request, c *cluster, p *pool, n *node) fake.Reply {
 	if n.Wire.Spec.BillingMode != 0 {
 		return s.invalid("a prepaid node must be unsubscribed from")
 	}
-	j := s.newJob(c, nil, "")
-	s.retire(c, p, n, func() { s.endJob(j, "") })
+	j := s.startDeletion(c, n.id(), nodeDeletion, func() { c.drop(p, n) }, func() { n.Wire.Status.Phase = inError })
+	n.Wire.Status.Phase, n.Wire.Status.JobID = deleting, j.id()
 	switch {
 	case p == nil:
 	case r.Query.Get("nodepoolScaleDown") == "NoScaleDown":
-		s.reconcile(c, p, doom{})
+		s.reconcile(c, p, order{})
 	default: // again for a node that is already going, the harsher reading
 		p.Wire.Spec.Count = max(p.Wire.Spec.Count-1, 0)
-		s.reconcile(c, p, doom{})
+		s.reconcile(c, p, order{})
 	}
-	answer := n.render(p)
-	answer.Status.JobID = j.id()
-	return s.ok(answer)
+	return s.ok(n.render(r, p))
+}
+
+func (s *Server) protectNodes(protected bool) clusterHandler {
+	return func(r *fake.Request, c *cluster) fake.Reply {
+		var body struct {
+			wireType
+			Nodes []string `json:"nodeList"`
+		}
+		if refusal := s.parse(r, &body, &body.wireType, "List"); refusal != nil {
+			return *refusal
+		}
+		for _, id := range body.Nodes {
+			_, n := c.node(id)
+			if n == nil {
+				return s.notFound("node", id)
+			}
+			n.Protected = protected
+		}
+		return s.empty(http.StatusOK)
+	}
 }

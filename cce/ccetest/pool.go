@@ -15,7 +15,11 @@ type pool struct {
 	Nodes    []*node
 	Pending  int // resizes that were accepted, but do not show yet
 	SoldOut  bool
-	Deleting bool
+	Resizing string         // the UID of the scale group whose count is not yet that of its nodes
+	Syncing  map[string]int // by condition, the changes that are on their way to the nodes
+
+	DeletionJob string
+	Deleting    bool // false again if that job has failed
 }
 
 type wirePool struct {
@@ -36,6 +40,7 @@ type wirePool struct {
 type wirePoolSettings struct {
 	Count             int               `json:"initialNodeCount,omitzero"`
 	Autoscaling       *wireAutoscaling  `json:"autoscaling"`
+	RepairPolicy      json.RawMessage   `json:"repairPolicy,omitzero"`
 	PodSecurityGroups []json.RawMessage `json:"podSecurityGroups,omitempty"`
 	SecurityGroups    []string          `json:"customSecurityGroups,omitempty"`
 	ScaleGroups       []wireScaleGroup  `json:"extensionScaleGroups,omitempty"`
@@ -60,13 +65,14 @@ type wireScaleGroup struct {
 }
 
 type wirePoolStatus struct {
-	Phase      string          `json:"phase"`
-	Current    int             `json:"currentNode,omitzero"`
-	Creating   int             `json:"creatingNode,omitzero"`
-	Deleting   int             `json:"deletingNode,omitzero"`
-	Active     int             `json:"activeNode,omitzero"`
-	JobID      string          `json:"jobId,omitzero"`
-	Conditions []wireCondition `json:"conditions,omitzero"`
+	Phase      string            `json:"phase"`
+	Current    int               `json:"currentNode,omitzero"`
+	Creating   int               `json:"creatingNode,omitzero"`
+	Deleting   int               `json:"deletingNode,omitzero"`
+	Active     int               `json:"activeNode,omitzero"`
+	JobID      string            `json:"jobId,omitzero"`
+	Conditions []wireCondition   `json:"conditions,omitzero"`
+	Groups     []wireGroupStatus `json:"scaleGroupStatuses,omitzero"`
 }
 
 type wireCondition struct {
@@ -87,7 +93,7 @@ func (s *Server) newPool(c *cluster, w wirePool) *pool {
 	w.Spec.Autoscaling = cmp.Or(w.Spec.Autoscaling, &wireAutoscaling{})
 	groups := w.Spec.ScaleGroups
 	w.Spec.ScaleGroups = nil
-	p := &pool{Wire: w}
+	p := &pool{Wire: w, Syncing: map[string]int{}}
 	s.setScaleGroups(c, p, groups)
 	p.complete(c)
 	c.Pools = append(c.Pools, p)
@@ -101,6 +107,9 @@ func (p *pool) complete(c *cluster) {
 		t.Labels = map[string]string{}
 	}
 	t.Labels[poolLabel] = p.Wire.Metadata.Name
+	if t.Partition != "" {
+		t.Labels["distribution.io/category"], t.Labels["distribution.io/partition"], t.Labels["distribution.io/publicbordergroup"] = "Default", t.Partition, t.Partition
+	}
 }
 
 func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
@@ -123,8 +132,8 @@ func (s *Server) createPool(r *fake.Request, c *cluster) fake.Reply {
 		return *refusal
 	}
 	p := s.newPool(c, w)
-	s.reconcile(c, p, doomOf(r, w.Spec.Count > 0))
-	return s.reply(http.StatusCreated, p.render())
+	s.reconcile(c, p, orderOf(r, w.Spec.Count > 0))
+	return s.reply(http.StatusCreated, p.render(r))
 }
 
 func (s *Server) checkCount(c *cluster, old int, w wirePoolSettings) *fake.Reply {
@@ -138,18 +147,21 @@ func (s *Server) checkCount(c *cluster, old int, w wirePoolSettings) *fake.Reply
 	return nil
 }
 
-func (s *Server) listPools(_ *fake.Request, c *cluster) fake.Reply {
-	return s.ok(listOf(shape.Map(c.Pools, (*pool).render)))
+func (s *Server) listPools(r *fake.Request, c *cluster) fake.Reply {
+	return s.ok(listOf(shape.Map(c.Pools, func(p *pool) wirePool { return p.render(r) })))
 }
 
-func (s *Server) showPool(_ *fake.Request, _ *cluster, p *pool) fake.Reply { return s.ok(p.render()) }
+func (s *Server) showPool(r *fake.Request, _ *cluster, p *pool) fake.Reply { return s.ok(p.render(r)) }
 
 func (s *Server) scalePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	var body struct {
 		wireType
 		Spec struct {
-			Count  int      `json:"desiredNodeCount"`
-			Groups []string `json:"scaleGroups"`
+			Count   int      `json:"desiredNodeCount"`
+			Groups  []string `json:"scaleGroups"`
+			Options struct {
+				Policy string `json:"scalePolicy"`
+			} `json:"options"`
 		} `json:"spec"`
 	}
 	if refusal := s.parse(r, &body, &body.wireType, "NodePool"); refusal != nil {
@@ -165,19 +177,24 @@ func (s *Server) scalePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	if refusal := s.checkCount(c, p.Wire.Spec.Count, wirePoolSettings{Count: count}); refusal != nil {
 		return *refusal
 	}
-	s.resize(r, c, p, count)
+	named := fake.Where(p.groups(), func(g group) bool { return slices.Contains(groups, g.name) })
+	switch {
+	case len(named) != len(groups):
+		return s.invalid("scaleGroups names a group that the node pool does not have")
+	case p.Wire.Spec.Count-count > p.desiredIn(named[0]):
+		return s.invalid("the scale group %s has too few nodes to scale in", groups[0])
+	}
+	s.resize(r, c, p, count, named, body.Spec.Options.Policy == "AZBalance")
 	return s.reply(http.StatusAccepted, struct{}{})
 }
 
-func (s *Server) deletePool(_ *fake.Request, c *cluster, p *pool) fake.Reply {
+func (s *Server) deletePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	if c.Wire.Status.Phase != available {
 		return s.refuse(http.StatusForbidden, "CCE.01403009", "", "the cluster's state does not allow deleting a node pool")
 	}
-	if status := p.render().Status; p.Pending+status.Creating+status.Deleting > 0 {
+	if status := p.render(r).Status; p.Pending+status.Creating+status.Deleting > 0 {
 		return s.poolBusy()
 	}
-	j := s.newJob(c, nil, "")
-	p.Deleting = true
 	for _, n := range p.Nodes {
 		n.Wire.Status.Phase = deleting
 	}
@@ -185,11 +202,8 @@ func (s *Server) deletePool(_ *fake.Request, c *cluster, p *pool) fake.Reply {
 	if len(p.Nodes) == 0 {
 		takes = phaseLag
 	}
-	s.world.After(takes, func() {
-		s.endJob(j, "")
-		c.Pools = fake.Where(c.Pools, func(other *pool) bool { return other != p })
-	})
-	answer := p.render()
-	answer.Status.JobID = j.id()
-	return s.ok(answer)
+	gone := func() { c.Pools = fake.Where(c.Pools, func(other *pool) bool { return other != p }) }
+	j := s.startDeletion(c, p.Wire.Metadata.UID, takes, gone, func() { p.Deleting, p.Nodes = false, nil })
+	p.Deleting, p.DeletionJob = true, j.id()
+	return s.ok(p.render(r))
 }

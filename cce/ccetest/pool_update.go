@@ -55,15 +55,17 @@ func (s *Server) updatePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	if want.ServerGroup != nil {
 		have.ServerGroup.ID = want.ServerGroup.ID
 	}
+	have.RepairPolicy = want.RepairPolicy
+	s.syncNodes(p, &want.Template)
 	want.Template.applyTo(&have.Template)
 	p.complete(c)
 	if want.Count != have.Count { // an omitted count is zero
-		s.resize(r, c, p, want.Count)
+		s.resize(r, c, p, want.Count, nil, false)
 	}
 	if want.ScaleGroups != nil {
 		s.setScaleGroups(c, p, want.ScaleGroups)
 	}
-	return s.ok(p.render())
+	return s.ok(p.render(r))
 }
 
 func groupFault(p *pool, body *wirePoolUpdate) string {
@@ -90,7 +92,25 @@ func (t *wireTemplateUpdate) faultOver(have *wireMachine, otherGroups bool) stri
 	case hasKey && have.Login.SSHKey == "" && !l.RemoveUserPassword, hasPassword && have.Login.SSHKey != "" && !l.RemoveSSHKey:
 		return "a node pool cannot have both a key pair and a password"
 	}
-	return scriptFault(t.Params.text("alpha.cce/preInstall"), t.Params.text("alpha.cce/postInstall"))
+	storage, volumes := have.Storage, have.DataVolumes
+	replace(&storage, t.Storage)
+	replace(&volumes, t.NewData)
+	return cmp.Or(storageFault(storage, volumes), scriptFault(t.Params.text("alpha.cce/preInstall"), t.Params.text("alpha.cce/postInstall")))
+}
+
+// syncNodes shows, for a while, that running nodes are being given what was sent.
+func (s *Server) syncNodes(p *pool, t *wireTemplateUpdate) {
+	spec := &p.Wire.Spec
+	for condition, due := range map[string]bool{
+		"LabelSynchronizing":    t.Labels != nil && spec.LabelPolicy != "ignore",
+		"TaintSynchronizing":    t.Taints != nil && spec.TaintPolicy != "ignore",
+		"UserTagsSynchronizing": t.Tags != nil && spec.TagPolicy == "refresh",
+	} {
+		if due && len(p.Nodes) > 0 {
+			p.Syncing[condition]++
+			s.world.After(nodeSync, func() { p.Syncing[condition]-- })
+		}
+	}
 }
 
 func (t *wireTemplateUpdate) applyTo(m *wireMachine) {
@@ -102,6 +122,7 @@ func (t *wireTemplateUpdate) applyTo(m *wireMachine) {
 	}
 	m.OS, m.Runtime, m.RootVolume = cmp.Or(t.OS, m.OS), cmp.Or(t.Runtime, m.Runtime), cmp.Or(t.NewRoot, m.RootVolume)
 	m.EnterpriseProjectID, m.Params = cmp.Or(t.EnterpriseProjectID, m.EnterpriseProjectID), t.Params.over(m.Params)
+	m.WaitPostInstall, m.NameTemplate, m.PublicIP = t.WaitPostInstall, t.NameTemplate, t.PublicIP // omitted, they are reset: the harsher reading
 	fake.Set(&m.NICs, t.NewNICs)
 	replace(&m.DataVolumes, t.NewData)
 	replace(&m.Storage, t.Storage)
@@ -151,7 +172,7 @@ func (s *Server) upgradePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 		return s.locked()
 	}
 	for _, n := range nodes {
-		n.Wire.Spec = p.nodeSpec()
+		n.reinstall(p)
 	}
 	return s.started(s.installAll(r, c, nodes, "Upgrading", ""))
 }

@@ -1,6 +1,7 @@
 package ccetest
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -12,24 +13,32 @@ const (
 	serverStart  = time.Minute
 	nodeInstall  = 4 * time.Minute
 	nodeDeletion = 90 * time.Second
+	nodeSync     = 20 * time.Second
 )
 
-// doom is how the nodes of one request are to fail.
-type doom struct{ soldOut, oneFails bool }
+// order is where the nodes of one request come or go, and how they are to fail.
+type order struct {
+	groups            []group // none means that the default group grows, and any shrinks
+	balance           bool
+	soldOut, oneFails bool
+}
 
-func doomOf(r *fake.Request, grows bool) doom {
-	soldOut := grows && r.NoCapacity()
-	return doom{soldOut, grows && !soldOut && r.NodeFailure()}
+func orderOf(r *fake.Request, grows bool) order {
+	noCapacity := grows && r.NoCapacity()
+	return order{soldOut: noCapacity, oneFails: grows && !noCapacity && r.NodeFailure()}
 }
 
 // resize shows the new count at once, and the work only later.
-func (s *Server) resize(r *fake.Request, c *cluster, p *pool, count int) {
-	d := doomOf(r, count > len(p.staying()))
+func (s *Server) resize(r *fake.Request, c *cluster, p *pool, count int, groups []group, balance bool) {
+	o := orderOf(r, count > len(p.staying()))
+	if o.groups, o.balance = groups, balance; groups != nil {
+		p.Resizing = groups[0].uid
+	}
 	p.Wire.Spec.Count = count
 	p.Pending++
 	s.world.After(phaseLag, func() {
 		p.Pending--
-		s.reconcile(c, p, d)
+		s.reconcile(c, p, o)
 	})
 }
 
@@ -37,39 +46,54 @@ func (p *pool) staying() []*node {
 	return fake.Where(p.Nodes, func(n *node) bool { return n.Wire.Status.Phase != deleting })
 }
 
-// reconcile starts the work that brings the pool to its count. Failed nodes go first, then the newest.
-func (s *Server) reconcile(c *cluster, p *pool, d doom) {
+// reconcile starts the work that brings the pool to its count.
+func (s *Server) reconcile(c *cluster, p *pool, o order) {
 	staying, count := p.staying(), p.Wire.Spec.Count
-	if p.SoldOut = d.soldOut; p.SoldOut {
+	if p.SoldOut = o.soldOut; p.SoldOut {
 		return
 	}
-	healthy := func(n *node) bool { return n.Wire.Status.Phase != inError }
-	staying = append(fake.Where(staying, healthy), slices.DeleteFunc(staying, healthy)...)
-	for _, n := range staying[min(count, len(staying)):] {
+	for _, n := range o.surplus(staying, len(staying)-count) {
 		s.retire(c, p, n, func() {})
 	}
+	if o.groups == nil {
+		o.groups = p.groups()[:1]
+	}
 	for i := len(staying); i < count; i++ {
-		s.install(s.newMember(p), d.oneFails && i == count-1)
+		g, found := s.groupToGrow(p, o)
+		if p.SoldOut = !found; p.SoldOut {
+			return
+		}
+		s.install(s.newMember(p, g), o.oneFails && i == count-1)
 	}
 }
 
-// newMember spreads a pool's nodes over its scale groups in turn.
-func (s *Server) newMember(p *pool) *node {
-	n := s.newNode(p.Wire.Metadata.Name+"-"+s.world.Hex(5), s.world.UUID(), p.nodeSpec())
-	groups := p.Wire.Spec.ScaleGroups
-	if turn := len(p.Nodes) % (len(groups) + 1); turn > 0 {
-		n.Group = groups[turn-1].Metadata.UID
+// surplus picks up to n nodes to go: the failed ones, and then the newest.
+func (o order) surplus(nodes []*node, n int) []*node {
+	nodes = fake.Where(nodes, func(n *node) bool { return !n.Protected && (len(o.groups) != 1 || n.Group == o.groups[0].uid) })
+	healthy := func(n *node) bool { return n.Wire.Status.Phase != inError }
+	nodes = append(fake.Where(nodes, healthy), slices.DeleteFunc(nodes, healthy)...)
+	return nodes[len(nodes)-min(max(n, 0), len(nodes)):]
+}
+
+func (s *Server) newMember(p *pool, g group) *node {
+	t := &p.Wire.Spec.Template
+	spec := t.reported()
+	if spec.Flavor, spec.AZ = g.flavor, g.zone; spec.AZ == "random" {
+		spec.AZ = region + "a"
+	}
+	n := s.newNode(t.NameTemplate.Prefix+p.Wire.Metadata.Name+"-"+s.world.Hex(5)+t.NameTemplate.Suffix, s.world.UUID(), spec)
+	if n.Group = g.uid; t.PublicIP != nil {
+		n.Wire.Status.PublicIP = EIPAddress(n.id())
 	}
 	p.Nodes = append(p.Nodes, n)
 	return n
 }
 
-func (p *pool) nodeSpec() wireMachine {
-	m := p.Wire.Spec.Template.reported()
-	if m.AZ == "random" {
-		m.AZ = region + "a"
-	}
-	return m
+// reinstall gives a node its pool's template, but for the hardware.
+func (n *node) reinstall(p *pool) {
+	m, old := p.Wire.Spec.Template.reported(), n.Wire.Spec
+	m.Flavor, m.AZ, m.RootVolume, m.DataVolumes, m.NICs = old.Flavor, old.AZ, old.RootVolume, old.DataVolumes, old.NICs
+	n.Wire.Spec = m
 }
 
 // fill gives the pool size active nodes at once.
@@ -77,14 +101,14 @@ func (s *Server) fill(p *pool, size int) {
 	size = max(size, 0)
 	p.Wire.Spec.Count, p.SoldOut, p.Nodes = size, false, slices.Clone(p.Nodes[:min(size, len(p.Nodes))])
 	for len(p.Nodes) < size {
-		s.newMember(p)
+		s.newMember(p, p.groups()[0])
 	}
 	for _, n := range p.Nodes {
 		n.Wire.Status.Phase = active
 	}
 }
 
-func (p *pool) render() wirePool {
+func (p *pool) render(r *fake.Request) wirePool {
 	w, building := p.Wire, false
 	w.Status = wirePoolStatus{Conditions: []wireCondition{{Type: "Scalable", Status: "True"}}}
 	status := &w.Status
@@ -100,9 +124,13 @@ func (p *pool) render() wirePool {
 		}
 	}
 	status.Current = len(p.Nodes) - status.Deleting
+	status.JobID, status.Groups = p.DeletionJob, p.groupStatuses()
 	switch {
 	case p.Deleting:
 		status.Phase = deleting
+	case p.DeletionJob != "":
+		status.Phase = shownPhase(r, inError, p.DeletionJob)
+		status.Conditions = append(status.Conditions, wireCondition{inError, "True", "the deletion has failed"})
 	case p.SoldOut:
 		status.Phase = "SoldOut"
 		status.Conditions = []wireCondition{{Type: "Scalable", Status: "False"}, {"ResourceInsufficient", "True", "the flavor is sold out"}}
@@ -110,6 +138,11 @@ func (p *pool) render() wirePool {
 		status.Phase = "Synchronizing"
 	case status.Creating > 0:
 		status.Phase = "Synchronized"
+	}
+	for _, condition := range slices.Sorted(maps.Keys(p.Syncing)) {
+		if p.Syncing[condition] > 0 {
+			status.Conditions = append(status.Conditions, wireCondition{Type: condition, Status: "True"})
+		}
 	}
 	return w
 }

@@ -34,6 +34,7 @@ type wireMetadata struct {
 	Name        string            `json:"name,omitzero"`
 	Alias       string            `json:"alias,omitzero"`
 	Timezone    string            `json:"timezone,omitzero"`
+	Labels      map[string]string `json:"labels,omitzero"`
 	Annotations map[string]string `json:"annotations,omitzero"`
 	Created     string            `json:"creationTimestamp,omitzero"`
 	Updated     string            `json:"updateTimestamp,omitzero"`

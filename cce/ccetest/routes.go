@@ -15,6 +15,9 @@ func (s *Server) routes() *fake.Mux {
 	const projectPath = "/api/v3/projects/{project}"
 	mux := &fake.Mux{}
 	mux.Add("GET /v3/projects", "KeystoneListProjects", s.listProjects)
+	mux.Add("GET /v1/{project}/cloudservers/flavors", "ListFlavors", s.listFlavors)
+	mux.Add("GET /api/v2/availabilityZones", "GetAvaliableZone", s.listZones)
+	mux.Add("GET /api/v3/clusterupgradepaths", "ListClusterUpgradePaths", s.listUpgradePaths)
 	mux.Add("GET "+projectPath+"/jobs/{id}", "ShowJob", s.showJob)
 	mux.Add("POST "+projectPath+"/clusters", "CreateCluster", s.createCluster)
 	mux.Add("GET "+projectPath+"/clusters", "ListClusters", s.listClusters)
@@ -49,6 +52,8 @@ func (s *Server) routes() *fake.Mux {
 	add("POST", "/nodes/add", "AddNode", s.open(s.addNodes))
 	add("POST", "/nodes/reset", "ResetNode", s.open(s.resetNodes))
 	add("PUT", "/nodes/operation/remove", "RemoveNode", s.open(s.removeNodes))
+	add("POST", "/nodes/locknodescaledown", "LockNodepoolNodeScaleDown", s.protectNodes(true))
+	add("POST", "/nodes/unlocknodescaledown", "UnlockNodepoolNodeScaleDown", s.protectNodes(false))
 	add("GET", "/nodes/{id}", "ShowNode", s.onNode(s.showNode))
 	add("PUT", "/nodes/{id}", "UpdateNode", s.onNode(s.updateNode))
 	add("DELETE", "/nodes/{id}", "DeleteNode", s.open(s.onNode(s.deleteNode)))

@@ -1,10 +1,15 @@
-// Package ccetest is a fake of Huawei's CCE API, and of the IAM call that looks
-// up a project. Huawei's own SDK works against it, given its address and project.
+// Package ccetest is a fake of Huawei's CCE API, of the IAM call that looks up a
+// project, and of ECS's list of flavors. Huawei's own SDK works against it, given its address and project.
 //
-// It has the service's traps: an update without a count empties a pool, a scale
-// group without its UID is made anew, a pool's old phase outlives a resize, a job
-// lists its children without theirs, an add-on's update resets what it omits, and
-// a component's unknown parameter is dropped without a word.
+// It has the service's traps:
+//   - An update without a count empties a pool.
+//   - Updates of clusters, pools and add-ons reset some of what they omit.
+//   - A scale group without its UID is made anew.
+//   - Only the scale call puts nodes in a group other than the default one.
+//   - A pool's old phase outlives a resize.
+//   - A failed deletion shows as "Deleting" unless the read sends errorStatus.
+//   - A job lists its children without theirs.
+//   - A component's unknown parameter is dropped without a word.
 //
 // No traffic was recorded, so durations are estimates, and where a fact is
 // unconfirmed it takes one reading: two pools or nodes may share a name, a reset
@@ -37,15 +42,18 @@ type Server struct {
 }
 
 type state struct {
-	ClusterIDs []string // oldest first
-	Clusters   map[string]*cluster
-	Jobs       map[string]*job
-	Nodes      int // made so far
+	ClusterIDs  []string // oldest first
+	Clusters    map[string]*cluster
+	Jobs        map[string]*job
+	Nodes       int             // made so far
+	Stock       map[string]int  // by flavor; one that is absent has no limit
+	Undeletable map[string]bool // the IDs whose next deletion fails
 }
 
 // NewServer starts a fake with no clusters. Close it when done.
 func NewServer(o clustertest.Options) *Server {
 	s := &Server{world: fake.NewWorld(o.RealDurations), state: state{Clusters: map[string]*cluster{}, Jobs: map[string]*job{}}}
+	s.state.Stock, s.state.Undeletable = map[string]int{}, map[string]bool{}
 	mux := s.routes()
 	s.Server = clustertest.NewServer(o, fake.Service{
 		World: s.world,
@@ -123,4 +131,16 @@ func (s *Server) SetState(id, phase string) {
 			}
 		}
 	})
+}
+
+// SetStock lets n more servers of the flavor be made. After that a pool is
+// "SoldOut", and the job of a single node fails. Flavors have no limit at first.
+func (s *Server) SetStock(flavor string, n int) {
+	s.world.Do(func() { s.state.Stock[flavor] = max(n, 0) })
+}
+
+// FailDeletion makes the next deletion of a cluster, pool or node fail after it
+// was accepted. The resource stays in the phase "Error", and can be deleted again.
+func (s *Server) FailDeletion(id string) {
+	s.world.Do(func() { s.state.Undeletable[id] = true })
 }

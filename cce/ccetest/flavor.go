@@ -1,0 +1,68 @@
+package ccetest
+
+import (
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/fake"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+type wireFlavor struct {
+	ID    string            `json:"id"`
+	Name  string            `json:"name"`
+	CPUs  string            `json:"vcpus"`
+	RAM   int               `json:"ram"`
+	Specs map[string]string `json:"os_extra_specs"`
+}
+
+const (
+	regionStatus = "cond:operation:status"
+	zoneStatus   = "cond:operation:az"
+)
+
+func flavors() []wireFlavor {
+	flavor := func(name, cpus string, gib int, specs map[string]string) wireFlavor {
+		return wireFlavor{name, name, cpus, gib * 1024, specs}
+	}
+	return []wireFlavor{
+		flavor("c7.2xlarge.2", "8", 16, map[string]string{regionStatus: "normal"}),
+		flavor("c7.xlarge.2", "4", 8, map[string]string{regionStatus: "normal"}),
+		flavor("kc1.xlarge.2", "4", 8, map[string]string{regionStatus: "normal", zoneStatus: region + "c(abandon)", "ecs:instance_architecture": "arm64"}),
+		flavor("m7.large.8", "2", 16, map[string]string{regionStatus: "promotion"}),
+		flavor("pi2.2xlarge.4", "8", 32, map[string]string{regionStatus: "abandon", zoneStatus: region + "a(normal), " + region + "b(sellout)", "pci_passthrough:alias": "nvidia-t4:1"}),
+		flavor("s3.large.2", "2", 4, map[string]string{regionStatus: "abandon"}),
+	}
+}
+
+func (s *Server) listFlavors(r *fake.Request) fake.Reply {
+	listed := fake.Where(flavors(), func(f wireFlavor) bool { return f.ID > r.Query.Get("marker") })
+	sellOut := strings.NewReplacer("normal", "sellout", "promotion", "sellout")
+	for _, f := range listed {
+		for key, value := range f.Specs {
+			if !s.inStock(f.ID) {
+				f.Specs[key] = sellOut.Replace(value)
+			}
+		}
+	}
+	return s.ok(map[string][]wireFlavor{"flavors": listed})
+}
+
+func (s *Server) listZones(*fake.Request) fake.Reply {
+	return s.ok(shape.Map([]string{"a", "b", "c"}, func(letter string) map[string]string {
+		return map[string]string{"id": region + letter, "name": region + letter, "category": "Default"}
+	}))
+}
+
+func (s *Server) inStock(flavor string) bool {
+	left, limited := s.state.Stock[flavor]
+	return !limited || left > 0
+}
+
+// takeStock reports whether a server of the flavor can be made, and counts it.
+func (s *Server) takeStock(flavor string) bool {
+	available := s.inStock(flavor)
+	if s.state.Stock[flavor] > 0 {
+		s.state.Stock[flavor]--
+	}
+	return available
+}
