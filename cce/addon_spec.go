@@ -9,16 +9,17 @@ import (
 
 // Addon is the spec of an add-on. A cluster has at most one of each template.
 type Addon struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID is the add-on's cluster. Update and a topology need none.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// TemplateName is required, such as "autoscaler". It cannot change.
+	// Required. TemplateName says which add-on it is, such as "autoscaler". It cannot
+	// change.
 	TemplateName string `json:"templateName,omitzero"`
-	// Version defaults to the latest that suits the cluster. It changes in
-	// place, and the add-on keeps its values.
+	// Version is the template's version, by default the latest that suits the cluster. It
+	// changes in place, and the add-on keeps its values.
 	Version string `json:"version,omitzero"`
-	// Values change in place.
+	// Values are the add-on's settings. They change in place.
 	Values *AddonValues `json:"values,omitzero"`
 }
 
@@ -30,14 +31,21 @@ type AddonValues struct {
 	// Basic holds where the images are, and the like. It seldom needs setting.
 	Basic map[string]string `json:"basic,omitzero"`
 	// BasicJSON is Basic as JSON.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	BasicJSON json.RawMessage `json:"basicJson,omitzero"`
 	// Custom holds the add-on's own settings.
 	Custom map[string]string `json:"custom,omitzero"`
 	// CustomJSON is Custom as JSON.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	CustomJSON json.RawMessage `json:"customJson,omitzero"`
-	// Flavor holds replicas and resources. At install, a "name" picks the template's flavor of that name.
+	// Flavor holds replicas and resources. A "name" picks the template's flavor of that
+	// name.
 	Flavor map[string]string `json:"flavor,omitzero"`
 	// FlavorJSON is Flavor as JSON.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	FlavorJSON json.RawMessage `json:"flavorJson,omitzero"`
 }
 

@@ -84,3 +84,11 @@ func TestListAddonTemplates(t *testing.T) {
 		testkit.Says(t, string(v.Input), `"basic"`, `"parameters"`, `"flavor1"`)
 	})
 }
+
+func TestAnotherFlavorsNameBringsItsReplicas(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: &cce.AddonValues{Flavor: map[string]string{"name": "HA"}}}
+		testkit.Done(w.EnsureAddon(t.Context(), spec, safely))(t)
+		testkit.Says(t, w.addonValues(t, "coredns"), `{"name":"HA","replicas":2}`)
+	})
+}

@@ -12,17 +12,17 @@ import (
 // spec and from what CCE reports, so labels, taints, tags, scripts and a private
 // image that the spec leaves out are lost.
 type NodeAttach struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID is the cluster that the server joins. Update needs none.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// ServerID is required, and cannot change. The server must be running in the
+	// Required. ServerID is the ECS server, and cannot change. It must be running in the
 	// cluster's VPC, with 2 vCPUs, 4 GiB and one network interface, in no other cluster.
 	ServerID string `json:"serverId,omitzero"`
 	// Name has up to 56 of a-z, 0-9, '-' and '.', and defaults to the server's. It changes in place.
 	Name string `json:"name,omitzero"`
-	// OS is required. CCE may install another version of it, so Ensure does not
-	// reset a node for the version alone; Update does.
+	// Required. OS is the system to install. CCE may install another version of it, so
+	// Ensure does not reset a node for the version alone; Update does.
 	OS string `json:"os,omitzero"`
 	// ImageID is a private image to install.
 	ImageID string `json:"imageId,omitzero"`
@@ -30,7 +30,8 @@ type NodeAttach struct {
 	SystemDiskKMSKeyID string `json:"systemDiskKmsKeyId,omitzero"`
 	// KeyPair names the SSH key pair. It or Password is required.
 	KeyPair string `json:"keyPair,omitzero"`
-	// Password is root's, in plain text: 8 to 26 characters of three kinds. Only its hash is sent.
+	// Password is root's: 8 to 26 characters of three kinds, or a SHA-512-crypt hash in
+	// Base64. Only the hash is sent.
 	Password clusterkit.Secret `json:"password,omitzero"`
 	// Runtime is "containerd" (the usual default) or "docker".
 	Runtime string `json:"runtime,omitzero"`
@@ -44,7 +45,7 @@ type NodeAttach struct {
 	LVMConfig string `json:"lvmConfig,omitzero"`
 	// Labels are at most 20 Kubernetes labels.
 	Labels map[string]string `json:"labels,omitzero"`
-	// Taints are at most 20.
+	// Taints are at most 20 Kubernetes taints.
 	Taints []Taint `json:"taints,omitzero"`
 	// Tags are the server's; most regions take 8.
 	Tags map[string]string `json:"tags,omitzero"`
@@ -61,7 +62,7 @@ type NodeAttach struct {
 	Postinstall string `json:"postinstall,omitzero"`
 	// InitializedConditions are at most two conditions that the node must have before it takes pods.
 	InitializedConditions []string `json:"initializedConditions,omitzero"`
-	// HostnameConfig cannot change.
+	// HostnameConfig says what the node is called in Kubernetes. It cannot change.
 	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
 }
 

@@ -41,7 +41,7 @@ func TestEndpointsComeFromTheRegion(t *testing.T) {
 	testkit.Must(testkit.Must(cce.New(cfg))(t).ListClusters(t.Context(), cce.ListClustersOptions{}))(t)
 	equal(t, "the requests", asked, []string{
 		"https://iam.eu-west-101.myhuaweicloud.eu/v3/projects?name=eu-west-101",
-		"https://cce.eu-west-101.myhuaweicloud.eu/api/v3/projects/p1/clusters",
+		"https://cce.eu-west-101.myhuaweicloud.eu/api/v3/projects/p1/clusters?errorStatus=true",
 	})
 }
 
@@ -115,6 +115,7 @@ func TestErrorEnvelopes(t *testing.T) {
 			"CCE.01400001", clusterkit.ErrInvalid, []string{"the detail", "CCE_CM.0004"}},
 		{400, `{"errorCode":"CCE.03400001","error":{"code":"SVCSTG.CCE-ADDONMGR.4000002","message":"the detail"}}`, "CCE.03400001", clusterkit.ErrInvalid, []string{"the detail", "4000002"}},
 		{400, `{"error":{"code":"SVCSTG.CCE-ADDONMGR.4040204","message":"no such add-on"}}`, "SVCSTG.CCE-ADDONMGR.4040204", clusterkit.ErrNotFound, []string{"no such add-on"}},
+		{400, `{"errorCode":"CCE.01400001","message":"Need authorize CCE first"}`, "CCE.01400001", clusterkit.ErrForbidden, nil},
 		{400, `{"errorCode":"CCE.01400008"}`, "CCE.01400008", clusterkit.ErrQuota, nil},
 		{400, `{"errorCode":"CCE.01400023"}`, "CCE.01400023", clusterkit.ErrBusy, nil},
 		{403, `{"errorCode":"CCE.01403006"}`, "CCE.01403006", clusterkit.ErrBusy, nil},

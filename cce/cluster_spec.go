@@ -11,7 +11,8 @@ import (
 type Cluster struct {
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// Name is required: 4 to 128 of a-z, 0-9 and '-', and no other cluster's name or alias.
+	// Required. Name is how Plan and Ensure find the cluster: 4 to 128 of a-z, 0-9 and
+	// '-', and no other cluster's name or alias.
 	Name string `json:"name,omitzero"`
 	// Alias is the name shown in the console, by the same rule; Name by default. It changes in place.
 	Alias string `json:"alias,omitzero"`
@@ -19,9 +20,9 @@ type Cluster struct {
 	Description *string `json:"description,omitzero"`
 	// Timezone is an IANA name such as "Asia/Shanghai".
 	Timezone string `json:"timezone,omitzero"`
-	// FlavorID is required, such as "cce.s2.medium": s1, s2 or s3 for 1, 3 or 5
-	// masters, and small, medium, large or xlarge for 50, 200, 1,000 or 2,000
-	// nodes. The size can be raised in place.
+	// Required. FlavorID sizes the control plane, such as "cce.s2.medium": s1, s2 or s3
+	// for 1, 3 or 5 masters, and small, medium, large or xlarge for 50, 200, 1,000 or
+	// 2,000 nodes. The size can be raised, which is disruptive with one master.
 	FlavorID string `json:"flavorId,omitzero"`
 	// ClusterVersion is "v1.31", "v1.31.10" or "v1.31.10-r0"; the latest by
 	// default. Raising it runs the upgrade workflow, nodes included, and is
@@ -39,25 +40,28 @@ type Cluster struct {
 	// DeletionProtection makes DeleteCluster fail. It is false by default, and changes in place.
 	DeletionProtection *bool `json:"deletionProtection,omitzero"`
 
-	// VPCID is required.
+	// Required. VPCID is the network of the masters and the nodes.
 	VPCID string `json:"vpcId,omitzero"`
-	// SubnetID is required: the network ID of a subnet that has DNS servers.
+	// Required. SubnetID is the network ID of a subnet of the VPC that has DNS servers.
 	SubnetID string `json:"subnetId,omitzero"`
 	// SecurityGroupID is the nodes' default group; CCE makes one by default. A change reaches new nodes only.
 	SecurityGroupID string `json:"securityGroupId,omitzero"`
-	// ContainerNetworkType is required.
+	// Required. ContainerNetworkType says how pods get their addresses: "overlay_l2",
+	// "vpc-router" or "eni".
 	ContainerNetworkType NetworkType `json:"containerNetworkType,omitzero"`
 	// ContainerNetworkCIDR is the pods' range, which CCE picks by default.
-	// [NetworkVPCRouter] takes up to 20 with commas between, and more can be added in place.
+	// [NetworkVPCRouter] takes up to 20 with commas between, and more can be added in
+	// place. Recent versions can drop some, which is disruptive.
 	ContainerNetworkCIDR string `json:"containerNetworkCidr,omitzero"`
-	// ENISubnetID is required for [NetworkENI]: IPv4 subnet IDs, not network IDs,
-	// with commas between. More can be added in place.
+	// ENISubnetID gives the pods' subnets, which [NetworkENI] needs: IPv4 subnet IDs, not
+	// network IDs, with commas between. More can be added in place.
 	ENISubnetID string `json:"eniSubnetId,omitzero"`
-	// ServiceNetworkCIDR is 10.247.0.0/16 by default, and must not overlap the pods' range.
+	// ServiceNetworkCIDR is the Services' range, 10.247.0.0/16 by default. It must not
+	// overlap the pods' range.
 	ServiceNetworkCIDR string `json:"serviceNetworkCidr,omitzero"`
 	// KubeProxyMode is "iptables" (the default before v1.35), "ipvs" or "nftables".
 	KubeProxyMode string `json:"kubeProxyMode,omitzero"`
-	// IPv6Enable is false by default.
+	// IPv6Enable gives the cluster IPv6 addresses too. It is false by default.
 	IPv6Enable *bool `json:"ipv6Enable,omitzero"`
 	// EnableDistributeManagement lets a Turbo cluster have edge partitions. It is false by default.
 	EnableDistributeManagement *bool `json:"enableDistributeManagement,omitzero"`
@@ -66,9 +70,9 @@ type Cluster struct {
 	EIP *string `json:"eip,omitzero"`
 	// EIPID is the ID of that EIP. A create takes the address, but a later change takes this.
 	EIPID string `json:"eipId,omitzero"`
-	// CustomSANs are further addresses and names in the API server's certificate.
-	// They change in place, but dropping one shuts out its users and is disruptive.
-	CustomSANs []string `json:"customSans,omitzero"`
+	// CustomSANs are further addresses and names in the API server's certificate. A change
+	// restarts the API server, and is disruptive.
+	CustomSANs []string `json:"customSans,omitzero" terraform:"custom_san"`
 
 	// AuthenticationMode is "rbac" (the default) or "authenticating_proxy", which needs the next three.
 	AuthenticationMode string `json:"authenticationMode,omitzero"`
@@ -84,10 +88,11 @@ type Cluster struct {
 	EncryptionConfig *ClusterEncryptionConfig `json:"encryptionConfig,omitzero"`
 
 	// ExtendParams are seldom-used settings.
-	ExtendParams *ClusterExtendParams `json:"extendParams,omitzero"`
-	// ComponentConfigurations change in place. Components and parameters that they leave out stay as they are.
+	ExtendParams *ClusterExtendParams `json:"extendParams,omitzero" terraform:"extend_param"`
+	// ComponentConfigurations set parameters of the control plane. Those that they leave
+	// out stay as they are. A change to kube-apiserver restarts it, and is disruptive.
 	ComponentConfigurations []ClusterComponentConfiguration `json:"componentConfigurations,omitzero"`
-	// Tags are at most 20, and change in place.
+	// Tags are at most 20 tags of the cloud resource. They change in place.
 	Tags map[string]string `json:"tags,omitzero"`
 	// Labels are sent with the create, as Terraform does, and never compared: CCE
 	// documents that it makes a cluster's labels itself. Use Tags for your own.
@@ -95,10 +100,11 @@ type Cluster struct {
 	// Annotations are sent with the create, and not stored. They name add-ons to
 	// install with the cluster, under "cluster.install.addons/install".
 	Annotations map[string]string `json:"annotations,omitzero"`
-	// EnterpriseProjectID is "0" by default.
+	// EnterpriseProjectID is the enterprise project that the cluster is billed to, "0" by
+	// default.
 	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
 
-	// ChargingMode defaults to [PostPaid].
+	// ChargingMode is "postPaid" (the default) or "prePaid".
 	ChargingMode ChargingMode `json:"chargingMode,omitzero"`
 	// PeriodUnit is "month" or "year", and is required for [PrePaid].
 	PeriodUnit string `json:"periodUnit,omitzero"`
@@ -171,9 +177,11 @@ type ClusterExtendParams struct {
 // ClusterComponentConfiguration sets parameters of a Kubernetes component. CCE
 // ignores those that it does not support, and the operation then fails.
 type ClusterComponentConfiguration struct {
-	// Name is required, such as "kube-apiserver".
+	// Required. Name is the component, such as "kube-apiserver".
 	Name string `json:"name,omitzero"`
 	// Configurations is a JSON array such as `[{"name":"max-requests-inflight","value":800}]`.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Configurations json.RawMessage `json:"configurations,omitzero"`
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,10 @@ func TestAProtectedOrHibernatedClusterIsNotDeleted(t *testing.T) {
 	}
 }
 
+func parameter(component, name string) []cce.ClusterComponentConfiguration {
+	return []cce.ClusterComponentConfiguration{{Name: component, Configurations: json.RawMessage(`[{"name":"` + name + `","value":1}]`)}}
+}
+
 func TestClusterEffects(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		base := smallCluster("apps")
@@ -55,9 +60,11 @@ func TestClusterEffects(t *testing.T) {
 			{cce.Cluster{ClusterVersion: "v1.30"}, clusterkit.NeedsReplacement},
 			{cce.Cluster{ContainerNetworkCIDR: "172.17.0.0/16,172.16.0.0/16"}, clusterkit.InPlace},
 			{cce.Cluster{ContainerNetworkCIDR: "172.17.0.0/16"}, clusterkit.NeedsReplacement},
-			{cce.Cluster{CustomSANs: []string{"a.example.com", "b.example.com"}}, clusterkit.InPlace},
+			{cce.Cluster{CustomSANs: []string{"a.example.com", "b.example.com"}}, clusterkit.Disrupts},
+			{cce.Cluster{ComponentConfigurations: parameter("kube-apiserver", "max-requests-inflight")}, clusterkit.Disrupts},
+			{cce.Cluster{ComponentConfigurations: parameter("kube-scheduler", "kube-api-qps")}, clusterkit.InPlace},
 			{cce.Cluster{CustomSANs: []string{}}, clusterkit.Disrupts},
-			{cce.Cluster{EIP: new("203.0.113.5")}, clusterkit.Disrupts},
+			{cce.Cluster{EIP: new("203.0.113.5"), EIPID: key}, clusterkit.Disrupts},
 			{cce.Cluster{Hibernate: new(true)}, clusterkit.Disrupts},
 		} {
 			tt.spec.Name = "apps"
@@ -96,8 +103,7 @@ func TestChangingTheEIPNeedsItsID(t *testing.T) {
 func TestComponentsKeepOtherParametersAndATypoFails(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		set := func(name string) error {
-			spec := cce.Cluster{ComponentConfigurations: []cce.ClusterComponentConfiguration{{Name: "kube-apiserver", Configurations: json.RawMessage(`[{"name":"` + name + `","value":1}]`)}}}
-			return testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t)
+			return testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{ComponentConfigurations: parameter("kube-apiserver", name)}, anyway))(t)
 		}
 		testkit.Is(t, errors.Join(set("first"), set("second"), set("first")), nil)
 		testkit.Says(t, failureOf(t, set("max_Requests")).Message, "componentConfigurations.kube-apiserver.max_Requests")
@@ -131,11 +137,15 @@ func TestKubeconfig(t *testing.T) {
 		testkit.Done(w.BindClusterEIP(t.Context(), w.cluster, key))(t)
 		for _, private := range []bool{false, true} {
 			k := testkit.Must(w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{Lifetime: 15 * time.Minute, Private: private}))(t)
-			equal(t, "private, and verified", []bool{strings.Contains(k.Host, "192.168."), !k.InsecureSkipTLSVerify}, []bool{private, private})
+			equal(t, "private, and verified", []bool{strings.Contains(k.Host, "192.168."), !k.InsecureSkipTLSVerify}, []bool{private, true})
+			testkit.Says(t, k.File.Reveal(), map[bool]string{true: `"current-context":"internal"`, false: `"current-context":"externalTLSVerify"`}[private])
 		}
 		testkit.Says(t, w.sent["CreateKubernetesClusterCert"], `{"expire_at":"2000-01-01 00:16:`, ` +0000 UTC"}`)
 		_, err := w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{Lifetime: time.Minute})
 		testkit.Is(t, err, clusterkit.ErrInvalid)
+
+		w.rewriting("CreateKubernetesClusterCert", "externalTLSVerify", "other") // a cloud that lacks the context
+		equal(t, "unverified", testkit.Must(w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{}))(t).InsecureSkipTLSVerify, true)
 
 		w.rewriting("CreateKubernetesClusterCert", `"client-key-data":"`, `"client-key-data":SECRET"`)
 		if _, err := w.Kubeconfig(t.Context(), w.cluster, cce.KubeconfigOptions{}); err == nil || strings.Contains(err.Error(), "SECRET") {
@@ -150,5 +160,71 @@ func TestLogsThatAreLeftOutStay(t *testing.T) {
 			testkit.Done(w.EnsureLogConfig(t.Context(), cce.LogConfig{ClusterID: w.cluster, LogConfigs: []cce.LogConfigItem{{Name: name, Enable: new(true)}}}, safely))(t)
 		}
 		testkit.Says(t, w.sent["UpdateClusterLogConfig"], `"ttl_in_days":7`, `{"name":"audit","enable":true}`, `{"name":"coredns","enable":true,"type":"system-addon"}`)
+	})
+}
+
+func TestResizingOneMasterIsDisruptive(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallCluster("apps")
+		spec.FlavorID = "cce.s1.small"
+		testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		spec.FlavorID = "cce.s1.medium"
+		testkit.Is(t, testkit.Outcome(w.EnsureCluster(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+		testkit.Done(w.EnsureCluster(t.Context(), spec, anyway))(t)
+	})
+}
+
+func TestAnUpdateKeepsTheAgencyAndTheProtection(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, spec := range []cce.Cluster{{AgencyName: "narrow", DeletionProtection: new(true)}, {Description: new("text")}} {
+			testkit.Done(w.UpdateCluster(t.Context(), w.cluster, spec, safely))(t)
+		}
+		got := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec
+		equal(t, "what was set first", []any{got.AgencyName, *got.DeletionProtection}, []any{"narrow", true})
+	})
+}
+
+func TestADescriptionThatAnUpdateRefusesStopsEveryWrite(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.cluster, cce.ClusterHibernated)
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Hibernate: new(false), Description: new("a (b)")}, safely))(t)
+		equal(t, "the fields", testkit.Fields(err), []string{"description"})
+		w.wrote(t)
+	})
+}
+
+func TestADistributedClusterKeepsItsEdgeSubnets(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallCluster("turbo")
+		spec.ContainerNetworkType, spec.EnableDistributeManagement, spec.ENISubnetID = cce.NetworkENI, new(true), "centre,edge"
+		id := testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		for _, spec.ENISubnetID = range []string{"centre", "centre,more"} {
+			testkit.Done(w.EnsureCluster(t.Context(), spec, safely))(t)
+		}
+		equal(t, "the subnets", testkit.Must(w.GetCluster(t.Context(), id))(t).Spec.ENISubnetID, "centre,edge,more")
+		w.wrote(t, "CreateCluster", "UpdateCluster")
+	})
+}
+
+func TestOnlyARecentClusterDropsAPodRange(t *testing.T) {
+	for version, want := range map[string]error{"v1.31.10-r20": nil, "v1.31.10-r10": clusterkit.ErrNotAllowed} {
+		inWorld(t, func(t *testing.T, w *world) {
+			spec := smallCluster("apps")
+			spec.ClusterVersion, spec.ContainerNetworkCIDR = version, "172.16.0.0/16,172.17.0.0/16"
+			testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+			spec.ContainerNetworkCIDR = "172.17.0.0/16"
+			testkit.Is(t, testkit.Outcome(w.EnsureCluster(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+			testkit.Is(t, testkit.Outcome(w.EnsureCluster(t.Context(), spec, anyway))(t), want)
+		})
+	}
+}
+
+func TestEndpointsMayBeAnObject(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.meddle = func(_ string, x *testkit.Exchange) {
+			x.Reply = regexp.MustCompile(`"endpoints":\[.*?\]`).ReplaceAll(x.Reply, []byte(`"endpoints":{"internal":"https://a:5443","external":"https://b:5443"}`))
+		}
+		info := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t)
+		equal(t, "the endpoints", []string{info.InternalEndpoint, info.ExternalEndpoint}, []string{"https://a:5443", "https://b:5443"})
 	})
 }

@@ -42,8 +42,11 @@ func fullPool() cce.NodePool {
 	reserved.Spec.Autoscaling = &cce.ScaleGroupAutoscaling{Enable: new(true), ExtensionPriority: new(1), MinNodeCount: new(1), MaxNodeCount: new(3)}
 	return cce.NodePool{
 		Region: regionID, Name: "full", InitialNodeCount: new(2), IgnoreInitialNodeCount: new(false), Type: "ElasticBMS",
-		FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "docker", KeyPair: "other",
-		RootVolume: new(fullDisk()), DataVolumes: []cce.Volume{fullDisk()}, Storage: fullStorage(),
+		FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "docker", RuntimeClass: "runc", KeyPair: "other",
+		PublicIP:     &cce.PublicIP{IPType: "5_bgp", BandwidthSize: new(5), BandwidthChargeMode: "traffic", ShareType: "PER"},
+		RepairPolicy: &cce.RepairPolicy{Enable: new(true), Policy: "restartNode"}, WaitPostInstallFinish: new(true),
+		NodeNameTemplate: &cce.NodeNameTemplate{NodeNamePrefix: new("shop-"), NodeNameSuffix: new("-prod")},
+		RootVolume:       new(fullDisk()), DataVolumes: []cce.Volume{fullDisk(), fullDisk()}, Storage: fullStorage(),
 		SubnetID: subnet, SubnetList: []string{subnet, vpc}, SecurityGroups: []string{key}, PodSecurityGroups: []string{vpc}, ECSGroupID: new(key),
 		Labels: map[string]string{"a": "b"}, Taints: someTaints(), Tags: map[string]string{"c": "d"},
 		LabelPolicyOnExistingNodes: "ignore", TaintPolicyOnExistingNodes: "ignore", TagPolicyOnExistingNodes: "refresh",
@@ -78,7 +81,9 @@ func poolKind() conformance.Spec[fakeServer, client, cce.NodePool] {
 			spec.OS, spec.Runtime, spec.KeyPair = conformance.Pick(t, hce, ubuntu), conformance.Pick(t, "", "docker"), conformance.Pick(t, "ops", "other")
 			spec.RootVolume = new(conformance.Pick(t, disk(50), fullDisk()))
 			spec.DataVolumes = conformance.Pick(t, spec.DataVolumes, []cce.Volume{fullDisk(), disk(200)})
-			spec.Storage = conformance.Maybe(t, *fullStorage())
+			spec.Storage = conformance.Maybe(t, cce.Storage{Selectors: []cce.StorageSelector{{Name: "first", MatchLabelSize: new(100)}}, Groups: fullStorage().Groups[:1]})
+			spec.RepairPolicy = conformance.Maybe(t, cce.RepairPolicy{Enable: new(true), Policy: "restartNode"}, cce.RepairPolicy{Enable: new(false)})
+			spec.NodeNameTemplate = conformance.Maybe(t, cce.NodeNameTemplate{NodeNamePrefix: new("a-")}, cce.NodeNameTemplate{NodeNamePrefix: new(""), NodeNameSuffix: new("-z")})
 			spec.SubnetID, spec.SubnetList = conformance.Pick(t, "", subnet), conformance.Pick(t, nil, []string{}, []string{vpc})
 			spec.SecurityGroups = conformance.Pick(t, nil, []string{}, []string{vpc, key}, []string{key, vpc})
 			spec.Labels = conformance.Pick(t, nil, map[string]string{}, map[string]string{"a": ""}, map[string]string{"b": "no"})
@@ -122,7 +127,7 @@ func clusterKind() conformance.Spec[fakeServer, client, cce.Cluster] {
 				ClusterAZ: "cn-north-4a", DSSMasterVolumes: key + ".sas;" + key + ".ssd", FixPoolMask: new(25),
 				DecMasterFlavor: "c6.xlarge.2", DockerUmaskMode: "secure", CPUManagerPolicy: "static",
 			},
-			ComponentConfigurations: components("800"), Tags: map[string]string{"a": "b"}, EnterpriseProjectID: key,
+			ComponentConfigurations: components("800"), Labels: map[string]string{"a": "b"}, Annotations: map[string]string{"c": "d"}, Tags: map[string]string{"a": "b"}, EnterpriseProjectID: key,
 			ChargingMode: cce.PrePaid, PeriodUnit: "year", Period: new(1), AutoRenew: new(false),
 			DeleteEVS: "true", DeleteOBS: "try", DeleteSFS: "true", DeleteEFS: "true", DeleteENI: "false", DeleteNet: "false", DeleteAll: "true", LTSReclaimPolicy: "Retain",
 		}, turbo},
@@ -152,8 +157,8 @@ func clusterKind() conformance.Spec[fakeServer, client, cce.Cluster] {
 // nodeKind has no Ensure of its own: it creates the node unless that is there.
 func nodeKind() conformance.Spec[fakeServer, client, cce.Node] {
 	full := cce.Node{
-		Region: regionID, Name: "full", FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "docker", KeyPair: "ops",
-		RootVolume: new(fullDisk()), DataVolumes: []cce.Volume{fullDisk()}, Storage: fullStorage(),
+		Region: regionID, Name: "full", FlavorID: "c7.xlarge.2", AvailabilityZone: "cn-north-4a", OS: ubuntu, Runtime: "containerd", RuntimeClass: "kata", KeyPair: "ops",
+		RootVolume: new(fullDisk()), DataVolumes: []cce.Volume{fullDisk(), disk(200)}, Storage: fullStorage(),
 		SubnetID: subnet, FixedIP: "192.168.0.7", ExtensionNICs: []cce.NodeExtensionNIC{{SubnetID: vpc}},
 		IPType: "5_bgp", BandwidthSize: new(5), BandwidthChargeMode: "traffic", ShareType: "PER", ECSGroupID: key, DedicatedHostID: server,
 		Labels: map[string]string{"a": "b"}, Taints: someTaints(), Tags: map[string]string{"c": "d"},
@@ -184,7 +189,7 @@ func attachKind() conformance.Spec[fakeServer, client, cce.NodeAttach] {
 		},
 		Full: []cce.NodeAttach{{
 			Region: regionID, ServerID: server, Name: "full", OS: ubuntu, ImageID: key, SystemDiskKMSKeyID: key, KeyPair: "ops",
-			Runtime: "docker", DockerBaseSize: new(20), Storage: fullStorage(),
+			Runtime: "docker", RuntimeClass: "runc", DockerBaseSize: new(20), Storage: fullStorage(),
 			Labels: map[string]string{"a": "b"}, Taints: someTaints(), Tags: map[string]string{"c": "d"},
 			MaxPods: new(32), NICMultiQueue: `[{"queue":4}]`, NICThreshold: "0.3:0.6", Preinstall: "echo before", Postinstall: "echo after",
 			InitializedConditions: []string{"Mine"}, HostnameConfig: &cce.HostnameConfig{Type: "cceNodeName"},

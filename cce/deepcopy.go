@@ -29,13 +29,19 @@ func (in *Cluster) DeepCopyInto(out *Cluster) { *out = shape.Clone(*in) }
 func (in *Cluster) DeepCopy() *Cluster { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ClusterComponentConfiguration) DeepCopyInto(out *ClusterComponentConfiguration) { *out = shape.Clone(*in) }
+func (in *ClusterComponentConfiguration) DeepCopyInto(out *ClusterComponentConfiguration) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
-func (in *ClusterComponentConfiguration) DeepCopy() *ClusterComponentConfiguration { return shape.Clone(in) }
+func (in *ClusterComponentConfiguration) DeepCopy() *ClusterComponentConfiguration {
+	return shape.Clone(in)
+}
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ClusterEncryptionConfig) DeepCopyInto(out *ClusterEncryptionConfig) { *out = shape.Clone(*in) }
+func (in *ClusterEncryptionConfig) DeepCopyInto(out *ClusterEncryptionConfig) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *ClusterEncryptionConfig) DeepCopy() *ClusterEncryptionConfig { return shape.Clone(in) }
@@ -113,10 +119,28 @@ func (in *NodeExtensionNIC) DeepCopyInto(out *NodeExtensionNIC) { *out = shape.C
 func (in *NodeExtensionNIC) DeepCopy() *NodeExtensionNIC { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *NodeNameTemplate) DeepCopyInto(out *NodeNameTemplate) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *NodeNameTemplate) DeepCopy() *NodeNameTemplate { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *NodePool) DeepCopyInto(out *NodePool) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *NodePool) DeepCopy() *NodePool { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *PublicIP) DeepCopyInto(out *PublicIP) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *PublicIP) DeepCopy() *PublicIP { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *RepairPolicy) DeepCopyInto(out *RepairPolicy) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *RepairPolicy) DeepCopy() *RepairPolicy { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *ScaleGroupAutoscaling) DeepCopyInto(out *ScaleGroupAutoscaling) { *out = shape.Clone(*in) }
@@ -167,7 +191,9 @@ func (in *UpgradeAddon) DeepCopyInto(out *UpgradeAddon) { *out = shape.Clone(*in
 func (in *UpgradeAddon) DeepCopy() *UpgradeAddon { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *UpgradeResourceSelector) DeepCopyInto(out *UpgradeResourceSelector) { *out = shape.Clone(*in) }
+func (in *UpgradeResourceSelector) DeepCopyInto(out *UpgradeResourceSelector) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *UpgradeResourceSelector) DeepCopy() *UpgradeResourceSelector { return shape.Clone(in) }

@@ -2,8 +2,10 @@ package cce_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -102,6 +104,11 @@ func failureOf(t *testing.T, err error) *clusterkit.OperationError {
 		t.Fatalf("error = %v; want an OperationError", err)
 	}
 	return failure
+}
+
+// hashedPassword is a made-up password in CCE's own form.
+func hashedPassword() string {
+	return base64.StdEncoding.EncodeToString([]byte("$6$salt$" + strings.Repeat("A", 86)))
 }
 
 func disk(size int) cce.Volume { return cce.Volume{Size: &size, VolumeType: cce.VolumeGPSSD} }

@@ -15,22 +15,22 @@ import (
 
 // LogConfig says which of a cluster's own logs go to the log service, LTS.
 type LogConfig struct {
-	// ClusterID is required.
+	// Required. ClusterID is the cluster whose logs these are. A topology needs none.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
 	// TTLInDays is how long logs are kept, from 0 to 30. It changes in place.
 	TTLInDays *int `json:"ttlInDays,omitzero"`
-	// LogConfigs change in place. A log that they leave out stays as it is.
+	// LogConfigs turn logs on or off, in place. A log that they leave out stays as it is.
 	LogConfigs []LogConfigItem `json:"logConfigs,omitzero"`
 }
 
 // LogConfigItem turns one log on or off.
 type LogConfigItem struct {
-	// Name is required: "kube-apiserver", "kube-controller-manager",
+	// Required. Name is the log: "kube-apiserver", "kube-controller-manager",
 	// "kube-scheduler", "audit", or the name of a system add-on.
 	Name string `json:"name,omitzero"`
-	// Enable is required.
+	// Required. Enable sends the log to LTS.
 	Enable *bool `json:"enable,omitzero"`
 }
 

@@ -2,12 +2,13 @@ package cce
 
 // Volume is a node's system or data disk.
 type Volume struct {
-	// Size is in GiB, and is required. A system disk has 20 to 1024 (from 40
-	// before v1.28), and a data disk 100 to 32768, or from 10 with a Storage.
+	// Required. Size is in GiB. A system disk has 20 to 1024 (from 40 before v1.28), and a
+	// data disk 100 to 32768, or from 10 with a Storage.
 	Size *int `json:"size,omitzero"`
-	// VolumeType is required.
+	// Required. VolumeType is the kind of disk, such as "GPSSD".
 	VolumeType VolumeType `json:"volumetype,omitzero"`
-	// IOPS is required for GPSSD2 and ESSD2, and refused for the other known types.
+	// IOPS are the provisioned operations a second. GPSSD2 and ESSD2 need them, and the
+	// other known types refuse them.
 	IOPS *int `json:"iops,omitzero"`
 	// Throughput is in MiB/s. It is required for GPSSD2, and refused for the other known types.
 	Throughput *int `json:"throughput,omitzero"`
@@ -37,15 +38,16 @@ const (
 // Storage lays a node's disks out with LVM: selectors pick disks, groups join
 // them, and virtual spaces divide each group.
 type Storage struct {
-	// Selectors are required. Earlier ones match first.
+	// Required. Selectors pick the disks, and earlier ones pick first. Each "evs" selector
+	// must find its disks among the data volumes.
 	Selectors []StorageSelector `json:"selectors,omitzero"`
-	// Groups are required. Exactly one is CCEManaged.
+	// Required. Groups are the volume groups. Exactly one is CCEManaged.
 	Groups []StorageGroup `json:"groups,omitzero"`
 }
 
 // StorageSelector picks disks. A label that is unset matches any.
 type StorageSelector struct {
-	// Name is required, and unique among the selectors.
+	// Required. Name is what a group calls the selector, and is unique.
 	Name string `json:"name,omitzero"`
 	// Type is "evs" (the default), "local" (in one selector at most) or "system".
 	Type string `json:"type,omitzero"`
@@ -63,22 +65,22 @@ type StorageSelector struct {
 
 // StorageGroup is a volume group.
 type StorageGroup struct {
-	// Name is required, and unique among the groups. The managed one is "vgpaas".
+	// Required. Name is unique among the groups. The managed one is "vgpaas".
 	Name string `json:"name,omitzero"`
 	// CCEManaged marks the group that holds Kubernetes and the runtime.
 	CCEManaged *bool `json:"cceManaged,omitzero"`
-	// SelectorNames are required. A selector serves one group.
+	// Required. SelectorNames give the group its disks. A selector serves one group.
 	SelectorNames []string `json:"selectorNames,omitzero"`
-	// VirtualSpaces are required. Their sizes add up to at most 100%.
+	// Required. VirtualSpaces divide the group. Their sizes add up to at most 100%.
 	VirtualSpaces []VirtualSpace `json:"virtualSpaces,omitzero"`
 }
 
 // VirtualSpace is a share of a volume group.
 type VirtualSpace struct {
-	// Name is required: "kubernetes", "runtime", "user", or "share", which
-	// stands for the first two and needs an explicit OS.
+	// Required. Name is the space's use: "kubernetes", "runtime", "user", or "share",
+	// which stands for the first two and needs an explicit OS.
 	Name string `json:"name,omitzero"`
-	// Size is required, from "1%" to "100%".
+	// Required. Size is the share of the group, from "1%" to "100%".
 	Size string `json:"size,omitzero"`
 	// LVMLVType is "linear" (the default beside an LVMPath) or "striped".
 	LVMLVType string `json:"lvmLvType,omitzero"`
@@ -90,11 +92,11 @@ type VirtualSpace struct {
 
 // Taint is a Kubernetes taint.
 type Taint struct {
-	// Key is required, and has the form of a label's.
+	// Required. Key has the form of a label's key.
 	Key string `json:"key,omitzero"`
-	// Value may be empty.
+	// Value has the form of a label's value, and may be empty.
 	Value string `json:"value,omitzero"`
-	// Effect is required: "NoSchedule", "PreferNoSchedule" or "NoExecute".
+	// Required. Effect is "NoSchedule", "PreferNoSchedule" or "NoExecute".
 	Effect string `json:"effect,omitzero"`
 }
 
@@ -108,20 +110,21 @@ type HostnameConfig struct {
 // NodeExtendParams are the further settings of a pool's or a single node. On a
 // pool, those that are not said to change cannot; on a node none can.
 type NodeExtendParams struct {
-	// MaxPods is from 16 to 256, or 1024 with the kuasar-vmm runtime. The default depends on the flavor.
+	// MaxPods is the most pods on a node: 16 to 256, or to 1024 with the runtime class
+	// kuasar-vmm. The default depends on the flavor.
 	MaxPods *int `json:"maxPods,omitzero"`
 	// DockerBaseSize is a container's disk space in GiB, from 10 to 500; 0 is the default.
 	DockerBaseSize *int `json:"dockerBaseSize,omitzero"`
 	// Preinstall runs before the node is installed. It is plain text, or that in
 	// Base64; both scripts together have at most 10,240 characters once encoded.
 	// A change reaches new nodes only, and "" removes it.
-	Preinstall *string `json:"preinstall,omitzero"`
+	Preinstall *string `json:"preinstall,omitzero" terraform:"alpha.cce/preInstall"`
 	// Postinstall runs after the node is installed, and is otherwise as Preinstall.
-	Postinstall *string `json:"postinstall,omitzero"`
+	Postinstall *string `json:"postinstall,omitzero" terraform:"alpha.cce/postInstall"`
 	// NodeImageID is a private image. A change reaches new nodes only.
-	NodeImageID *string `json:"nodeImageId,omitzero"`
+	NodeImageID *string `json:"nodeImageId,omitzero" terraform:"alpha.cce/NodeImageID"`
 	// NodeMultiQueue sets the queues of a bare-metal node's interfaces, such as `[{"queue":4}]`.
-	NodeMultiQueue string `json:"nodeMultiQueue,omitzero"`
+	NodeMultiQueue string `json:"nodeMultiQueue,omitzero" terraform:"nicMultiqueue"`
 	// NICThreshold is the low and high share of interfaces bound in advance, such as "0.3:0.6".
 	NICThreshold string `json:"nicThreshold,omitzero"`
 	// AgencyName is the servers' IAM agency. A change reaches new nodes only.

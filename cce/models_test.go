@@ -13,6 +13,7 @@ import (
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/def"
 	sdk "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
+	ecs "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/ecs/v2"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -28,7 +29,7 @@ type sdkCall struct {
 	path       *regexp.Regexp
 }
 
-func defined[Request, Response any](definition func() *def.HttpRequestDef, _ func(*sdk.CceClient, *Request) (*Response, error)) sdkCall {
+func defined[Client, Request, Response any](definition func() *def.HttpRequestDef, _ func(Client, *Request) (*Response, error)) sdkCall {
 	d, request := definition(), reflect.TypeFor[Request]()
 	path := regexp.MustCompile("^" + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(d.Path, "[^/]+") + "$")
 	return sdkCall{strings.TrimSuffix(request.Name(), "Request"), d, request, reflect.TypeFor[Response](), path}
@@ -36,6 +37,11 @@ func defined[Request, Response any](definition func() *def.HttpRequestDef, _ fun
 
 var sdkCalls = sync.OnceValue(func() []sdkCall {
 	return []sdkCall{
+		defined(ecs.GenReqDefForListFlavors, (*ecs.EcsClient).ListFlavors),
+		defined(sdk.GenReqDefForGetAvaliableZone, (*sdk.CceClient).GetAvaliableZone),
+		defined(sdk.GenReqDefForListClusterUpgradePaths, (*sdk.CceClient).ListClusterUpgradePaths),
+		defined(sdk.GenReqDefForLockNodepoolNodeScaleDown, (*sdk.CceClient).LockNodepoolNodeScaleDown),
+		defined(sdk.GenReqDefForUnlockNodepoolNodeScaleDown, (*sdk.CceClient).UnlockNodepoolNodeScaleDown),
 		defined(sdk.GenReqDefForShowJob, (*sdk.CceClient).ShowJob),
 		defined(sdk.GenReqDefForCreateCluster, (*sdk.CceClient).CreateCluster),
 		defined(sdk.GenReqDefForListClusters, (*sdk.CceClient).ListClusters),
@@ -104,6 +110,7 @@ func callOf(r *http.Request) sdkCall {
 // exceptions are all that the traffic holds and the SDK's types lack, each with its source.
 var exceptions = map[string]string{
 	"UpdateNodePool request spec.podSecurityGroups": "sent by Huawei's Terraform provider (resource_huaweicloud_cce_node_pool.go)",
+	"UpdateNodePool request spec.type":              "Open Telekom Cloud refused an update without it (opentelekomcloud/gophertelekomcloud issue 150)",
 	"DeleteAddonInstance reply":                     `the plain text "success" (Open Telekom Cloud's API reference); the SDK keeps it as a string`,
 }
 
@@ -134,7 +141,11 @@ func modelFaults(x *testkit.Exchange) (faults []string) {
 		faults = append(faults, call.name+" request")
 	}
 	if x.Status/100 == 2 && len(x.Reply) > 0 {
-		faults = append(faults, lostIn(call.response, x.Reply, call.name+" reply")...)
+		response := call.response
+		if list, isList := response.FieldByName("Body"); isList && x.Reply[0] == '[' {
+			response = list.Type
+		}
+		faults = append(faults, lostIn(response, x.Reply, call.name+" reply")...)
 	}
 	return faults
 }

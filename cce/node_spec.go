@@ -11,7 +11,7 @@ import (
 // Node is the spec of a node outside any pool, on a server that CCE buys. Only
 // its name can change; the other fields mean what they do in [NodePool].
 type Node struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID is the node's cluster. Update needs none.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
@@ -19,11 +19,11 @@ type Node struct {
 	// too. CCE makes one up by default, but only a named node can be found again
 	// after a lost reply.
 	Name string `json:"name,omitzero"`
-	// FlavorID, such as "c7.xlarge.2", is required.
+	// Required. FlavorID is the machine type, such as "c7.xlarge.2".
 	FlavorID string `json:"flavorId,omitzero"`
-	// AvailabilityZone is required.
+	// Required. AvailabilityZone is the server's zone, such as "cn-north-4a".
 	AvailabilityZone string `json:"availabilityZone,omitzero"`
-	// OS is chosen by CCE by default.
+	// OS is the system to install, which CCE chooses by default.
 	OS string `json:"os,omitzero"`
 	// Runtime is "containerd" (the usual default) or "docker".
 	Runtime string `json:"runtime,omitzero"`
@@ -31,10 +31,11 @@ type Node struct {
 	RuntimeClass string `json:"runtimeClass,omitzero"`
 	// KeyPair names the SSH key pair. It or Password is required.
 	KeyPair string `json:"keyPair,omitzero"`
-	// Password is root's, in plain text. Only its hash is sent.
+	// Password is root's, in plain text or as a SHA-512-crypt hash in Base64. Only the
+	// hash is sent.
 	Password clusterkit.Secret `json:"password,omitzero"`
 
-	// RootVolume is required.
+	// Required. RootVolume is the system disk.
 	RootVolume *Volume `json:"rootVolume,omitzero"`
 	// DataVolumes are at most 16. One is required unless the flavor has local
 	// disks or Storage uses the system disk.
@@ -42,15 +43,15 @@ type Node struct {
 	// Storage lays the disks out; by default CCE takes the first data disk.
 	Storage *Storage `json:"storage,omitzero"`
 
-	// SubnetID defaults to the cluster's subnet.
+	// SubnetID is the server's subnet, by default the cluster's.
 	SubnetID string `json:"subnetId,omitzero"`
 	// FixedIP is the private address; by default any that is free.
 	FixedIP string `json:"fixedIp,omitzero"`
 	// ExtensionNICs are further network interfaces.
 	ExtensionNICs []NodeExtensionNIC `json:"extensionNics,omitzero"`
 	// EIPID binds an EIP that exists. It excludes the next four, which buy a new one.
-	EIPID string `json:"eipId,omitzero"`
-	// IPType, such as "5_bgp", is required for a new EIP.
+	EIPID string `json:"eipId,omitzero" terraform:"eip_ids"`
+	// IPType is the kind of a new EIP, such as "5_bgp". A new EIP needs it.
 	IPType string `json:"iptype,omitzero"`
 	// BandwidthSize is in Mbit/s, and is required for a new EIP.
 	BandwidthSize *int `json:"bandwidthSize,omitzero"`
@@ -65,22 +66,23 @@ type Node struct {
 
 	// Labels are at most 20 Kubernetes labels.
 	Labels map[string]string `json:"labels,omitzero"`
-	// Taints are at most 20.
+	// Taints are at most 20 Kubernetes taints.
 	Taints []Taint `json:"taints,omitzero"`
 	// Tags are the server's; most regions take 8.
 	Tags map[string]string `json:"tags,omitzero"`
 	// ExtendParams are scripts, limits and the like.
-	ExtendParams *NodeExtendParams `json:"extendParams,omitzero"`
+	ExtendParams *NodeExtendParams `json:"extendParams,omitzero" terraform:"extend_param,max_pods=maxPods,preinstall=preinstall,postinstall=postinstall"`
 	// InitializedConditions are at most two conditions that the node must have before it takes pods.
 	InitializedConditions []string `json:"initializedConditions,omitzero"`
 	// HostnameConfig says what the node is called in Kubernetes.
 	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
-	// EnterpriseProjectID defaults to the cluster's.
+	// EnterpriseProjectID is the enterprise project that the server is billed to, by
+	// default the cluster's.
 	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
 	// Partition is the edge partition of a distributed cluster.
 	Partition string `json:"partition,omitzero"`
 
-	// ChargingMode defaults to [PostPaid].
+	// ChargingMode is "postPaid" (the default) or "prePaid".
 	ChargingMode ChargingMode `json:"chargingMode,omitzero"`
 	// PeriodUnit is "month" or "year", and is required for [PrePaid].
 	PeriodUnit string `json:"periodUnit,omitzero"`
@@ -92,7 +94,7 @@ type Node struct {
 
 // NodeExtensionNIC is a further network interface of a node.
 type NodeExtensionNIC struct {
-	// SubnetID is required.
+	// Required. SubnetID is the interface's subnet.
 	SubnetID string `json:"subnetId,omitzero"`
 }
 

@@ -257,3 +257,53 @@ func TestTheTokenOfAFinishedUpdateWipesNothing(t *testing.T) {
 		w.wrote(t, "AddNode", "ResetNode")
 	})
 }
+
+func TestAFailedDeletionCanBeMadeAgain(t *testing.T) {
+	for name, prepare := range map[string]func(t *testing.T, w *world, pool, node string) (id string, remove func() (operation, error)){
+		"cluster": func(t *testing.T, w *world, _, _ string) (string, func() (operation, error)) {
+			return w.cluster, func() (operation, error) { return w.DeleteCluster(t.Context(), w.cluster, cce.DeleteClusterOptions{}) }
+		},
+		"pool": func(t *testing.T, w *world, pool, _ string) (string, func() (operation, error)) {
+			return pool, func() (operation, error) {
+				return w.DeleteNodePool(t.Context(), w.cluster, pool, cce.DeleteNodePoolOptions{})
+			}
+		},
+		"node": func(t *testing.T, w *world, _, node string) (string, func() (operation, error)) {
+			return node, func() (operation, error) { return w.DeleteNode(t.Context(), w.cluster, node, cce.DeleteNodeOptions{}) }
+		},
+		"node of a pool": func(t *testing.T, w *world, pool, node string) (string, func() (operation, error)) {
+			return node, func() (operation, error) {
+				return w.RemoveNodes(t.Context(), w.cluster, pool, []string{node}, clusterkit.RemoveOptions{})
+			}
+		},
+	} {
+		for _, masked := range []bool{false, true} {
+			testkit.Run(t, fmt.Sprint(name, ", always shown as Deleting: ", masked), func(t *testing.T) {
+				w := newWorld(t)
+				pool := w.srv.AddPool(w.cluster, "web", 2)
+				nodes := w.nodeIDs(t, pool)
+				id, remove := prepare(t, w, pool, nodes[0])
+				if masked {
+					w.meddle = func(_ string, x *testkit.Exchange) {
+						x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"phase":"Error"`), []byte(`"phase":"Deleting"`))
+					}
+				}
+				w.srv.FailDeletion(id)
+				testkit.Says(t, failureOf(t, testkit.Outcome(remove())(t)).Message, "still in use")
+				testkit.Done(remove())(t)
+				equal(t, "the writes", len(testkit.Writes(w.srv)), 2)
+				if w.srv.Settle(); id == nodes[0] {
+					equal(t, "the nodes and the count", []any{w.nodeIDs(t, pool), *w.poolSpec(t, pool).InitialNodeCount}, []any{nodes[1:], 1})
+				}
+			})
+		}
+	}
+}
+
+func TestANodesIDComesFromItsJob(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.rewriting("CreateNode", `"metadata":{`, `"metadata":{"uid":"`+key+`",`)
+		id := testkit.Done(w.CreateNode(t.Context(), smallNode(w.cluster, "")))(t)
+		equal(t, "the nodes", w.nodeIDs(t, ""), []string{id})
+	})
+}

@@ -101,8 +101,10 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 	return c.pools().Ensure(ctx, spec, o)
 }
 
-// ScaleNodePool brings the pool to size nodes, over all its scale groups; CCE
-// picks those that go, and destroys their servers. The autoscaler's bounds do
+// ScaleNodePool brings the pool to size nodes, spread over the zones of its scale
+// groups. CCE picks those that go, and destroys their servers.
+//
+// The autoscaler's bounds do
 // not apply, and a size below the count of prepaid nodes is
 // [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {

@@ -8,23 +8,25 @@ import (
 // NodePool is the spec of a node pool. "New nodes only" means that running
 // nodes keep the old setting until UpgradeNodePool resets them.
 type NodePool struct {
-	// ClusterID is required, but for Update.
+	// Required. ClusterID is the pool's cluster. Update and a topology need none.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// Name is required: up to 50 of a-z, 0-9 and '-'. Update can change it.
+	// Required. Name is how Plan and Ensure find the pool: up to 50 of a-z, 0-9 and '-'.
+	// Update can change it.
 	Name string `json:"name,omitzero"`
-	// InitialNodeCount is the desired count of nodes, and is required. Lowering
-	// it shrinks. While ScallEnable is on it counts only at creation.
+	// Required. InitialNodeCount is the desired count of nodes. Lowering it shrinks. While
+	// ScallEnable is on it counts only at creation.
 	InitialNodeCount *int `json:"initialNodeCount,omitzero"`
 	// IgnoreInitialNodeCount makes the count matter only at creation even without
 	// autoscaling. The default is false, where Terraform's is true.
 	IgnoreInitialNodeCount *bool `json:"ignoreInitialNodeCount,omitzero"`
 	// Type is "vm" (the default), "ElasticBMS" or "pm". It cannot change.
 	Type string `json:"type,omitzero"`
-	// FlavorID, such as "c7.xlarge.2", is required. It cannot change.
+	// Required. FlavorID is the machine type, such as "c7.xlarge.2". It cannot change.
 	FlavorID string `json:"flavorId,omitzero"`
-	// AvailabilityZone defaults to "random", which ExtensionScaleGroups do not allow. It cannot change.
+	// AvailabilityZone is the nodes' zone. The default is "random", which
+	// ExtensionScaleGroups do not allow. It cannot change.
 	AvailabilityZone string `json:"availabilityZone,omitzero"`
 	// OS, such as "Huawei Cloud EulerOS 2.0", is required without a private image. New nodes only.
 	OS string `json:"os,omitzero"`
@@ -35,11 +37,13 @@ type NodePool struct {
 	RuntimeClass string `json:"runtimeClass,omitzero"`
 	// KeyPair names the SSH key pair. It or Password is required. New nodes only.
 	KeyPair string `json:"keyPair,omitzero"`
-	// Password is root's, in plain text: 8 to 26 characters of three kinds. Only
-	// its hash is sent, and a change cannot be seen, so it takes an Update. New nodes only.
+	// Password is root's: 8 to 26 characters of three kinds, or a SHA-512-crypt hash in
+	// Base64. Only the hash is sent. A change cannot be seen, so it takes an Update. New
+	// nodes only.
 	Password clusterkit.Secret `json:"password,omitzero"`
 
-	// RootVolume is required. New nodes only; even a reset keeps the old disks.
+	// Required. RootVolume is the system disk. New nodes only; even a reset keeps the old
+	// disks.
 	RootVolume *Volume `json:"rootVolume,omitzero"`
 	// DataVolumes are at most 16. One is required unless the flavor has local
 	// disks or Storage uses the system disk. New nodes only.
@@ -47,7 +51,7 @@ type NodePool struct {
 	// Storage lays the disks out; by default CCE takes the first data disk. New nodes only.
 	Storage *Storage `json:"storage,omitzero"`
 
-	// SubnetID defaults to the cluster's subnet. New nodes only.
+	// SubnetID is the nodes' subnet, by default the cluster's. New nodes only.
 	SubnetID string `json:"subnetId,omitzero"`
 	// SubnetList holds at most 20 subnets, and wins over SubnetID. New nodes only.
 	SubnetList []string `json:"subnetList,omitzero"`
@@ -89,12 +93,13 @@ type NodePool struct {
 	ScaleDownCooldownTime *int `json:"scaleDownCooldownTime,omitzero"`
 	// Priority makes the autoscaler grow a higher pool first; 0 by default.
 	Priority *int `json:"priority,omitzero"`
-	// ExtensionScaleGroups are further flavors and zones, matched by name. They
-	// change in place, but leaving one out deletes its nodes, and shrinks.
+	// ExtensionScaleGroups are further flavors and zones, matched by name. Nodes are
+	// spread over the zones. The groups change in place, but leaving one out deletes its
+	// nodes, and shrinks.
 	ExtensionScaleGroups []ExtensionScaleGroup `json:"extensionScaleGroups,omitzero"`
 
 	// ExtendParams are scripts, limits and the like.
-	ExtendParams *NodeExtendParams `json:"extendParams,omitzero"`
+	ExtendParams *NodeExtendParams `json:"extendParams,omitzero" terraform:"extend_param,max_pods=maxPods,preinstall=preinstall,postinstall=postinstall"`
 	// InitializedConditions are at most two conditions that a node must have before it takes pods. New nodes only.
 	InitializedConditions []string `json:"initializedConditions,omitzero"`
 	// WaitPostInstallFinish keeps pods off a node until its postinstall script
@@ -104,14 +109,16 @@ type NodePool struct {
 	NodeNameTemplate *NodeNameTemplate `json:"nodeNameTemplate,omitzero"`
 	// RepairPolicy says how CCE repairs a broken node. It changes in place.
 	RepairPolicy *RepairPolicy `json:"repairPolicy,omitzero"`
-	// HostnameConfig cannot change.
+	// HostnameConfig says what the nodes are called in Kubernetes. It cannot change.
 	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
-	// EnterpriseProjectID defaults to the cluster's. New nodes only.
+	// EnterpriseProjectID is the enterprise project that the servers are billed to, by
+	// default the cluster's. New nodes only.
 	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
 	// Partition is the edge partition of a distributed cluster. It cannot change.
 	Partition string `json:"partition,omitzero"`
 
-	// ChargingMode defaults to [PostPaid]. It and the next three cannot change.
+	// ChargingMode is "postPaid" (the default) or "prePaid". It and the next three cannot
+	// change.
 	ChargingMode ChargingMode `json:"chargingMode,omitzero"`
 	// PeriodUnit is "month" or "year", and is required for [PrePaid].
 	PeriodUnit string `json:"periodUnit,omitzero"`
@@ -123,9 +130,9 @@ type NodePool struct {
 
 // PublicIP is an EIP that is bought with a node, and released with it.
 type PublicIP struct {
-	// Required. The kind of EIP, such as "5_bgp".
+	// Required. IPType is the kind of EIP, such as "5_bgp".
 	IPType string `json:"iptype,omitzero"`
-	// Required. The bandwidth in Mbit/s.
+	// Required. BandwidthSize is in Mbit/s.
 	BandwidthSize *int `json:"bandwidthSize,omitzero"`
 	// BandwidthChargeMode is "bandwidth" (the default), or "traffic" for a node that is not prepaid.
 	BandwidthChargeMode string `json:"bandwidthChargeMode,omitzero"`
@@ -152,15 +159,16 @@ type RepairPolicy struct {
 
 // ExtensionScaleGroup lets a pool grow in another flavor or zone.
 type ExtensionScaleGroup struct {
-	// Metadata is required.
+	// Required. Metadata names the group.
 	Metadata *ScaleGroupMetadata `json:"metadata,omitzero"`
-	// Spec keeps, in a group that exists, what it leaves unset.
+	// Spec gives the group's flavor and zone. In a group that exists, what it leaves unset
+	// is kept.
 	Spec *ScaleGroupSpec `json:"spec,omitzero"`
 }
 
 // ScaleGroupMetadata names a scale group. The library keeps its UID.
 type ScaleGroupMetadata struct {
-	// Name is required: up to 56 of a-z, 0-9 and '-', and not "default".
+	// Required. Name has up to 56 of a-z, 0-9 and '-', and is not "default".
 	Name string `json:"name,omitzero"`
 }
 
@@ -168,17 +176,17 @@ type ScaleGroupMetadata struct {
 type ScaleGroupSpec struct {
 	// Flavor is the servers' flavor.
 	Flavor string `json:"flavor,omitzero"`
-	// AZ defaults to the pool's zone.
+	// AZ is the servers' zone, by default the pool's.
 	AZ string `json:"az,omitzero"`
 	// CapacityReservationSpecification takes servers from a reservation.
 	CapacityReservationSpecification *CapacityReservation `json:"capacityReservationSpecification,omitzero"`
-	// Autoscaling is off by default.
+	// Autoscaling bounds the autoscaler within the group. It is off by default.
 	Autoscaling *ScaleGroupAutoscaling `json:"autoscaling,omitzero"`
 }
 
 // CapacityReservation picks a private pool of servers.
 type CapacityReservation struct {
-	// ID is required for "targeted".
+	// ID is the reservation, which "targeted" needs.
 	ID string `json:"id,omitzero"`
 	// Preference is "none" or "targeted".
 	Preference string `json:"preference,omitzero"`
@@ -186,13 +194,13 @@ type CapacityReservation struct {
 
 // ScaleGroupAutoscaling bounds the autoscaler within one group.
 type ScaleGroupAutoscaling struct {
-	// Enable is false by default.
+	// Enable lets the autoscaler resize the group. It is false by default.
 	Enable *bool `json:"enable,omitzero"`
 	// ExtensionPriority makes a higher group grow first; 0 by default.
 	ExtensionPriority *int `json:"extensionPriority,omitzero"`
-	// MinNodeCount is at most MaxNodeCount.
+	// MinNodeCount is the group's lower bound.
 	MinNodeCount *int `json:"minNodeCount,omitzero"`
-	// MaxNodeCount is at most the pool's.
+	// MaxNodeCount is its upper bound, and at most the pool's.
 	MaxNodeCount *int `json:"maxNodeCount,omitzero"`
 }
 

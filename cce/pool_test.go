@@ -38,8 +38,8 @@ func TestEditingLabelsOrBoundsKeepsEveryNode(t *testing.T) {
 			testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, spec, safely))(t)
 			w.srv.Settle()
 			equal(t, "the nodes", w.nodeIDs(t, id), before)
-			if body := w.sent["UpdateNodePool"]; !strings.Contains(body, `"ignoreInitialNodeCount":true`) || strings.Contains(body, `"initialNodeCount"`) {
-				t.Errorf("sent %s; want the flag and no count", body)
+			if body := w.sent["UpdateNodePool"]; !strings.Contains(body, `"ignoreInitialNodeCount":true`) || !strings.Contains(body, `"initialNodeCount":3`) {
+				t.Errorf("sent %s; want the flag, and the count for a cloud that does not know it", body)
 			}
 		}
 		got := w.poolSpec(t, id)
@@ -55,7 +55,10 @@ func TestUpdateSendsBackWhatMightNotBeKept(t *testing.T) {
 		w.rewriting("ShowNodePool", `"priority":2`, `"priority":2,"scaleDownUnneededTime":7`)
 		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Tags: map[string]string{}}, safely))(t)
 		testkit.Says(t, w.sent["UpdateNodePool"], `"name":"full"`, `"maxNodeCount":9`, `"scaleDownUnneededTime":7`, `"customSecurityGroups":["`+key,
-			`"labelPolicyOnExistingNodes":"ignore"`, `"storageSelectors"`, `"userTags":[]`, `"agency_name":"nodes"`)
+			`"labelPolicyOnExistingNodes":"ignore"`, `"type":"ElasticBMS"`, `"storageSelectors"`, `"userTags":[]`, `"agency_name":"nodes"`)
+		got := w.poolSpec(t, id)
+		equal(t, "what an update resets", []any{got.WaitPostInstallFinish, got.RepairPolicy, got.NodeNameTemplate, got.PublicIP},
+			[]any{spec.WaitPostInstallFinish, spec.RepairPolicy, spec.NodeNameTemplate, spec.PublicIP})
 	})
 }
 
@@ -256,6 +259,7 @@ func TestScalingToTheCurrentSizeSucceeds(t *testing.T) {
 func TestKeysThatTheServiceAddsAreNoChange(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := smallPool(w.cluster, "web", 0)
+		spec.Partition = "center" // which brings three labels
 		spec.Labels, spec.Tags, spec.DataVolumes[0].ExtendParams = map[string]string{"a": "b"}, map[string]string{"c": "d"}, map[string]string{"e": "f"}
 		id := testkit.Done(w.CreateNodePool(t.Context(), spec))(t)
 		w.meddle = func(_ string, x *testkit.Exchange) {
@@ -269,7 +273,7 @@ func TestKeysThatTheServiceAddsAreNoChange(t *testing.T) {
 		equal(t, "the labels read back", w.poolSpec(t, id).Labels, spec.Labels)
 
 		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Labels: map[string]string{}}, safely))(t)
-		testkit.Says(t, w.sent["UpdateNodePool"], `"k8sTags":{"cce.cloud.com/other":"1"}`)
+		testkit.Says(t, w.sent["UpdateNodePool"], `"k8sTags":{"cce.cloud.com/other":"1","distribution.io/category"`)
 	})
 }
 
@@ -288,6 +292,9 @@ func TestPasswordsAreHashedAndTakeTheKeyPairsPlace(t *testing.T) {
 		testkit.Done(w.EnsureNodePool(t.Context(), spec, safely))(t)
 		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{KeyPair: "again"}, safely))(t)
 		w.wrote(t, "UpdateNodePool", "UpdateNodePool")
+
+		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Password: clusterkit.NewSecret(hashedPassword())}, safely))(t)
+		testkit.Says(t, w.sent["UpdateNodePool"], `"password":"`+hashedPassword()+`"`)
 	})
 }
 
@@ -349,6 +356,55 @@ func TestThirtyChangesAtTenWritesAMinute(t *testing.T) {
 		pools = slices.DeleteFunc(pools, func(p cce.NodePoolInfo) bool { return *p.Spec.Priority != 7 })
 		if took := time.Since(began); len(pools) != 30 || !fractional.Load() || took > 3*time.Minute {
 			t.Errorf("%d changes landed in %s, with a fractional Retry-After: %t; want 30 within 3 minutes", len(pools), took, fractional.Load())
+		}
+	})
+}
+
+func TestNewDisksNeedSelectorsThatFindThem(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallPool(w.cluster, "web", 0)
+		spec.Storage = &cce.Storage{Selectors: []cce.StorageSelector{{Name: "first", MatchLabelSize: new(100)}}, Groups: fullStorage().Groups[:1]}
+		id := testkit.Done(w.CreateNodePool(t.Context(), spec))(t)
+		testkit.Says(t, w.sent["CreateNodePool"], `"type":"vm"`)
+		bigger := cce.NodePool{DataVolumes: []cce.Volume{disk(200)}}
+		equal(t, "the fields", testkit.Fields(testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, bigger, safely))(t)), []string{"storage.selectors[0]"})
+		w.wrote(t, "CreateNodePool")
+		bigger.Storage = &cce.Storage{Selectors: []cce.StorageSelector{{Name: "first", MatchLabelSize: new(200)}}}
+		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, bigger, safely))(t)
+	})
+}
+
+func TestAnUpdateWaitsAWhileForRunningNodesToGetATaint(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		took := func(key string) time.Duration {
+			began := time.Now()
+			testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Taints: []cce.Taint{{Key: key, Effect: "NoSchedule"}}}, safely))(t)
+			return time.Since(began)
+		}
+		synced := took("a")
+		w.srv.Pause()
+		if stuck := took("b"); synced < 20*time.Second || synced > time.Minute || stuck < 10*time.Minute {
+			t.Errorf("waited %s for a sync of 20 s, and %s for one that is stuck; want 10 minutes for that", synced, stuck)
+		}
+	})
+}
+
+func TestNodeSummaries(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		node := testkit.Must(w.ListNodes(t.Context(), w.cluster, cce.ListNodesOptions{}))(t)[0]
+		summary := func() clusterkit.NodeSummary { return testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t)[0] }
+		equal(t, "the summary", summary(), clusterkit.NodeSummary{
+			ID: node.ID, Name: node.Name, State: cce.NodeActive, Ready: node.Ready, ProviderID: node.ID, PoolID: id,
+			MachineType: "c7.xlarge.2", Zone: "cn-north-4a", CreatedAt: node.CreatedAt,
+		})
+		original := w.poolSpec(t, id)
+		for _, change := range []cce.NodePool{{OS: ubuntu}, {KeyPair: "other"}, {SubnetID: subnet}, {RootVolume: new(disk(60))}, {DataVolumes: []cce.Volume{disk(200)}}} {
+			for outdated, spec := range []cce.NodePool{original, change} {
+				testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, spec, safely))(t)
+				equal(t, fmt.Sprintf("outdated after %+v", spec), summary().Outdated, outdated == 1)
+			}
 		}
 	})
 }

@@ -155,7 +155,15 @@ func (c *Client) lookAtRemoval(ctx context.Context, run *apply.Run, ids []string
 		case w.poolID() != pool.Metadata.UID && !run.Wrote():
 			return state, nil, check.Invalid("nodeIDs", "holds %s, which is no node of this pool", id)
 		case w.Status.Phase == phaseLeaving:
-			state.Settled, leaving = false, append(leaving, id)
+			underWay, err := c.beingDeleted(ctx, run, w.Status.Phase, w.Status.JobID)
+			if err != nil {
+				return state, nil, err
+			}
+			if underWay {
+				state.Settled, leaving = false, append(leaving, id)
+			} else if step == nil {
+				step = c.memberDeletion(run, w)
+			}
 		case w.Spec.BillingMode != 0:
 			return state, nil, prepaidError(nodeKind, id)
 		case w.failed() && run.Note(id) != "":

@@ -81,7 +81,17 @@ func TestPoolRules(t *testing.T) {
 		{"", func(s *p) { s.DataVolumes[0].VolumeType, s.DataVolumes[0].IOPS = "NEWTYPE", new(1) }},
 		{"rootVolume.hwPassthrough dataVolumes[0].hwPassthrough", func(s *p) { s.Type = "ElasticBMS" }},
 		{"dataVolumes[0].size", func(s *p) { s.DataVolumes[0].Size = new(50) }},
-		{"", func(s *p) { s.DataVolumes[0].Size, s.Storage = new(50), fullStorage() }},
+		{"", func(s *p) { s.DataVolumes, s.Storage = []cce.Volume{fullDisk(), disk(50)}, fullStorage() }},
+		{"storage.selectors[0]", func(s *p) { s.Storage = fullStorage() }},
+		{"storage.selectors[1]", func(s *p) { s.DataVolumes, s.Storage = []cce.Volume{fullDisk()}, fullStorage() }},
+		{"", password(hashedPassword())},
+		{"runtime extendParams.maxPods", func(s *p) { s.Runtime, s.ExtendParams = "kuasar-vmm", &cce.NodeExtendParams{MaxPods: new(1024)} }},
+		{"", func(s *p) { s.RuntimeClass, s.ExtendParams = "kuasar-vmm", &cce.NodeExtendParams{MaxPods: new(1024)} }},
+		{"runtimeClass", func(s *p) { s.Runtime, s.RuntimeClass = "docker", "kata" }},
+		{"publicIp.bandwidthSize repairPolicy.policy nodeNameTemplate.nodeNameSuffix", func(s *p) {
+			s.PublicIP, s.RepairPolicy = &cce.PublicIP{IPType: "5_bgp"}, &cce.RepairPolicy{Enable: new(true)}
+			s.NodeNameTemplate = &cce.NodeNameTemplate{NodeNameSuffix: new("a-")}
+		}},
 		{"", func(s *p) { s.DataVolumes, s.FlavorID = nil, "ir7.xlarge.4" }},
 		{"storage", func(s *p) { s.FlavorID = "ir7.xlarge.4" }},
 		{"minNodeCount", func(s *p) { s.MinNodeCount, s.MaxNodeCount = new(3), new(2) }},

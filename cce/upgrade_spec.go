@@ -17,13 +17,13 @@ const (
 
 // ClusterUpgrade is the spec of one upgrade of a cluster's masters and nodes. It cannot be undone.
 type ClusterUpgrade struct {
-	// ClusterID is required.
+	// Required. ClusterID is the cluster to upgrade.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// TargetVersion is required: "v1.32" for its newest patch, or such as "v1.32.6-r20".
-	// A cluster at any patch of v1.32 has "v1.32" already. GetClusterUpgrade lists
-	// the versions within reach.
+	// Required. TargetVersion is "v1.32" for its newest patch, or such as "v1.32.6-r20". A
+	// cluster at any patch of v1.32 has "v1.32" already. GetClusterUpgrade lists the
+	// versions within reach.
 	TargetVersion string `json:"targetVersion,omitzero"`
 	// CurrentVersion, if set, must be the version that the upgrade starts from.
 	CurrentVersion string `json:"currentVersion,omitzero"`
@@ -36,14 +36,18 @@ type ClusterUpgrade struct {
 	NodePoolOrder map[string]int `json:"nodepoolOrder,omitzero"`
 	// NodeOrder ranks the nodes within each pool, as a JSON array such as
 	// `[{"priority":3,"nodeSelector":{"key":"tier","operator":"in","value":["canary"]}}]`.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	NodeOrder map[string]json.RawMessage `json:"nodeOrder,omitzero"`
 	// SkippedCheckItemLists are the items of the pre-check to pass over.
-	SkippedCheckItemLists []UpgradeSkippedCheck `json:"skippedCheckItemLists,omitzero"`
+	SkippedCheckItemLists []UpgradeSkippedCheck `json:"skippedCheckItemLists,omitzero" terraform:"skipped_check_item_list"`
 	// IsOnlyUpgrade skips the second pre-check that the upgrade itself makes. The default is false.
 	IsOnlyUpgrade *bool `json:"isOnlyUpgrade,omitzero"`
 	// IsSnapshot backs the masters up first. The default is false.
 	IsSnapshot *bool `json:"isSnapshot,omitzero"`
-	// IsPostcheck runs CCE's check afterwards. The default is false.
+	// IsPostcheck confirms to CCE, in your name, that the cluster works after the upgrade.
+	// CCE checks nothing itself. It is sent only if no node has failed. The default is
+	// false.
 	IsPostcheck *bool `json:"isPostcheck,omitzero"`
 }
 
@@ -63,11 +67,11 @@ type InPlaceRollingUpdate struct {
 
 // UpgradeAddon is an add-on's part in an upgrade.
 type UpgradeAddon struct {
-	// AddonTemplateName is required.
+	// Required. AddonTemplateName says which add-on it is.
 	AddonTemplateName string `json:"addonTemplateName,omitzero"`
 	// Operation is "patch", the default and only one.
 	Operation string `json:"operation,omitzero"`
-	// Version is required, and must suit the target.
+	// Required. Version is the add-on's new version, and must suit the target.
 	Version string `json:"version,omitzero"`
 	// Values are laid over those that the add-on has.
 	Values *AddonValues `json:"values,omitzero"`
@@ -76,7 +80,7 @@ type UpgradeAddon struct {
 // UpgradeSkippedCheck is an item of the pre-check to pass over. CCE allows that
 // for a "Risk", and not for an "Exception".
 type UpgradeSkippedCheck struct {
-	// Name is required: the item's, as a failed pre-check gives it.
+	// Required. Name is the item's, as a failed pre-check gives it.
 	Name string `json:"name,omitzero"`
 	// ResourceSelector passes a node's item over on some nodes only.
 	ResourceSelector *UpgradeResourceSelector `json:"resourceSelector,omitzero"`
@@ -84,9 +88,9 @@ type UpgradeSkippedCheck struct {
 
 // UpgradeResourceSelector picks nodes.
 type UpgradeResourceSelector struct {
-	// Key is required, and is "node.uid".
+	// Required. Key is "node.uid".
 	Key string `json:"key,omitzero"`
-	// Operator is required, and is "In".
+	// Required. Operator is "In".
 	Operator string `json:"operator,omitzero"`
 	// Values are the nodes' IDs.
 	Values []string `json:"values,omitzero"`

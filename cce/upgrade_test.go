@@ -166,3 +166,33 @@ func TestAnUpgradeIsJoinedThoughItsVersionShowsAlready(t *testing.T) {
 		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
 	})
 }
+
+func TestAVersionOutOfReachIsRefusedByThePlanAndBeforeAnyWrite(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := cce.Cluster{Name: testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec.Name, ClusterVersion: "v1.33", Alias: "other"}
+		_, planned := w.PlanCluster(t.Context(), spec)
+		for _, err := range []error{planned, testkit.Outcome(w.EnsureCluster(t.Context(), spec, anyway))(t)} {
+			equal(t, "the fields", testkit.Fields(err), []string{"clusterVersion"})
+			testkit.Says(t, err.Error(), "only to v1.32.10-r20")
+		}
+		w.wrote(t)
+	})
+}
+
+func TestAnUpgradeIsNotConfirmedOverAFailedNode(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NodeFailure})
+		spec := w.upgrade()
+		spec.IsPostcheck = new(true)
+		equal(t, "the failed nodes", len(failureOf(t, testkit.Outcome(w.UpgradeCluster(t.Context(), spec, safely))(t)).Nodes), 1)
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster")
+	})
+}
+
+func TestListUpgradePaths(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		paths := testkit.Must(w.ListUpgradePaths(t.Context()))(t)
+		equal(t, "the first path", paths[0], cce.UpgradePath{Version: "v1.25", PlatformVersion: "cce.5.0", TargetVersions: []string{"v1.26.10-r20"}})
+	})
+}

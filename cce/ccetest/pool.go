@@ -11,12 +11,13 @@ import (
 )
 
 type pool struct {
-	Wire     wirePool // its status is worked out when it is read
-	Nodes    []*node
-	Pending  int // resizes that were accepted, but do not show yet
-	SoldOut  bool
-	Resizing string         // the UID of the scale group whose count is not yet that of its nodes
-	Syncing  map[string]int // by condition, the changes that are on their way to the nodes
+	Wire    wirePool // its status is worked out when it is read
+	Nodes   []*node
+	Pending int // resizes that were accepted, but do not show yet
+	SoldOut bool
+	Growing string         // the UID of the scale group whose count holds the missing nodes
+	Cuts    map[string]int // by UID, the nodes that a scale group is about to give up
+	Syncing map[string]int // by condition, the changes that are on their way to the nodes
 
 	DeletionJob string
 	Deleting    bool // false again if that job has failed
@@ -93,7 +94,7 @@ func (s *Server) newPool(c *cluster, w wirePool) *pool {
 	w.Spec.Autoscaling = cmp.Or(w.Spec.Autoscaling, &wireAutoscaling{})
 	groups := w.Spec.ScaleGroups
 	w.Spec.ScaleGroups = nil
-	p := &pool{Wire: w, Syncing: map[string]int{}}
+	p := &pool{Wire: w, Cuts: map[string]int{}, Syncing: map[string]int{}}
 	s.setScaleGroups(c, p, groups)
 	p.complete(c)
 	c.Pools = append(c.Pools, p)

@@ -53,12 +53,15 @@ func (s *Server) groupToGrow(p *pool, o order) (g group, found bool) {
 	return g, s.takeStock(g.flavor)
 }
 
+func (p *pool) stayingIn(g group) []*node {
+	return fake.Where(p.staying(), func(n *node) bool { return n.Group == g.uid })
+}
+
 // desiredIn is the group's share of the pool's count.
 func (p *pool) desiredIn(g group) int {
-	staying, groups := p.staying(), p.groups()
-	desired := len(fake.Where(staying, func(n *node) bool { return n.Group == g.uid }))
-	if resizing := max(slices.IndexFunc(groups, func(g group) bool { return g.uid == p.Resizing }), 0); g == groups[resizing] {
-		desired += p.Wire.Spec.Count - len(staying)
+	desired, groups := len(p.stayingIn(g))-p.Cuts[g.uid], p.groups()
+	if growing := max(slices.IndexFunc(groups, func(g group) bool { return g.uid == p.Growing }), 0); g == groups[growing] {
+		desired += p.missing()
 	}
 	return max(desired, 0)
 }
@@ -66,10 +69,7 @@ func (p *pool) desiredIn(g group) int {
 func (p *pool) groupStatuses() (all []wireGroupStatus) {
 	for _, g := range p.groups() {
 		status := wireGroupStatus{Name: g.name, UID: g.uid, Desired: p.desiredIn(g)}
-		for _, n := range p.Nodes {
-			if n.Group != g.uid || n.Wire.Status.Phase == deleting {
-				continue
-			}
+		for _, n := range p.stayingIn(g) {
 			if status.Existing.Total++; n.Wire.Spec.BillingMode != 0 {
 				status.Existing.PrePaid++
 			}

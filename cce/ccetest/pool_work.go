@@ -16,9 +16,9 @@ const (
 	nodeSync     = 20 * time.Second
 )
 
-// order is where the nodes of one request come or go, and how they are to fail.
+// order is where the nodes of one request come, and how they are to fail.
 type order struct {
-	groups            []group // none means that the default group grows, and any shrinks
+	groups            []group // none means that the default group grows
 	balance           bool
 	soldOut, oneFails bool
 }
@@ -31,15 +31,35 @@ func orderOf(r *fake.Request, grows bool) order {
 // resize shows the new count at once, and the work only later.
 func (s *Server) resize(r *fake.Request, c *cluster, p *pool, count int, groups []group, balance bool) {
 	o := orderOf(r, count > len(p.staying()))
-	if o.groups, o.balance = groups, balance; groups != nil {
-		p.Resizing = groups[0].uid
+	o.groups, o.balance = groups, balance
+	var from group
+	var cut int // the nodes that the one named group gives up
+	if groups != nil && count < p.Wire.Spec.Count {
+		from = groups[0]
+		cut = max(len(p.stayingIn(from))-p.Cuts[from.uid]-(p.desiredIn(from)-(p.Wire.Spec.Count-count)), 0)
+	} else if groups != nil {
+		p.Growing = groups[0].uid
 	}
 	p.Wire.Spec.Count = count
 	p.Pending++
+	p.Cuts[from.uid] += cut
 	s.world.After(phaseLag, func() {
 		p.Pending--
+		p.Cuts[from.uid] -= cut
+		for _, n := range surplus(p.stayingIn(from), cut) {
+			s.retire(c, p, n, func() {})
+		}
 		s.reconcile(c, p, o)
 	})
+}
+
+// missing is how many nodes the pool lacks once the cuts of its groups are made.
+func (p *pool) missing() int {
+	n := p.Wire.Spec.Count - len(p.staying())
+	for _, cut := range p.Cuts {
+		n += cut
+	}
+	return n
 }
 
 func (p *pool) staying() []*node {
@@ -48,28 +68,28 @@ func (p *pool) staying() []*node {
 
 // reconcile starts the work that brings the pool to its count.
 func (s *Server) reconcile(c *cluster, p *pool, o order) {
-	staying, count := p.staying(), p.Wire.Spec.Count
+	missing := p.missing()
 	if p.SoldOut = o.soldOut; p.SoldOut {
 		return
 	}
-	for _, n := range o.surplus(staying, len(staying)-count) {
+	for _, n := range surplus(p.staying(), -missing) {
 		s.retire(c, p, n, func() {})
 	}
 	if o.groups == nil {
 		o.groups = p.groups()[:1]
 	}
-	for i := len(staying); i < count; i++ {
+	for i := range missing {
 		g, found := s.groupToGrow(p, o)
 		if p.SoldOut = !found; p.SoldOut {
 			return
 		}
-		s.install(s.newMember(p, g), o.oneFails && i == count-1)
+		s.install(s.newMember(p, g), o.oneFails && i == missing-1)
 	}
 }
 
 // surplus picks up to n nodes to go: the failed ones, and then the newest.
-func (o order) surplus(nodes []*node, n int) []*node {
-	nodes = fake.Where(nodes, func(n *node) bool { return !n.Protected && (len(o.groups) != 1 || n.Group == o.groups[0].uid) })
+func surplus(nodes []*node, n int) []*node {
+	nodes = fake.Where(nodes, func(n *node) bool { return !n.Protected })
 	healthy := func(n *node) bool { return n.Wire.Status.Phase != inError }
 	nodes = append(fake.Where(nodes, healthy), slices.DeleteFunc(nodes, healthy)...)
 	return nodes[len(nodes)-min(max(n, 0), len(nodes)):]

@@ -1,0 +1,89 @@
+package cce_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func threeZones(clusterID string, size int) cce.NodePool {
+	spec := smallPool(clusterID, "web", size)
+	spec.ExtensionScaleGroups = []cce.ExtensionScaleGroup{group("b", "cn-north-4b"), group("c", "cn-north-4c")}
+	return spec
+}
+
+// spread returns the counts of nodes in the zones a, b and c.
+func (w *world) spread(t *testing.T) (counts [3]int) {
+	t.Helper()
+	for _, n := range testkit.Must(w.ListNodes(t.Context(), w.cluster, cce.ListNodesOptions{}))(t) {
+		counts[n.Spec.AvailabilityZone[len(regionID)]-'a']++
+	}
+	return counts
+}
+
+func TestAPoolIsSpreadOverItsZones(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Done(w.CreateNodePool(t.Context(), threeZones(w.cluster, 9)))(t)
+		equal(t, "the zones", w.spread(t), [3]int{3, 3, 3})
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t)
+		equal(t, "the zones after a shrink", w.spread(t), [3]int{1, 1, 1})
+		testkit.Done(w.EnsureNodePool(t.Context(), threeZones(w.cluster, 0), anyway))(t)
+		equal(t, "the zones at the end", w.spread(t), [3]int{})
+		equal(t, "the scale calls: one to grow, and one a group for each shrink", testkit.Count(w.srv, "ScaleNodePool"), 7)
+	})
+}
+
+func TestAPoolGrowsWhereThereIsStock(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetStock("c7.xlarge.2", 0)
+		w.srv.SetStock("c7.2xlarge.2", 4)
+		id := testkit.Done(w.CreateNodePool(t.Context(), threeZones(w.cluster, 4)))(t)
+		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 6, manually))(t), clusterkit.ErrNoCapacity)
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 4, manually))(t) // it takes back the count, and no node
+		equal(t, "the zones", w.spread(t), [3]int{0, 2, 2})
+		testkit.Is(t, testkit.Outcome(w.CreateNode(t.Context(), smallNode(w.cluster, "single")))(t), clusterkit.ErrNoCapacity)
+	})
+}
+
+func TestAnAutoscaledPoolGetsItsFirstNodesAfterACrash(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := threeZones(w.cluster, 3)
+		spec.ScallEnable, spec.MaxNodeCount = new(true), new(9)
+		testkit.Must(w.EnsureNodePool(t.Context(), spec, safely))(t)
+		id := testkit.Done(w.EnsureNodePool(t.Context(), spec, safely))(t)
+		equal(t, "the zones and autoscaling", []any{w.spread(t), *w.poolSpec(t, id).ScallEnable}, []any{[3]int{1, 1, 1}, true})
+		w.srv.SetSize(w.cluster, id, 0)
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateNodePool", "ScaleNodePool", "UpdateNodePool")
+	})
+}
+
+func TestAShrinkNeedNotKnowTheGroupsCounts(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Done(w.CreateNodePool(t.Context(), threeZones(w.cluster, 3)))(t)
+		w.rewriting("ShowNodePool", "scaleGroupStatuses", "unknownKey")
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
+		w.wrote(t, "CreateNodePool", "ScaleNodePool", "UpdateNodePool")
+	})
+}
+
+func TestAShrinkSparesProtectedNodesOrIsRefused(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := testkit.Done(w.CreateNodePool(t.Context(), threeZones(w.cluster, 3)))(t)
+		protected := w.nodeIDs(t, id)[1:2]
+		testkit.Is(t, w.Do(t.Context(), clusterkit.Request{
+			Method: http.MethodPost, Path: "/api/v3/projects/{project_id}/clusters/" + w.cluster + "/nodes/locknodescaledown",
+			Body: model.LockNodeScaledownRequestBody{Kind: "List", ApiVersion: "v3", NodeList: &protected},
+		}, nil), nil)
+		empty := cce.NodePool{InitialNodeCount: new(0), Priority: new(3)}
+		testkit.Is(t, testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, empty, anyway))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, "CreateNodePool", "ScaleNodePool", "LockNodepoolNodeScaleDown")
+		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
+		equal(t, "the nodes", w.nodeIDs(t, id), protected)
+	})
+}
