@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,10 +13,10 @@ import (
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/signer"
 	sdkrequest "github.com/huaweicloud/huaweicloud-sdk-go-v3/core/request"
-	jsoniter "github.com/json-iterator/go"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/jsonreply"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -78,19 +77,13 @@ func clusterPath(clusterID string, below ...string) string {
 // reply is a wire type that knows what it must hold.
 type reply interface{ whole() error }
 
-// replies is json-iterator, which the SDK links already. It is built once, as it
-// caches a decoder for each type.
-var replies = jsoniter.Config{ObjectFieldMustBeSimpleString: true}.Froze()
-
 // call makes the request and decodes its reply.
 func call[T reply](ctx context.Context, c *Client, r request) (*T, error) {
 	var out *T
 	err := c.encodeAndSend(ctx, r, func(answer *transport.Reply) error {
 		out = new(T)
-		if err := replies.Unmarshal(answer.Body, out); err != nil {
-			// The rest of the message quotes the reply, which may hold a key.
-			cause, _, _ := strings.Cut(err.Error(), ", error found in")
-			return errors.New(cause)
+		if err := jsonreply.Decode(answer.Body, out); err != nil {
+			return err
 		}
 		return (*out).whole()
 	})
