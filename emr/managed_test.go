@@ -3,6 +3,7 @@ package emr_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/emr"
@@ -133,11 +134,22 @@ func TestPolicyIsRefusedBeforeNodesAreBought(t *testing.T) {
 		cluster.NodeGroups[1].AutoScalingPolicy = policy(idle())
 		equal(t, "the faults", testkit.Fields(cluster.Validate()), "nodeGroups[1]."+rules)
 	})
-	run(t, "without a start time", func(t *testing.T, w *world) {
-		w.srv.AddPool(w.cluster, "web", 1)
-		spec := w.group("web", 2)
+}
+
+func TestRuleWithoutStartTime(t *testing.T) {
+	run(t, "is refused for a new group, and gets one in a group that exists", func(t *testing.T, w *world) {
+		spec := w.group("web", 1)
 		spec.AutoScalingPolicy = policy(nightly())
-		spec.AutoScalingPolicy.ScalingRules[0].TimeTrigger.StartTime = nil
-		refused(t, w, spec, rules+"[0].timeTrigger.startTime")
+		trigger := spec.AutoScalingPolicy.ScalingRules[0].TimeTrigger
+		trigger.StartTime = nil
+		equal(t, "the faults", testkit.Fields(testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t)), "autoScalingPolicy.scalingRules[0].timeTrigger.startTime")
+		w.srv.AddPool(w.cluster, "web", 1)
+		first := fmt.Sprint(time.Now().UnixMilli())
+		for _, at := range []string{"01:00", "01:00", "02:00"} {
+			trigger.LaunchTime = at
+			testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+			time.Sleep(time.Hour)
+		}
+		equal(t, "the start times", w.values("PutAutoScalingPolicy", "ScalingRules.1.TimeTrigger.StartTime"), first, first)
 	})
 }

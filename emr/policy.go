@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -39,6 +40,19 @@ func (p *AutoScalingPolicy) bounds() (least, most int) {
 	}
 	c := shape.Value(p.Constraints)
 	return shape.Value(c.MinCapacity), *cmp.Or(c.MaxCapacity, new(mostCapacity))
+}
+
+// withStartTimes gives each timed rule the start time that the service needs:
+// the one that it has in old, or else now.
+func (p *AutoScalingPolicy) withStartTimes(old *AutoScalingPolicy, now time.Time) *AutoScalingPolicy {
+	p = shape.Clone(p)
+	before := shape.Index(shape.Value(old).ScalingRules, func(r ScalingRule) string { return r.RuleName })
+	for _, r := range p.ScalingRules {
+		if t := r.TimeTrigger; t != nil && t.StartTime == nil {
+			t.StartTime = new(cmp.Or(shape.Value(shape.Value(before[r.RuleName].TimeTrigger).StartTime), now.UnixMilli()))
+		}
+	}
+	return p
 }
 
 type policyReply struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/apply"
@@ -38,7 +39,7 @@ func (c *Client) diffPolicy(ctx context.Context, run *apply.Run, prefix string, 
 		return apply.Changed(clusterkit.Change{Field: "autoScalingPolicy", From: cmp.Or(apply.Text(have), "disabled"), Effect: inPlace}, c.policyRemoval(live)), nil
 	}
 	send := func(ctx context.Context) (apply.Receipt, error) {
-		query := params(policy)
+		query := params(policy.withStartTimes(have, time.Now()))
 		query["NodeGroupId"] = live.id
 		return c.set(ctx, putPolicy, live.spec.ClusterID, query)
 	}
@@ -131,20 +132,15 @@ func orEmpty[T any](items []T) []T { return append([]T{}, items...) }
 // checkRulesFit refuses new rules that the service would refuse only after the
 // nodes have been bought. field is the path of the group, if it has one.
 func (c *Client) checkRulesFit(ctx context.Context, clusterID, field string, policy *AutoScalingPolicy) error {
-	if !policy.on() {
+	if !policy.watchesLoad() {
 		return nil
 	}
-	hasYARN := true
-	if policy.watchesLoad() {
-		var err error
-		if hasYARN, err = c.mayHaveApplication(ctx, clusterID, yarn); err != nil {
-			return err
-		}
+	hasYARN, err := c.mayHaveApplication(ctx, clusterID, yarn)
+	if err != nil {
+		return err
 	}
-	return c.engine.Enforce(check.Spec(policy, check.Create, func(p *AutoScalingPolicy, v check.V) {
-		v = v.At(shape.Join(field, "autoScalingPolicy"))
-		p.check(v)
-		p.checkLoadRules(v, hasYARN)
+	return c.engine.Enforce(check.Spec(policy, check.Whole, func(p *AutoScalingPolicy, v check.V) {
+		p.checkLoadRules(v.At(shape.Join(field, "autoScalingPolicy")), hasYARN)
 	}))
 }
 

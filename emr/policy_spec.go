@@ -52,7 +52,8 @@ type ScalingRule struct {
 type TimeTrigger struct {
 	// Required. LaunchTime is the time of day at which it fires: "HH:MM" or "HH:MM:SS".
 	LaunchTime string `json:"launchTime,omitzero"`
-	// Required. StartTime is when the rule takes effect, in Unix milliseconds.
+	// Required. StartTime is when the rule takes effect, in Unix milliseconds. In a
+	// change to a group that exists it defaults to the rule's present one, or to now.
 	StartTime *int64 `json:"startTime,omitzero"`
 	// EndTime is when the rule lapses, in Unix milliseconds.
 	EndTime *int64 `json:"endTime,omitzero"`

@@ -28,10 +28,11 @@ func TestTokensOfSpecsThatACreateNowRefuses(t *testing.T) {
 		testkit.Done(w.newClient(t).EnsureCluster(t.Context(), spec, resuming(storedToken(t, "CreateCluster"))))(t)
 		w.wrote(t, "RunCluster")
 	})
-	run(t, "a group is finished once its rule has a start time", func(t *testing.T, w *world) {
+	run(t, "a group whose rule has no start time is finished", func(t *testing.T, w *world) {
 		spec := w.group("web", 2)
 		spec.AutoScalingPolicy = policy(nightly())
 		testkit.Must(w.CreateNodeGroup(t.Context(), spec))(t)
+		spec.AutoScalingPolicy.ScalingRules[0].TimeTrigger.StartTime = nil
 		testkit.Done(w.newClient(t).EnsureNodeGroup(t.Context(), spec, resuming(storedToken(t, "CreateNodeGroup"))))(t)
 		w.wrote(t, "CreateNodeGroup", "IncreaseNodes", "PutAutoScalingPolicy")
 	})
