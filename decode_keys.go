@@ -35,13 +35,14 @@ func specFields(t reflect.Type) []specField {
 // A specKey is what a key of a document stands for.
 type specKey struct {
 	specField
-	other bool   // it is Terraform's name, not ours
+	other bool   // it is not the field's JSON name
 	inner string // if set, the key sets only this field of the block
 }
 
 // keysOf returns the keys that a struct takes, folded. A field goes by its JSON
-// name, and by each name in its "terraform" tag. A name of the form
-// "max_pods=maxPods" is a key beside a block that sets one field within it.
+// name, by its Go name, which is what the YAML libraries write, and by each name
+// in its "terraform" tag. A name of the form "max_pods=maxPods" is a key beside
+// a block that sets one field within it.
 func (d *decoder) keysOf(t reflect.Type) map[string]specKey {
 	if keys, ok := d.keys[t]; ok {
 		return keys
@@ -49,6 +50,7 @@ func (d *decoder) keysOf(t reflect.Type) map[string]specKey {
 	keys := map[string]specKey{}
 	fields := specFields(t)
 	for _, f := range fields {
+		keys[foldKey(f.Name)] = specKey{specField: f, other: true}
 		for name := range strings.FieldsFuncSeq(f.Tag.Get("terraform"), func(r rune) bool { return r == ',' }) {
 			name, inner, _ := strings.Cut(name, "=")
 			keys[foldKey(name)] = specKey{specField: f, other: true, inner: inner}
