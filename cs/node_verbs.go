@@ -39,7 +39,7 @@ func (c *Client) attachInstances() apply.Verb[attachArgs] {
 		})
 		return job, check.Args(func(v check.V) {
 			checkInstances(v, "instanceIDs", a.Nodes)
-			checkPassword(v, "Password", a.Password)
+			alibaba.CheckPassword(v, "Password", a.Password)
 		})
 	}}
 }

@@ -5,11 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -212,27 +208,13 @@ func checkPerformance(v check.V, levelField, level, iopsField string, iops, size
 
 func (p *NodePool) checkAccess(v check.V) {
 	v.Exclusive(map[string]bool{"keyName": p.KeyName != "", "password": !p.Password.IsZero(), "kmsEncryptedPassword": p.KMSEncryptedPassword != ""})
-	checkPassword(v, "password", p.Password)
+	alibaba.CheckPassword(v, "password", p.Password)
 	check.OneOf(v, "internetChargeType", p.InternetChargeType, "PayByBandwidth", "PayByTraffic")
 	check.Range(v, "internetMaxBandwidthOut", p.InternetMaxBandwidthOut, 0, 100)
 	if s := shape.Value(p.ScalingConfig); p.InternetChargeType != "" && (shape.Value(s.IsBondEIP) || s.EIPBandwidth != nil || s.EIPInternetChargeType != "") {
 		v.Addf("internetChargeType", "is set together with the EIP fields of scalingConfig; set only one of them")
 	}
 	check.OneOf(v, "instanceMetadataOptions.httpTokens", shape.Value(p.InstanceMetadataOptions).HTTPTokens, "optional", "required")
-}
-
-func checkPassword(v check.V, field string, password clusterkit.Secret) {
-	text, classes := password.Reveal(), 0
-	symbol := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	for _, class := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, symbol} {
-		if strings.ContainsFunc(text, class) {
-			classes++
-		}
-	}
-	// The text that marshalling leaves has a message of its own.
-	if n := utf8.RuneCountInString(text); text != "" && text != password.String() && (n < 8 || n > 30 || classes < 3) {
-		v.Addf(field, "must have 8 to 30 characters, from at least three of: upper case, lower case, digits, symbols")
-	}
 }
 
 func (p *NodePool) checkKubernetes(v check.V) {
