@@ -3,6 +3,7 @@ package clusterkit_test
 import (
 	"fmt"
 	"go/ast"
+	"go/format"
 	"go/parser"
 	"go/token"
 	"maps"
@@ -42,6 +43,7 @@ func TestEverySpecHasDeepCopy(t *testing.T) {
 		for _, name := range specTypes(t, service) {
 			want = fmt.Appendf(want, deepCopyMethods, name)
 		}
+		want = testkit.Must(format.Source(want))(t)
 		file := filepath.Join(service, "deepcopy.go")
 		if testkit.Updating() {
 			testkit.Is(t, os.WriteFile(file, want, 0o644), nil)

@@ -65,10 +65,14 @@ func (in *ContainerdConfig) DeepCopyInto(out *ContainerdConfig) { *out = shape.C
 func (in *ContainerdConfig) DeepCopy() *ContainerdConfig { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ControlPlaneEndpointsConfig) DeepCopyInto(out *ControlPlaneEndpointsConfig) { *out = shape.Clone(*in) }
+func (in *ControlPlaneEndpointsConfig) DeepCopyInto(out *ControlPlaneEndpointsConfig) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
-func (in *ControlPlaneEndpointsConfig) DeepCopy() *ControlPlaneEndpointsConfig { return shape.Clone(in) }
+func (in *ControlPlaneEndpointsConfig) DeepCopy() *ControlPlaneEndpointsConfig {
+	return shape.Clone(in)
+}
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *DataDisk) DeepCopyInto(out *DataDisk) { *out = shape.Clone(*in) }
@@ -89,7 +93,9 @@ func (in *EfloNodeGroup) DeepCopyInto(out *EfloNodeGroup) { *out = shape.Clone(*
 func (in *EfloNodeGroup) DeepCopy() *EfloNodeGroup { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *InstanceMetadataOptions) DeepCopyInto(out *InstanceMetadataOptions) { *out = shape.Clone(*in) }
+func (in *InstanceMetadataOptions) DeepCopyInto(out *InstanceMetadataOptions) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *InstanceMetadataOptions) DeepCopy() *InstanceMetadataOptions { return shape.Clone(in) }

@@ -53,7 +53,9 @@ func (in *KeyValue) DeepCopyInto(out *KeyValue) { *out = shape.Clone(*in) }
 func (in *KeyValue) DeepCopy() *KeyValue { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ManagedScalingConstraints) DeepCopyInto(out *ManagedScalingConstraints) { *out = shape.Clone(*in) }
+func (in *ManagedScalingConstraints) DeepCopyInto(out *ManagedScalingConstraints) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *ManagedScalingConstraints) DeepCopy() *ManagedScalingConstraints { return shape.Clone(in) }

@@ -29,13 +29,17 @@ func (in *ClusterAutoUpgrade) DeepCopyInto(out *ClusterAutoUpgrade) { *out = sha
 func (in *ClusterAutoUpgrade) DeepCopy() *ClusterAutoUpgrade { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ClusterAutoscalerConfig) DeepCopyInto(out *ClusterAutoscalerConfig) { *out = shape.Clone(*in) }
+func (in *ClusterAutoscalerConfig) DeepCopyInto(out *ClusterAutoscalerConfig) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *ClusterAutoscalerConfig) DeepCopy() *ClusterAutoscalerConfig { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
-func (in *ClusterOpenIDConnectConfig) DeepCopyInto(out *ClusterOpenIDConnectConfig) { *out = shape.Clone(*in) }
+func (in *ClusterOpenIDConnectConfig) DeepCopyInto(out *ClusterOpenIDConnectConfig) {
+	*out = shape.Clone(*in)
+}
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.
 func (in *ClusterOpenIDConnectConfig) DeepCopy() *ClusterOpenIDConnectConfig { return shape.Clone(in) }
