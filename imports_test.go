@@ -40,7 +40,7 @@ func mayLink(pkg, dep string) bool {
 	case pkg == "internal/wait":
 		return false
 	case pkg == "":
-		return ours == "internal/wait" || ours == "internal/ctxvalue"
+		return ours == "internal/wait" || ours == "internal/ctxvalue" || ours == "internal/handoff"
 	case ours == "clustertest", ours == "internal/fake":
 		return vendors[pkg] == "" // a client links no fake
 	}

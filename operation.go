@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
+	"github.com/clusterkit/clusterkit/internal/handoff"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
@@ -42,6 +45,13 @@ type Status struct {
 	TaskID string
 }
 
+// Part is one resource of a topology or a rollout.
+type Part struct {
+	Kind, Name string // as in its [Plan]
+	Status     Status // without a token of its own
+	Err        error  // why it failed, or could not be read
+}
+
 // Operation is a change under way. It works only while it is polled: one that
 // is dropped while queued, or between steps, sends nothing more, and nothing
 // is cancelled in the cloud. It is safe for concurrent use.
@@ -53,7 +63,8 @@ type Operation struct {
 
 	mu     sync.Mutex
 	status Status
-	result error     // once status.Done
+	err    error // of the last poll
+	parts  []Part
 	due    time.Time // of the next poll
 }
 
@@ -75,10 +86,31 @@ func (o *Operation) Status() Status {
 	return status
 }
 
-func (o *Operation) last() (Status, error) {
+// Err returns the error of the last poll. It is the operation's failure if the
+// status is Done, and otherwise says why the poll could not look.
+func (o *Operation) Err() error {
+	_, err := o.last()
+	return err
+}
+
+// Parts returns the resources of a topology or a rollout, as they were last
+// seen. It is nil for other operations.
+func (o *Operation) Parts() []Part {
+	if o == nil {
+		return nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.status, o.result
+	return slices.Clone(o.parts)
+}
+
+func (o *Operation) last() (Status, error) {
+	if o == nil {
+		return Status{}, errNoOperation()
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.status, o.err
 }
 
 // Poll takes one look, and sends the next step if it is due. An error with
@@ -95,27 +127,31 @@ func (o *Operation) Poll(ctx context.Context) (Status, error) {
 		return o.Status(), err
 	}
 	defer o.polling.Release()
-	before, err := o.last()
-	if before.Done {
-		return before, err
+	if !o.Status().Done {
+		o.advance(ctx)
 	}
-	status, err := o.poll(ctx)
-	if err != nil && status == (Status{}) {
-		status = before
-	}
-	return o.record(status, err), err
+	return o.last()
 }
 
-func (o *Operation) record(status Status, err error) Status {
+// advance makes one poll and stores its outcome.
+func (o *Operation) advance(ctx context.Context) {
+	var report handoff.Poll[Part]
+	status, err := o.poll(ctxvalue.With(ctx, &report))
+
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if err != nil && status == (Status{}) {
+		status = o.status
+	}
 	if status.Done {
-		status.RetryAfter, o.result = 0, err
+		status.RetryAfter = 0
 	} else if status.RetryAfter <= 0 {
 		status.RetryAfter = o.schedule.Next()
 	}
-	o.status, o.due = status, time.Now().Add(status.RetryAfter)
-	return status
+	o.status, o.err, o.parts, o.due = status, err, report.Parts, time.Now()
+	if !report.Skipped {
+		o.due = o.due.Add(status.RetryAfter)
+	}
 }
 
 func (o *Operation) untilDue() time.Duration {
@@ -138,8 +174,20 @@ func (o *Operation) Wait(ctx context.Context) error {
 	return result
 }
 
-// Watch is [Operation.Wait], yielding the present status and then each change.
-// The last pair holds what Wait would return; no other holds an error.
+// WaitApplied is [Operation.Wait], but ends as soon as the service has accepted
+// every write.
+func (o *Operation) WaitApplied(ctx context.Context) error {
+	for status, err := range o.Watch(ctx) {
+		if err != nil || status.Applied {
+			return err
+		}
+	}
+	return nil
+}
+
+// Watch is [Operation.Wait], yielding the present status and then each change
+// of it or of its parts. The last pair holds what Wait would return; no other
+// holds an error.
 func (o *Operation) Watch(ctx context.Context) iter.Seq2[Status, error] {
 	return func(yield func(Status, error) bool) {
 		if o == nil || o.poll == nil {
@@ -158,6 +206,10 @@ func (o *Operation) Watch(ctx context.Context) iter.Seq2[Status, error] {
 
 func (o *Operation) watch(ctx context.Context, yield func(Status, error) bool) {
 	shown, err := o.last()
+	if !shown.Done {
+		err = nil // an earlier poll that could not look is no reason to stop
+	}
+	parts := o.Parts()
 	if shown != (Status{}) && (!yield(shown, err) || shown.Done) {
 		return
 	}
@@ -171,10 +223,11 @@ func (o *Operation) watch(ctx context.Context, yield func(Status, error) bool) {
 			return true
 		}
 		shown.RetryAfter = status.RetryAfter
-		if status == shown {
+		latest := o.Parts()
+		if status == shown && slices.EqualFunc(parts, latest, func(a, b Part) bool { return a.Status == b.Status }) {
 			return false
 		}
-		shown = status
+		shown, parts = status, latest
 		return !yield(status, nil)
 	})
 	if err != nil {
@@ -197,7 +250,7 @@ func withLastSeen(err error, s Status) error {
 	if s.Desired > 0 || s.Ready > 0 {
 		nodes = fmt.Sprintf("%d of %d nodes ready", s.Ready, s.Desired)
 	}
-	seen := joinSet(", ", s.ResourceID, queued, s.State, nodes, s.Message)
+	seen := joinSet(", ", s.ResourceID, queued, s.Step, s.State, nodes, s.Message)
 	if seen == "" {
 		return err
 	}

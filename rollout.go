@@ -27,6 +27,9 @@ type Rollout struct {
 // A Drainer moves pods off the nodes that a rollout or a prune removes. Each
 // method may be called again for the same node. An error that matches
 // [ErrPaused] pauses the operation.
+//
+// A Drainer may also have the method Waiting(node NodeSummary) string, which
+// says why the last Drain of the node reported false. That goes in [Status.Step].
 type Drainer interface {
 	// Avoid makes pods prefer other nodes, and still lets them run here. It is
 	// called for every old node before the first Drain.

@@ -61,6 +61,7 @@ func (s *Server) Config() clusterkit.Config {
 	if !s.options.RealDurations {
 		cfg.Retry = clusterkit.Backoff{Initial: time.Millisecond, Max: 50 * time.Millisecond, Timeout: 3 * time.Second}
 		cfg.Poll = clusterkit.Backoff{Initial: time.Millisecond, Max: 4 * time.Millisecond}
+		cfg.ReadLag = 120 * time.Millisecond
 	}
 	return cfg
 }

@@ -5,6 +5,9 @@ package cs
 import "github.com/clusterkit/clusterkit/internal/shape"
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.
+func (a Addon) MarshalYAML() (any, error) { return shape.YAML(a), nil }
+
+// MarshalYAML has the YAML libraries leave out the fields that are unset.
 func (c Cluster) MarshalYAML() (any, error) { return shape.YAML(c), nil }
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.

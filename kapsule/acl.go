@@ -9,10 +9,11 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 // ACL is the spec of who may reach a cluster's API server. A new cluster
@@ -83,7 +84,7 @@ func (c *Client) GetACL(ctx context.Context, clusterID string) (*ACLInfo, error)
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
 	}
-	live, err := c.readACL(ctx, apply.Reading(apply.Target{Cluster: clusterID}), nil)
+	live, err := c.readACL(ctx, engine.Scope{Target: engine.Target{Cluster: clusterID}})
 	if err != nil {
 		return nil, err
 	}
@@ -108,43 +109,54 @@ type liveACL struct {
 	spec    *ACL
 }
 
-func (c *Client) acls() apply.Kind[ACL, liveACL] {
-	return apply.Kind[ACL, liveACL]{
-		Engine: c.engine,
-		Name:   "acl",
-		Rules: func(spec *ACL, v check.V) {
-			spec.check(v)
-			c.checkRegion(v, spec.Region, spec.ClusterID)
-		},
+// aclRules is the part of the kind that needs no client.
+func aclRules() engine.Kind[ACL, liveACL] {
+	return engine.Kind[ACL, liveACL]{
+		Name:     "acl",
+		Fields:   aclFields(),
+		Rules:    (*ACL).check,
 		Locate:   func(spec *ACL) (string, string) { return bareID(spec.ClusterID), "" },
 		Merge:    func(_, want *ACL) *ACL { return want },
-		Get:      c.readACL,
 		Describe: func(live liveACL) (string, *ACL) { return live.cluster.ID, live.spec },
-		Diff: func(_ context.Context, _ *apply.Run, want *ACL, live liveACL) (apply.Diff, error) {
-			diff := aclFields().Diff(want, live.spec, apply.Call[ACL]{Name: setACLRules, Send: func(ctx context.Context, patch *ACL) (apply.Receipt, error) {
-				return apply.Receipt{}, c.putACL(ctx, live.cluster.ID, patch.ACLRules)
-			}})
-			if len(diff) > 0 && multicloud(live.cluster.Type) && !want.admits(ACLRule{ScalewayRanges: true}) {
-				return nil, check.Invalid("aclRules", "shut out Scaleway's own addresses, which a cluster of type %s needs; add a rule with scalewayRanges", live.cluster.Type)
-			}
-			return diff, nil
-		},
-		State: func(_ context.Context, _ *apply.Run, live liveACL) (apply.State, error) {
-			return clusterState(live.cluster)
-		},
 	}
 }
 
-func aclFields() apply.Table[ACL] {
+func (c *Client) acls() engine.Kind[ACL, liveACL] {
+	kind := aclRules()
+	kind.Engine, kind.Diff = c.engine, c.diffACL
+	kind.Rules = func(spec *ACL, v check.V) {
+		spec.check(v)
+		c.checkRegion(v, spec.Region, spec.ClusterID)
+	}
+	kind.Get = func(ctx context.Context, s engine.Scope) (liveACL, error) {
+		return wait.Cached(ctx, "acl", func(ctx context.Context) (liveACL, error) { return c.readACL(ctx, s) })
+	}
+	kind.State = func(_ context.Context, _ engine.Scope, live liveACL) (engine.State, error) {
+		return clusterState(live.cluster)
+	}
+	return kind
+}
+
+func (c *Client) diffACL(_ engine.Scope, want *ACL, live liveACL) (engine.Diff, error) {
+	diff := aclFields().Diff(want, live.spec, engine.Call[ACL]{Name: setACLRules, Send: func(ctx context.Context, patch *ACL) (engine.Receipt, error) {
+		return engine.Receipt{}, c.putACL(ctx, live.cluster.ID, patch.ACLRules)
+	}})
+	if len(diff) > 0 && multicloud(live.cluster.Type) && !want.admits(ACLRule{ScalewayRanges: true}) {
+		return nil, check.Invalid("aclRules", "shut out Scaleway's own addresses, which a cluster of type %s needs; add a rule with scalewayRanges", live.cluster.Type)
+	}
+	return diff, nil
+}
+
+func aclFields() engine.Table[ACL] {
 	normal := func(rule ACLRule) ACLRule {
 		rule.IP = addressRange(rule.IP).String()
 		return rule
 	}
-	return apply.Table[ACL]{
-		{Path: "clusterId", Seen: apply.NotState},
-		{Path: "aclRules", Effect: clusterkit.Disrupts, EffectOf: aclEffect, Call: setACLRules, Same: apply.AnyOrderBy(normal), Note: "in place if every address that had access keeps it"},
+	return engine.Table[ACL]{
+		{Path: "clusterId", Seen: engine.NotState},
+		{Path: "aclRules", Effect: clusterkit.Disrupts, EffectOf: aclEffect, Call: setACLRules, Same: engine.AnyOrderBy(normal), Note: "in place if every address that had access keeps it"},
 		{Path: "noIpAllowed", Effect: clusterkit.Disrupts, Call: setACLRules},
-		{Path: "region", Seen: apply.NotState},
+		{Path: "region", Seen: engine.NotState},
 	}
 }
 
@@ -170,8 +182,8 @@ func (r ACLRule) covers(other ACLRule) bool {
 }
 
 // readACL reads the rules first, so that the cluster's state is no older than they are.
-func (c *Client) readACL(ctx context.Context, run *apply.Run, _ *ACL) (liveACL, error) {
-	req := &k8s.ListClusterACLRulesRequest{ClusterID: run.Target().Cluster}
+func (c *Client) readACL(ctx context.Context, s engine.Scope) (liveACL, error) {
+	req := &k8s.ListClusterACLRulesRequest{ClusterID: s.Cluster}
 	rules, err := transport.ByNumber(func(w *k8s.ACLRule) string { return w.ID }, func(page int) ([]*k8s.ACLRule, int, error) {
 		req.Page, req.PageSize = paging(page)
 		r, err := call(ctx, c, transport.Read, "ListClusterACLRules", c.k8s.ListClusterACLRules, req,
@@ -185,7 +197,7 @@ func (c *Client) readACL(ctx context.Context, run *apply.Run, _ *ACL) (liveACL, 
 	for _, w := range rules {
 		spec.ACLRules = append(spec.ACLRules, ACLRule{IP: rangeText(w.IP), ScalewayRanges: shape.Value(w.ScalewayRanges), Description: w.Description})
 	}
-	cluster, err := c.readCluster(ctx, req.ClusterID)
+	cluster, err := c.watchCluster(ctx, s)
 	if err == nil && len(rules) == 0 && cluster.ACLAvailable != nil && !*cluster.ACLAvailable { //nolint:staticcheck // Nothing else tells.
 		// No rules would read as a closed cluster, where it is open.
 		return liveACL{}, fmt.Errorf("cluster %s is older than Scaleway's access rules: %w", cluster.ID, errors.ErrUnsupported)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -39,7 +39,7 @@ func (c *Client) ListVersions(ctx context.Context, o ListVersionsOptions) ([]Ver
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(all, func(a, b *k8s.Version) int { return apply.CompareVersions(b.Name, a.Name) })
+	slices.SortStableFunc(all, func(a, b *k8s.Version) int { return engine.CompareVersions(b.Name, a.Name) })
 	return shape.Map(all, func(w *k8s.Version) Version {
 		return Version{
 			Name:             w.Name,

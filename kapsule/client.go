@@ -14,8 +14,9 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -25,7 +26,9 @@ const service = "kapsule"
 type Client struct {
 	settings
 	transport *transport.Client
-	engine    *apply.Engine
+	engine    *engine.Engine
+	pools     *pools.Pools[Pool, livePool]
+	verbs     verbs
 	k8s       *k8s.API
 	ipam      *ipam.API
 }
@@ -47,18 +50,21 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, check.Invalid("Config", "is refused by Scaleway's SDK: %v", err)
 	}
-	return &Client{settings: s, transport: t, engine: apply.NewEngine(service, cfg), k8s: k8s.NewAPI(sdk), ipam: ipam.NewAPI(sdk)}, nil
+	c := &Client{settings: s, transport: t, engine: engine.New(service, cfg), k8s: k8s.NewAPI(sdk), ipam: ipam.NewAPI(sdk)}
+	c.pools, c.verbs = pools.New(c.poolDriver()), c.registerVerbs()
+	return c, nil
 }
 
 // Resume goes on with the operation that gave the token, and makes no request.
 // The token of a Create, Update or Ensure is refused: it needs its spec, and
 // goes in [clusterkit.ApplyOptions.Resume].
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token,
-		c.deleteCluster(), c.upgradeCluster(), c.setClusterType(), c.resetAdminToken(),
-		c.deletePool(), c.scalePool(), c.upgradePool(),
-		c.removeNodes(), c.rebootNode(), c.replaceNode())
+	return c.engine.Resume(token)
 }
+
+// Scaler returns the view of the pools that is the same on every service.
+// Removing a node destroys its machine and ends its billing.
+func (c *Client) Scaler() clusterkit.Scaler { return c.pools.Scaler() }
 
 // Do makes a call that the library does not model, and decodes the JSON reply
 // into out unless that is nil. The path is whole, such as

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
 )
 
 // ClusterInfo is a cluster as the service reports it.
@@ -18,6 +19,7 @@ type ClusterInfo struct {
 	// Spec is the cluster's spec, read back. Ensuring it changes nothing.
 	Spec Cluster
 
+	Owner            string // the mark of a [Topology], if it has one
 	OrganizationID   string
 	SRN              string    // the Scaleway Resource Name
 	APIServerURL     string    // https://<id>.api.k8s.<region>.scw.cloud:6443
@@ -32,6 +34,7 @@ type ClusterInfo struct {
 func clusterInfo(w *k8s.Cluster) ClusterInfo {
 	return ClusterInfo{
 		ID: w.ID, State: string(w.Status), Spec: *clusterSpec(w),
+		Owner:            tagValue(w.Tags, topology.OwnerKey),
 		SRN:              w.Srn,
 		OrganizationID:   w.OrganizationID,
 		APIServerURL:     w.ClusterURL,
@@ -82,14 +85,7 @@ func (c *Client) ListClusters(ctx context.Context, o ListClustersOptions) ([]Clu
 
 // PlanCluster says what EnsureCluster would do. It only reads.
 func (c *Client) PlanCluster(ctx context.Context, spec Cluster) (clusterkit.Plan, error) {
-	plan, err := c.clusters(false).Plan(ctx, spec)
-	if err == nil && plan.Create {
-		err = c.checkNewCluster(ctx, &spec)
-	}
-	if err != nil {
-		return clusterkit.Plan{}, err
-	}
-	return plan, nil
+	return c.clusters(shape.Value(spec.UpgradePools)).Plan(ctx, spec)
 }
 
 // CreateCluster makes a cluster without pools, or fails with
@@ -125,7 +121,7 @@ func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, 
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
 	}
-	return c.upgradeCluster().Start(ctx, c.engine, "", clusterID, upgradeArgs{Version: version, Pools: o.UpgradePools})
+	return c.verbs.upgradeCluster.Start(ctx, "", clusterID, upgradeArgs{Version: version, Pools: o.UpgradePools})
 }
 
 // SetClusterType moves the cluster to one of the types that ListClusterTypes
@@ -135,7 +131,7 @@ func (c *Client) SetClusterType(ctx context.Context, clusterID string, t Cluster
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
 	}
-	return c.setClusterType().Start(ctx, c.engine, "", clusterID, typeArgs{Type: t})
+	return c.verbs.setType.Start(ctx, "", clusterID, typeArgs{Type: t})
 }
 
 // ResetAdminToken makes every kubeconfig fetched so far stop working. The
@@ -144,7 +140,7 @@ func (c *Client) ResetAdminToken(ctx context.Context, clusterID string) (*cluste
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
 	}
-	return c.resetAdminToken().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.resetAdminToken.Start(ctx, "", clusterID, struct{}{})
 }
 
 // DeleteClusterOptions are the options of DeleteCluster. The zero value keeps
@@ -161,5 +157,5 @@ func (c *Client) DeleteCluster(ctx context.Context, clusterID string, o DeleteCl
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
 	}
-	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, deleteArgs{Additional: o.DeleteAdditionalResources})
+	return c.verbs.deleteCluster.Start(ctx, "", clusterID, deleteArgs{Additional: o.DeleteAdditionalResources})
 }

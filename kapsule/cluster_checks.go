@@ -10,15 +10,15 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // checkNewCluster lets a plan refuse what Scaleway is known to refuse of a create.
 func (c *Client) checkNewCluster(ctx context.Context, spec *Cluster) error {
-	if _, err := c.resolveVersion(ctx, spec.Version); unlessUnreadable(err) != nil {
+	if _, err := c.resolveVersion(ctx, spec.Version); engine.UnlessUnreadable(err) != nil {
 		return err
 	}
 	return c.checkFeatures(ctx, spec.Version, spec, &Cluster{})
@@ -54,13 +54,13 @@ func (c *Client) checkNameFree(ctx context.Context, name string, live *k8s.Clust
 			return fmt.Errorf("cluster %q: %w, as %s", name, clusterkit.ErrExists, other.ID)
 		}
 	}
-	return unlessUnreadable(err)
+	return engine.UnlessUnreadable(err)
 }
 
 func (c *Client) checkUpgrade(ctx context.Context, version string, live *k8s.Cluster) error {
 	r, err := call(ctx, c, transport.Read, "ListClusterAvailableVersions", c.k8s.ListClusterAvailableVersions,
 		&k8s.ListClusterAvailableVersionsRequest{ClusterID: live.ID}, func(*k8s.ListClusterAvailableVersionsResponse) error { return nil })
-	if unlessUnreadable(err) != nil {
+	if engine.UnlessUnreadable(err) != nil {
 		return err
 	}
 	if err != nil || r.Versions == nil {
@@ -90,17 +90,17 @@ func (c *Client) checkType(ctx context.Context, want ClusterType, live *k8s.Clus
 	soldOut := func(t ClusterTypeInfo) bool { return t.Availability == string(k8s.ClusterTypeAvailabilityShortage) }
 	offered, err := c.ListClusterTypes(ctx, ListClusterTypesOptions{ClusterID: live.ID})
 	if i := slices.IndexFunc(offered, wanted); err != nil || i >= 0 && !soldOut(offered[i]) {
-		return unlessUnreadable(err)
+		return engine.UnlessUnreadable(err)
 	}
 	all, err := c.ListClusterTypes(ctx, ListClusterTypesOptions{})
-	if err != nil && !unreadable(err) {
+	if err != nil && !engine.Unreadable(err) {
 		return err
 	}
 	if err == nil && !slices.ContainsFunc(all, wanted) {
 		return check.Invalid("type", "is %q; Scaleway offers %v", want, shape.Map(all, func(t ClusterTypeInfo) ClusterType { return t.Name }))
 	}
 	if end := shape.Value(live.CommitmentEndsAt); time.Now().Before(end) && typeSize(string(want)) < typeSize(live.Type) {
-		return apply.NotAllowed("type is %s, and cannot be lowered to %s until its commitment ends at %s", live.Type, want, end.UTC().Format(time.RFC3339))
+		return engine.NotAllowed("type is %s, and cannot be lowered to %s until its commitment ends at %s", live.Type, want, end.UTC().Format(time.RFC3339))
 	}
 	return fmt.Errorf("%w: type %s is not available for this cluster now", clusterkit.ErrNoCapacity, want)
 }
@@ -132,7 +132,7 @@ func (c *Client) checkFeatures(ctx context.Context, version string, want, have *
 func (c *Client) readOffer(ctx context.Context, version string) (Version, error) {
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{})
 	offer, _ := findVersion(offered, minorOf(version), "") // an old minor is no longer listed
-	return offer, unlessUnreadable(err)
+	return offer, engine.UnlessUnreadable(err)
 }
 
 // checkOffered applies rules that Config.SkipValidation skips.

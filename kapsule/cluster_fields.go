@@ -3,14 +3,12 @@ package kapsule
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
-
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -24,29 +22,29 @@ const (
 	upgradeCluster = "UpgradeCluster"
 )
 
-func clusterFields() apply.Table[Cluster] {
+func clusterFields() engine.Table[Cluster] {
 	const restarts = "restarts the API server"
 	keepsOIDC := func(want, have *Cluster) bool {
 		return !want.OpenIDConnectConfig.off() || have.OpenIDConnectConfig == nil
 	}
-	sameIssuer := apply.By(func(o ClusterOpenIDConnectConfig) string { return o.IssuerURL })
-	duration := apply.By(parseDuration)
-	return apply.Table[Cluster]{
+	sameIssuer := engine.By(func(o ClusterOpenIDConnectConfig) string { return o.IssuerURL })
+	duration := engine.By(parseDuration)
+	return engine.Table[Cluster]{
 		{Path: "name", Effect: disrupts, Call: updateCluster, Note: "deploys the control plane anew"},
 		{Path: "description", Effect: inPlace, Call: updateCluster},
 		{Path: "type", Effect: disrupts, EffectOf: typeEffect, Call: setClusterType, Note: "needs replacement between Kapsule and Kosmos"},
 		{Path: "version", Effect: disrupts, EffectOf: versionEffect, Skip: hasVersion, Call: upgradeCluster, Note: "in place without upgradePools; cannot be lowered"},
 		{Path: "cni", Effect: replaces},
-		{Path: "tags", Effect: inPlace, Call: updateCluster, Same: apply.AnyOrder()},
-		{Path: "projectId", Effect: replaces, Same: apply.AnyCase()},
-		{Path: "region", Seen: apply.NotState},
-		{Path: "privateNetworkId", Effect: replaces, Same: apply.By(bareID)},
-		{Path: "podCidr", Effect: replaces, Same: apply.By(addressRange)},
-		{Path: "serviceCidr", Effect: replaces, Same: apply.By(addressRange)},
-		{Path: "serviceDnsIp", Effect: replaces, Same: apply.By(addressRange)},
-		{Path: "featureGates", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
-		{Path: "admissionPlugins", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
-		{Path: "apiserverCertSans", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder(), Note: restarts},
+		{Path: "tags", Effect: inPlace, Call: updateCluster, Same: engine.AnyOrder()},
+		{Path: "projectId", Effect: replaces, Same: engine.AnyCase()},
+		{Path: "region", Seen: engine.NotState},
+		{Path: "privateNetworkId", Effect: replaces, Same: engine.By(bareID)},
+		{Path: "podCidr", Effect: replaces, Same: engine.By(addressRange)},
+		{Path: "serviceCidr", Effect: replaces, Same: engine.By(addressRange)},
+		{Path: "serviceDnsIp", Effect: replaces, Same: engine.By(addressRange)},
+		{Path: "featureGates", Effect: disrupts, Call: updateCluster, Same: engine.AnyOrder(), Note: restarts},
+		{Path: "admissionPlugins", Effect: disrupts, Call: updateCluster, Same: engine.AnyOrder(), Note: restarts},
+		{Path: "apiserverCertSans", Effect: disrupts, Call: updateCluster, Same: engine.AnyOrder(), Note: restarts},
 
 		{Path: "autoscalerConfig.disableScaleDown", Effect: inPlace, Call: updateCluster},
 		{Path: "autoscalerConfig.scaleDownDelayAfterAdd", Effect: inPlace, Call: updateCluster, Same: duration},
@@ -57,7 +55,7 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "autoscalerConfig.balanceSimilarNodeGroups", Effect: inPlace, Call: updateCluster},
 		{Path: "autoscalerConfig.expendablePodsPriorityCutoff", Effect: inPlace, Call: updateCluster},
 		// Scaleway keeps it as a float32.
-		{Path: "autoscalerConfig.scaleDownUtilizationThreshold", Effect: inPlace, Call: updateCluster, Same: apply.By(func(f float64) float32 { return float32(f) })},
+		{Path: "autoscalerConfig.scaleDownUtilizationThreshold", Effect: inPlace, Call: updateCluster, Same: engine.By(func(f float64) float32 { return float32(f) })},
 		{Path: "autoscalerConfig.maxGracefulTerminationSec", Effect: inPlace, Call: updateCluster},
 		{Path: "autoscalerConfig.skipNodesWithLocalStorage", Effect: inPlace, Call: updateCluster},
 		{Path: "autoscalerConfig.logLevel", Effect: inPlace, Call: updateCluster},
@@ -71,12 +69,12 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "openIdConnectConfig.clientId", Effect: disrupts, Call: updateCluster},
 		{Path: "openIdConnectConfig.usernameClaim", Effect: disrupts, Call: updateCluster},
 		{Path: "openIdConnectConfig.usernamePrefix", Effect: disrupts, Call: updateCluster},
-		{Path: "openIdConnectConfig.groupsClaims", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder()},
+		{Path: "openIdConnectConfig.groupsClaims", Effect: disrupts, Call: updateCluster, Same: engine.AnyOrder()},
 		{Path: "openIdConnectConfig.groupsPrefix", Effect: disrupts, Call: updateCluster},
-		{Path: "openIdConnectConfig.requiredClaims", Effect: disrupts, Call: updateCluster, Same: apply.AnyOrder()},
+		{Path: "openIdConnectConfig.requiredClaims", Effect: disrupts, Call: updateCluster, Same: engine.AnyOrder()},
 
-		{Path: "upgradePools", Effect: disrupts, Seen: apply.Custom, Note: "upgrades the pools that are behind the control plane"},
-		{Path: "deleteAdditionalResources", Seen: apply.NotState, Note: "ignored; see DeleteClusterOptions"},
+		{Path: "upgradePools", Effect: disrupts, Seen: engine.Custom, Note: "upgrades the pools that are behind the control plane"},
+		{Path: "deleteAdditionalResources", Seen: engine.NotState, Note: "ignored; see DeleteClusterOptions"},
 	}
 }
 
@@ -94,7 +92,7 @@ func typeEffect(want, have *Cluster) clusterkit.Effect {
 
 // hasVersion takes a later patch as no difference where Scaleway installs them.
 func hasVersion(want, have *Cluster) bool {
-	order := apply.CompareVersions(want.Version, have.Version)
+	order := engine.CompareVersions(want.Version, have.Version)
 	automatic := shape.Value(cmp.Or(shape.Value(want.AutoUpgrade).Enable, shape.Value(have.AutoUpgrade).Enable))
 	return order == 0 || automatic && order < 0 && minorOf(want.Version) == minorOf(have.Version)
 }
@@ -106,7 +104,7 @@ func minorOf(version string) string {
 
 func versionEffect(want, have *Cluster) clusterkit.Effect {
 	switch {
-	case apply.CompareVersions(want.Version, have.Version) < 0:
+	case engine.CompareVersions(want.Version, have.Version) < 0:
 		return replaces
 	case shape.Value(want.UpgradePools):
 		return disrupts
@@ -114,55 +112,26 @@ func versionEffect(want, have *Cluster) clusterkit.Effect {
 	return inPlace
 }
 
-func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *k8s.Cluster) (apply.Diff, error) {
-	have := clusterSpec(live)
-	if !run.Wrote() {
-		if err := c.checkClusterChange(ctx, want, live); err != nil {
-			return nil, err
-		}
-	}
+func (c *Client) diffCluster(_ engine.Scope, want *Cluster, live liveCluster) (engine.Diff, error) {
+	have, marked := clusterSpec(live.Cluster), *want
+	marked.Tags = pools.KeepMarksIn(want.Tags, have.Tags, tagKey)
 	// One PATCH carries all it can: each costs a minute of "updating".
-	diff := clusterFields().Diff(want, have,
-		apply.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
+	diff := clusterFields().Diff(&marked, have,
+		engine.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
 			return c.patchCluster(ctx, live.ID, patch, have)
 		}},
-		apply.Call[Cluster]{Name: setClusterType, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
+		engine.Call[Cluster]{Name: setClusterType, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
 			return c.postClusterType(ctx, live.ID, patch.Type)
 		}},
-		apply.Call[Cluster]{Name: upgradeCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
+		engine.Call[Cluster]{Name: upgradeCluster, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
 			return c.postClusterUpgrade(ctx, live.ID, patch.Version, shape.Value(want.UpgradePools))
 		}},
 	)
-	// An upgrade of the control plane takes its pools along.
-	if !shape.Value(want.UpgradePools) || raises(want.Version, live.Version) || run.Tried(upgradeCluster) {
+	if raises(want.Version, live.Version) { // that upgrade takes the pools along
 		return diff, nil
 	}
-	behind, err := c.diffPoolVersions(ctx, live)
-	return append(diff, behind...), err
+	return append(diff, c.poolUpgrades(live)...), nil
 }
 
 // raises reports whether want is set, and above have.
-func raises(want, have string) bool { return want != "" && apply.CompareVersions(want, have) > 0 }
-
-// diffPoolVersions upgrades the pools that are behind their control plane, one at a time.
-func (c *Client) diffPoolVersions(ctx context.Context, cluster *k8s.Cluster) (apply.Diff, error) {
-	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
-	working := slices.IndexFunc(pools, func(p *k8s.Pool) bool {
-		return p.Status == k8s.PoolStatusUpgrading || p.Status == k8s.PoolStatusScaling
-	})
-	var diff apply.Diff
-	for _, pool := range pools {
-		if !raises(cluster.Version, pool.Version) || pool.Status == k8s.PoolStatusDeleting {
-			continue
-		}
-		change := clusterkit.Change{Field: "pools[" + pool.Name + "].version", From: pool.Version, To: cluster.Version, Effect: disrupts}
-		diff = append(diff, apply.Changed(change, apply.Step{Name: upgradePool + " " + pool.ID, Send: func(ctx context.Context) (apply.Receipt, error) {
-			if working >= 0 {
-				return apply.Receipt{}, apply.Busy("pool %s is %s", pools[working].Name, pools[working].Status)
-			}
-			_, err := c.postPoolUpgrade(ctx, pool.ID, cluster.Version)
-			return apply.Receipt{}, err
-		}})...)
-	}
-	return diff, err
-}
+func raises(want, have string) bool { return want != "" && engine.CompareVersions(want, have) > 0 }

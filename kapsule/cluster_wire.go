@@ -9,7 +9,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -22,7 +22,7 @@ func wholeCluster(w *k8s.Cluster) error {
 }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*k8s.Cluster, error) {
-	return call(ctx, c, transport.Read, "GetCluster", c.k8s.GetCluster, &k8s.GetClusterRequest{ClusterID: id}, wholeCluster)
+	return call(transport.About(ctx, id, id), c, transport.Read, "GetCluster", c.k8s.GetCluster, &k8s.GetClusterRequest{ClusterID: id}, wholeCluster)
 }
 
 func (c *Client) readClusters(ctx context.Context, o ListClustersOptions) ([]*k8s.Cluster, error) {
@@ -48,20 +48,20 @@ func (c *Client) readClusterNamed(ctx context.Context, projectID, name string) (
 	if err != nil {
 		return nil, err
 	}
-	return apply.Named(apply.ClusterKind, name, all, func(w *k8s.Cluster) (string, string) { return w.ID, w.Name })
+	return engine.Named(engine.ClusterKind, name, all, func(w *k8s.Cluster) (string, string) { return w.ID, w.Name })
 }
 
-func clusterReceipt(w *k8s.Cluster, err error) (apply.Receipt, error) {
+func clusterReceipt(w *k8s.Cluster, err error) (engine.Receipt, error) {
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
-	return apply.Receipt{ID: w.ID, State: apply.State{Word: string(w.Status)}}, nil
+	return engine.Receipt{ID: w.ID, State: engine.State{Word: string(w.Status)}}, nil
 }
 
-func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (apply.Receipt, error) {
+func (c *Client) postCluster(ctx context.Context, _ engine.Scope, spec *Cluster, _ string) (engine.Receipt, error) {
 	version, err := c.resolveVersion(ctx, spec.Version)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	req := &k8s.CreateClusterRequest{
 		ProjectID:         shape.NonZero(cmp.Or(spec.ProjectID, c.project)),
@@ -95,7 +95,7 @@ func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (
 	return clusterReceipt(call(ctx, c, transport.Once, "CreateCluster", c.k8s.CreateCluster, req, wholeCluster))
 }
 
-func (c *Client) patchCluster(ctx context.Context, id string, patch, have *Cluster) (apply.Receipt, error) {
+func (c *Client) patchCluster(ctx context.Context, id string, patch, have *Cluster) (engine.Receipt, error) {
 	req := &k8s.UpdateClusterRequest{
 		ClusterID:         id,
 		Name:              shape.NonZero(patch.Name),
@@ -130,15 +130,15 @@ func (c *Client) patchCluster(ctx context.Context, id string, patch, have *Clust
 }
 
 // postClusterType is never repeated: a call can restart a commitment of 30 days.
-func (c *Client) postClusterType(ctx context.Context, id string, t ClusterType) (apply.Receipt, error) {
+func (c *Client) postClusterType(ctx context.Context, id string, t ClusterType) (engine.Receipt, error) {
 	req := &k8s.SetClusterTypeRequest{ClusterID: id, Type: string(t)}
 	return clusterReceipt(call(ctx, c, transport.Once, setClusterType, c.k8s.SetClusterType, req, wholeCluster))
 }
 
-func (c *Client) postClusterUpgrade(ctx context.Context, id, version string, withPools bool) (apply.Receipt, error) {
+func (c *Client) postClusterUpgrade(ctx context.Context, id, version string, withPools bool) (engine.Receipt, error) {
 	version, err := c.resolveVersion(ctx, version)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	req := &k8s.UpgradeClusterRequest{ClusterID: id, Version: version, UpgradePools: withPools}
 	return clusterReceipt(call(ctx, c, transport.Once, upgradeCluster, c.k8s.UpgradeCluster, req, wholeCluster))

@@ -2,7 +2,6 @@ package kapsule
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -64,21 +63,6 @@ func failureClass(message string) error {
 		return clusterkit.ErrQuota
 	}
 	return nil
-}
-
-// unreadable reports a read that the key may not make, or that the endpoint
-// does not serve. A check that rests on such a read is left to the service.
-func unreadable(err error) bool {
-	refusal, ok := errors.AsType[*clusterkit.APIError](err)
-	return ok && (refusal.Class == nil || errors.Is(err, clusterkit.ErrForbidden) || errors.Is(err, clusterkit.ErrNotFound))
-}
-
-// unlessUnreadable drops the error of such a read.
-func unlessUnreadable(err error) error {
-	if unreadable(err) {
-		return nil
-	}
-	return err
 }
 
 func words(parts ...string) string {

@@ -36,9 +36,9 @@ func (c *Client) bare(field string, id *string) error {
 	return check.IDs(field, bare)
 }
 
-// barePair is bare for a cluster's ID and that of something in it.
+// barePair is bare for a cluster's ID and, unless id is nil, that of something in it.
 func (c *Client) barePair(clusterID *string, field string, id *string) error {
-	if err := c.bare("clusterID", clusterID); err != nil {
+	if err := c.bare("clusterID", clusterID); err != nil || id == nil {
 		return err
 	}
 	return c.bare(field, id)

@@ -11,7 +11,8 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -107,7 +108,7 @@ func (c *Client) RebootNode(ctx context.Context, clusterID, nodeID string, _ Reb
 	if err := c.barePair(&clusterID, "nodeID", &nodeID); err != nil {
 		return nil, err
 	}
-	return c.rebootNode().Start(ctx, c.engine, clusterID, nodeID, struct{}{})
+	return c.verbs.reboot.Start(ctx, clusterID, nodeID, struct{}{})
 }
 
 // ReplaceNodeOptions are the options of ReplaceNode. There are none yet.
@@ -120,7 +121,7 @@ func (c *Client) ReplaceNode(ctx context.Context, clusterID, nodeID string, _ Re
 	if err := c.barePair(&clusterID, "nodeID", &nodeID); err != nil {
 		return nil, err
 	}
-	return c.replaceNode().Start(ctx, c.engine, clusterID, nodeID, struct{}{})
+	return c.verbs.replace.Start(ctx, clusterID, nodeID, struct{}{})
 }
 
 // RemoveNodes destroys the given nodes, which ends their billing, and lowers
@@ -128,15 +129,7 @@ func (c *Client) ReplaceNode(ctx context.Context, clusterID, nodeID string, _ Re
 // now. A node that is already gone is a success. The operation works only
 // while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	err := c.barePair(&clusterID, "poolID", &poolID)
-	nodeIDs = slices.Clone(nodeIDs)
-	for i := 0; err == nil && i < len(nodeIDs); i++ {
-		err = c.bare("nodeIDs", &nodeIDs[i])
-	}
-	if err != nil {
-		return nil, err
-	}
-	return c.removeNodes().Start(ctx, c.engine, clusterID, poolID, removeArgs{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
+	return c.pools.Remove(ctx, clusterID, poolID, pools.Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
 }
 
 func wholeNode(w *k8s.Node) error {
@@ -149,14 +142,15 @@ func wholeNode(w *k8s.Node) error {
 func nodeID(w *k8s.Node) string { return w.ID }
 
 func (c *Client) readNode(ctx context.Context, clusterID, id string) (*k8s.Node, error) {
-	w, err := call(ctx, c, transport.Read, "GetNode", c.k8s.GetNode, &k8s.GetNodeRequest{NodeID: id}, wholeNode)
+	w, err := call(transport.About(ctx, clusterID, id), c, transport.Read, "GetNode", c.k8s.GetNode, &k8s.GetNodeRequest{NodeID: id}, wholeNode)
 	if err == nil && w.ClusterID != "" && w.ClusterID != clusterID {
-		return nil, &apply.ElsewhereError{Kind: nodeKind, ID: id, ClusterID: w.ClusterID}
+		return nil, &engine.ElsewhereError{Kind: nodeKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }
 
 func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]*k8s.Node, error) {
+	ctx = transport.About(ctx, clusterID, o.PoolID)
 	req := &k8s.ListNodesRequest{ClusterID: clusterID, PoolID: shape.NonZero(o.PoolID), Name: shape.NonZero(o.Name), Status: k8s.NodeStatus(o.State)}
 	return transport.ByNumber(nodeID, func(page int) ([]*k8s.Node, int, error) {
 		req.Page, req.PageSize = paging(page)

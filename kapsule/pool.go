@@ -7,7 +7,6 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -51,17 +50,17 @@ func (c *Client) GetPool(ctx context.Context, clusterID, poolID string) (*PoolIn
 	return new(poolInfo(w)), nil
 }
 
-// FindPool returns the pool with exactly this name. None is
-// [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
+// FindPool returns the pool that goes by this name, which after a rollout is its
+// newest successor. None is [clusterkit.ErrNotFound], and two are
+// [clusterkit.ErrAmbiguous].
 func (c *Client) FindPool(ctx context.Context, clusterID, name string) (*PoolInfo, error) {
-	if err := c.bare("clusterID", &clusterID); err != nil {
-		return nil, err
-	}
-	w, err := c.readPoolNamed(ctx, clusterID, name)
+	live, err := c.pools.Find(ctx, clusterID, name)
 	if err != nil {
 		return nil, err
 	}
-	return new(poolInfo(w)), nil
+	info := poolInfo(live.Pool)
+	info.Spec.Name = name
+	return &info, nil
 }
 
 // ListPoolsOptions are filters.
@@ -81,24 +80,13 @@ func (c *Client) ListPools(ctx context.Context, clusterID string, o ListPoolsOpt
 
 // PlanPool says what EnsurePool would do. It only reads.
 func (c *Client) PlanPool(ctx context.Context, spec Pool) (clusterkit.Plan, error) {
-	plan, err := c.pools().Plan(ctx, spec)
-	if err == nil && plan.Create {
-		var cluster *k8s.Cluster
-		if cluster, err = c.readCluster(ctx, bareID(spec.ClusterID)); err == nil {
-			err = c.checkNewPool(ctx, &spec, cluster)
-		}
-		err = unlessUnreadable(err)
-	}
-	if err != nil {
-		return clusterkit.Plan{}, err
-	}
-	return plan, nil
+	return c.pools.Plan(ctx, spec)
 }
 
 // CreatePool makes a pool, or fails with [clusterkit.ErrExists]. The operation
 // works only while it is polled.
 func (c *Client) CreatePool(ctx context.Context, spec Pool) (*clusterkit.Operation, error) {
-	return c.pools().Create(ctx, spec)
+	return c.pools.Create(ctx, spec)
 }
 
 // UpdatePool changes the fields that spec sets. The operation works only while
@@ -107,23 +95,21 @@ func (c *Client) UpdatePool(ctx context.Context, clusterID, poolID string, spec 
 	if err := c.barePair(&clusterID, "poolID", &poolID); err != nil {
 		return nil, err
 	}
-	return c.pools().Update(ctx, clusterID, poolID, spec, o)
+	return c.pools.Update(ctx, clusterID, poolID, spec, o)
 }
 
-// EnsurePool creates the pool or brings it into line with spec. The operation
-// works only while it is polled; after a crash, call it again.
+// EnsurePool creates the pool or brings it into line with spec, by a rollout if
+// that is needed and allowed. The operation works only while it is polled; after
+// a crash, call it again.
 func (c *Client) EnsurePool(ctx context.Context, spec Pool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.pools().Ensure(ctx, spec, o)
+	return c.pools.Ensure(ctx, spec, o)
 }
 
 // ScalePool brings the pool to size nodes; Scaleway picks those that go. A
 // cluster that is not dedicated must keep one node somewhere. The operation
 // works only while it is polled.
 func (c *Client) ScalePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
-	if err := c.barePair(&clusterID, "poolID", &poolID); err != nil {
-		return nil, err
-	}
-	return c.scalePool().Start(ctx, c.engine, clusterID, poolID, apply.NewScaleArgs(size, o))
+	return c.pools.Scale(ctx, clusterID, poolID, size, o)
 }
 
 // UpgradePoolOptions are the options of UpgradePool. There are none yet; the
@@ -137,7 +123,7 @@ func (c *Client) UpgradePool(ctx context.Context, clusterID, poolID, version str
 	if err := c.barePair(&clusterID, "poolID", &poolID); err != nil {
 		return nil, err
 	}
-	return c.upgradePool().Start(ctx, c.engine, clusterID, poolID, upgradeArgs{Version: version})
+	return c.verbs.upgradePool.Start(ctx, clusterID, poolID, upgradeArgs{Version: version})
 }
 
 // DeletePoolOptions are the options of DeletePool. There are none yet.
@@ -150,5 +136,5 @@ func (c *Client) DeletePool(ctx context.Context, clusterID, poolID string, _ Del
 	if err := c.barePair(&clusterID, "poolID", &poolID); err != nil {
 		return nil, err
 	}
-	return c.deletePool().Start(ctx, c.engine, clusterID, poolID, struct{}{})
+	return c.verbs.deletePool.Start(ctx, clusterID, poolID, struct{}{})
 }

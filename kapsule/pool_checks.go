@@ -8,8 +8,8 @@ import (
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 // checkNewPool lets a plan refuse what Scaleway is known to refuse of a create.
@@ -53,7 +53,7 @@ func (c *Client) checkPoolChange(ctx context.Context, want, have *Pool, poolID s
 		if err == nil && empties {
 			err = c.checkKeepsNode(ctx, cluster, poolID)
 		}
-		if err = unlessUnreadable(err); err != nil {
+		if err = engine.UnlessUnreadable(err); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (c *Client) checkPoolChange(ctx context.Context, want, have *Pool, poolID s
 }
 
 func checkPoolVersion(version string, cluster *k8s.Cluster) error {
-	if version != "" && apply.CompareVersions(version, cluster.Version) != 0 {
+	if version != "" && engine.CompareVersions(version, cluster.Version) != 0 {
 		return check.Invalid("version", "is %q; a pool can only go to its cluster's, %s", version, cluster.Version)
 	}
 	return nil
@@ -74,7 +74,7 @@ func (c *Client) checkKeepsNode(ctx context.Context, cluster *k8s.Cluster, poolI
 	}
 	pools, err := c.readPools(ctx, cluster.ID, ListPoolsOptions{})
 	if err != nil || slices.ContainsFunc(pools, func(p *k8s.Pool) bool { return p.ID != poolID && p.Size > 0 }) {
-		return unlessUnreadable(err)
+		return engine.UnlessUnreadable(err)
 	}
 	return c.checkOffered(func(v check.V) {
 		v.Addf("size", "is 0, and no other pool has a node; a cluster of type %s must keep one", cluster.Type)

@@ -9,7 +9,8 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -21,20 +22,20 @@ const (
 	setStartupTaints = "SetPoolStartupTaints"
 )
 
-func poolFields() apply.Table[Pool] {
-	sizeEffect := func(want, have *Pool) clusterkit.Effect { return apply.ShrinksIfLower(want.Size, have.Size) }
-	taints := apply.AnyOrderBy(Taint.withDefaults)
-	return apply.Table[Pool]{
-		{Path: "clusterId", Seen: apply.NotState},
+func poolFields() engine.Table[Pool] {
+	sizeEffect := func(want, have *Pool) clusterkit.Effect { return engine.ShrinksIfLower(want.Size, have.Size) }
+	taints := engine.AnyOrderBy(Taint.withDefaults)
+	return engine.Table[Pool]{
+		{Path: "clusterId", Seen: engine.NotState},
 		{Path: "name", Effect: replaces},
-		{Path: "nodeType", Effect: replaces, Same: apply.By(plainNodeType)},
+		{Path: "nodeType", Effect: replaces, Same: engine.By(plainNodeType)},
 		{Path: "size", Effect: clusterkit.Shrinks, EffectOf: sizeEffect, Skip: autoscaled, Call: updatePool, Note: "in place when raised; left alone while autoscaling is on"},
 		{Path: "version", Effect: disrupts, Call: upgradePool, Skip: hasPoolVersion, Note: "a later version is no difference"},
 		{Path: "minSize", Effect: inPlace, Call: updatePool},
 		{Path: "maxSize", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Skip: maxFollowsSize, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autoscaling", Effect: clusterkit.Shrinks, EffectOf: boundEffect, Call: updatePool, Note: "in place unless the autoscaler's maximum is below the size"},
 		{Path: "autohealing", Effect: inPlace, Call: updatePool},
-		{Path: "tags", Effect: clusterkit.Disrupts, EffectOf: tagEffect, Call: updatePool, Same: apply.AnyOrder(), Note: "in place unless it adds a NoExecute taint"},
+		{Path: "tags", Effect: clusterkit.Disrupts, EffectOf: tagEffect, Call: updatePool, Same: engine.AnyOrder(), Note: "in place unless it adds a NoExecute taint"},
 		{Path: "kubeletArgs", Effect: clusterkit.NewNodesOnly, Call: updatePool},
 		{Path: "labels", Effect: inPlace, Call: setLabels},
 		{Path: "taints", Effect: clusterkit.Disrupts, EffectOf: taintEffect, Call: setTaints, Same: taints, Note: "in place unless it adds a NoExecute taint"},
@@ -45,14 +46,14 @@ func poolFields() apply.Table[Pool] {
 		{Path: "rootVolumeType", Effect: replaces},
 		{Path: "rootVolumeSizeInGb", Effect: replaces},
 		{Path: "zone", Effect: replaces},
-		{Path: "region", Seen: apply.NotState},
-		{Path: "placementGroupId", Effect: replaces, Same: apply.By(bareID)},
-		{Path: "securityGroupId", Effect: inPlace, Call: updatePool, Same: apply.By(bareID)},
+		{Path: "region", Seen: engine.NotState},
+		{Path: "placementGroupId", Effect: replaces, Same: engine.By(bareID)},
+		{Path: "securityGroupId", Effect: inPlace, Call: updatePool, Same: engine.By(bareID)},
 		{Path: "publicIpDisabled", Effect: replaces},
-		{Path: "privateNetworkId", Effect: replaces, Seen: apply.Sometimes, Same: apply.By(bareID)},
-		{Path: "userData", Effect: replaces, Seen: apply.Sometimes, Hidden: true},
-		{Path: "maxTerminationGracePeriod", Effect: inPlace, Call: updatePool, Seen: apply.Sometimes, Same: apply.By(parseDuration)},
-		{Path: "waitForPoolReady", Seen: apply.NotState, Note: "ignored"},
+		{Path: "privateNetworkId", Effect: replaces, Seen: engine.Sometimes, Same: engine.By(bareID)},
+		{Path: "userData", Effect: replaces, Seen: engine.Sometimes, Hidden: true},
+		{Path: "maxTerminationGracePeriod", Effect: inPlace, Call: updatePool, Seen: engine.Sometimes, Same: engine.By(parseDuration)},
+		{Path: "waitForPoolReady", Seen: engine.NotState, Note: "ignored"},
 	}
 }
 
@@ -81,7 +82,7 @@ func boundEffect(want, have *Pool) clusterkit.Effect {
 	if !autoscaled(want, have) {
 		return inPlace
 	}
-	return apply.ShrinksIfLower(cmp.Or(want.MaxSize, have.MaxSize), have.Size)
+	return engine.ShrinksIfLower(cmp.Or(want.MaxSize, have.MaxSize), have.Size)
 }
 
 func taintEffect(want, have *Pool) clusterkit.Effect {
@@ -103,27 +104,19 @@ func tagEffect(want, have *Pool) clusterkit.Effect {
 	return inPlace
 }
 
-func (c *Client) diffPool(ctx context.Context, run *apply.Run, want *Pool, live *k8s.Pool) (apply.Diff, error) {
-	have := poolSpec(live)
-	if !run.Wrote() {
-		err := c.checkPoolChange(ctx, want, have, live.ID)
-		if err == nil && want.UserData != nil {
-			have.UserData, err = c.readUserData(ctx, live.ID)
-		}
-		if err = unlessUnreadable(err); err != nil {
-			return nil, err
-		}
-	}
-	type send = func(context.Context, *k8s.Pool, *Pool) (apply.Receipt, error)
-	bind := func(name string, eager bool, send send) apply.Call[Pool] {
-		return apply.Call[Pool]{Name: name, Eager: eager, Send: func(ctx context.Context, patch *Pool) (apply.Receipt, error) {
-			return send(ctx, live, patch)
+func (c *Client) diffPool(_ engine.Scope, want *Pool, live livePool) (engine.Diff, error) {
+	have, marked := live.spec(), *want
+	marked.Tags = pools.KeepMarksIn(want.Tags, have.Tags, tagKey)
+	type send = func(context.Context, *k8s.Pool, *Pool) (engine.Receipt, error)
+	bind := func(name string, eager bool, send send) engine.Call[Pool] {
+		return engine.Call[Pool]{Name: name, Like: engine.Write{Eager: eager}, Send: func(ctx context.Context, patch *Pool) (engine.Receipt, error) {
+			return send(ctx, live.Pool, patch)
 		}}
 	}
 	// Scaleway takes labels and taints while a pool is scaling. They go first,
 	// so that the nodes which a resize adds have them from the start.
 	scaling := live.Status == k8s.PoolStatusScaling
-	return poolFields().Diff(want, have,
+	return poolFields().Diff(&marked, have,
 		bind(setLabels, scaling, c.putLabels),
 		bind(setTaints, scaling, c.putTaints),
 		bind(setStartupTaints, scaling, c.putStartupTaints),

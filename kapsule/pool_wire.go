@@ -9,7 +9,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -24,14 +24,15 @@ func wholePool(w *k8s.Pool) error {
 func poolID(w *k8s.Pool) string { return w.ID }
 
 func (c *Client) readPool(ctx context.Context, clusterID, id string) (*k8s.Pool, error) {
-	w, err := call(ctx, c, transport.Read, "GetPool", c.k8s.GetPool, &k8s.GetPoolRequest{PoolID: id}, wholePool)
+	w, err := call(transport.About(ctx, clusterID, id), c, transport.Read, "GetPool", c.k8s.GetPool, &k8s.GetPoolRequest{PoolID: id}, wholePool)
 	if err == nil && w.ClusterID != "" && w.ClusterID != clusterID {
-		return nil, &apply.ElsewhereError{Kind: poolKind, ID: id, ClusterID: w.ClusterID}
+		return nil, &engine.ElsewhereError{Kind: poolKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }
 
 func (c *Client) readPools(ctx context.Context, clusterID string, o ListPoolsOptions) ([]*k8s.Pool, error) {
+	ctx = transport.About(ctx, clusterID, "")
 	req := &k8s.ListPoolsRequest{ClusterID: clusterID, Name: shape.NonZero(o.Name), Status: k8s.PoolStatus(o.State)}
 	return transport.ByNumber(poolID, func(page int) ([]*k8s.Pool, int, error) {
 		req.Page, req.PageSize = paging(page)
@@ -41,35 +42,27 @@ func (c *Client) readPools(ctx context.Context, clusterID string, o ListPoolsOpt
 	})
 }
 
-func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*k8s.Pool, error) {
-	all, err := c.readPools(ctx, clusterID, ListPoolsOptions{Name: name})
+func poolReceipt(w *k8s.Pool, err error) (engine.Receipt, error) {
 	if err != nil {
-		return nil, err
+		return engine.Receipt{}, err
 	}
-	return apply.Named(poolKind, name, all, func(w *k8s.Pool) (string, string) { return w.ID, w.Name })
+	return engine.Receipt{ID: w.ID, State: engine.State{Word: string(w.Status), Desired: int(w.Size)}}, nil
 }
 
-func poolReceipt(w *k8s.Pool, err error) (apply.Receipt, error) {
-	if err != nil {
-		return apply.Receipt{}, err
-	}
-	return apply.Receipt{ID: w.ID, State: apply.State{Word: string(w.Status), Desired: int(w.Size)}}, nil
-}
-
-func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *Pool) (apply.Receipt, error) {
+func (c *Client) postPool(ctx context.Context, s engine.Scope, spec *Pool, _ string) (engine.Receipt, error) {
 	// What Scaleway does with a pool for a cluster still being made is unconfirmed.
-	cluster, err := c.watchCluster(ctx, run)
+	cluster, err := c.watchCluster(ctx, s)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	if _, err := clusterState(cluster); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	if cluster.Status == k8s.ClusterStatusCreating {
-		return apply.Receipt{}, apply.Busy("the cluster is %s", cluster.Status)
+		return engine.Receipt{}, engine.Busy("the cluster is %s", cluster.Status)
 	}
 	if raises(spec.Version, cluster.Version) { // the create cannot carry it
-		return apply.Receipt{}, checkPoolVersion(spec.Version, cluster)
+		return engine.Receipt{}, checkPoolVersion(spec.Version, cluster)
 	}
 	req := &k8s.CreatePoolRequest{
 		ClusterID:        cluster.ID,
@@ -108,7 +101,7 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *Pool) (appl
 	return poolReceipt(call(ctx, c, transport.Once, "CreatePool", c.k8s.CreatePool, req, wholePool))
 }
 
-func (c *Client) patchPool(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+func (c *Client) patchPool(ctx context.Context, live *k8s.Pool, patch *Pool) (engine.Receipt, error) {
 	req := &k8s.UpdatePoolRequest{
 		PoolID:          live.ID,
 		Size:            shape.Number[uint32](patch.Size),
@@ -148,34 +141,34 @@ func widenIdleBounds(req *k8s.UpdatePoolRequest, live *k8s.Pool) bool {
 	return true
 }
 
-func (c *Client) putLabels(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+func (c *Client) putLabels(ctx context.Context, live *k8s.Pool, patch *Pool) (engine.Receipt, error) {
 	req := &k8s.SetPoolLabelsRequest{PoolID: live.ID, Labels: patch.Labels}
 	return poolReceipt(call(ctx, c, transport.Repeatable, setLabels, c.k8s.SetPoolLabels, req, wholePool))
 }
 
-func (c *Client) putTaints(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+func (c *Client) putTaints(ctx context.Context, live *k8s.Pool, patch *Pool) (engine.Receipt, error) {
 	req := &k8s.SetPoolTaintsRequest{PoolID: live.ID, Taints: wireTaints(patch.Taints)}
 	return poolReceipt(call(ctx, c, transport.Repeatable, setTaints, c.k8s.SetPoolTaints, req, wholePool))
 }
 
-func (c *Client) putStartupTaints(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+func (c *Client) putStartupTaints(ctx context.Context, live *k8s.Pool, patch *Pool) (engine.Receipt, error) {
 	req := &k8s.SetPoolStartupTaintsRequest{PoolID: live.ID, StartupTaints: wireTaints(patch.StartupTaints)}
 	return poolReceipt(call(ctx, c, transport.Repeatable, setStartupTaints, c.k8s.SetPoolStartupTaints, req, wholePool))
 }
 
-func (c *Client) postPoolUpgrade(ctx context.Context, id, version string) (apply.Receipt, error) {
+func (c *Client) postPoolUpgrade(ctx context.Context, id, version string) (engine.Receipt, error) {
 	req := &k8s.UpgradePoolRequest{PoolID: id, Version: version}
 	return poolReceipt(call(ctx, c, transport.Once, upgradePool, c.k8s.UpgradePool, req, wholePool))
 }
 
 // raisePoolVersion sends the cluster's version, as the spec may give only the minor.
-func (c *Client) raisePoolVersion(ctx context.Context, live *k8s.Pool, patch *Pool) (apply.Receipt, error) {
+func (c *Client) raisePoolVersion(ctx context.Context, live *k8s.Pool, patch *Pool) (engine.Receipt, error) {
 	cluster, err := c.readCluster(ctx, live.ClusterID)
 	if err == nil {
 		err = checkPoolVersion(patch.Version, cluster)
 	}
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	return c.postPoolUpgrade(ctx, live.ID, cluster.Version)
 }

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -95,12 +97,16 @@ func New(cfg clusterkit.Config, d Dialect) (*Client, error) {
 	if cfg.HTTPClient != nil {
 		c.http = *cfg.HTTPClient
 	} else {
-		c.http.Transport = pooledTransport()
+		c.http.Transport = defaultTransport()
 	}
 	// A redirect would hand keys and passwords to another host.
 	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return c, nil
 }
+
+// defaultTransport is shared as http.DefaultTransport is, so that a program
+// which makes a client for every call does not pile up connections.
+var defaultTransport = sync.OnceValue(pooledTransport)
 
 // pooledTransport keeps as many idle connections as it may open; Go's default keeps two.
 func pooledTransport() *http.Transport {
@@ -125,11 +131,12 @@ type Attempt func(ctx context.Context, x *Exchange) error
 
 // Do runs attempt until it succeeds, or may not be repeated, or time runs out.
 func (c *Client) Do(ctx context.Context, call Call, attempt Attempt) error {
+	purpose := purposeOf(ctx)
 	deadline := time.Now().Add(c.cfg.Retry.Timeout)
 	var pauses interface{ NextBackOff() time.Duration }
 	var last error
 	for n := 1; ; n++ {
-		x := &Exchange{client: c, call: call, number: n}
+		x := &Exchange{client: c, call: call, number: n, purpose: purpose, secrets: slices.Clip(purpose.Secrets)}
 		if err := c.try(ctx, deadline, x, attempt); err != nil {
 			return c.unsent(call, err, last)
 		}
@@ -191,6 +198,11 @@ func (c *Client) try(ctx context.Context, deadline time.Time, x *Exchange, attem
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if x.call.Kind != Read && x.purpose.BeforeWrite != nil {
+		if err := x.purpose.BeforeWrite(ctx, x.call.Kind == Once); err != nil {
+			return err
+		}
 	}
 	return x.run(ctx, c.attemptTimeout(x.call.Kind), attempt)
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 )
 
 const (
@@ -45,6 +46,7 @@ type Exchange struct {
 	client  *Client
 	call    Call
 	number  int
+	purpose Purpose
 	secrets []string
 
 	sent         bool
@@ -80,7 +82,7 @@ func (c *Client) roundTrip(req *http.Request) (*Reply, error) {
 	resp, err := c.http.Do(req) //nolint:gosec // The host is the Config's.
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err // Alibaba's URLs hold the signature and the token
+			err = withURL.Err // the query may hold a user's text
 		}
 		return nil, err
 	}
@@ -101,7 +103,11 @@ func (c *Client) roundTrip(req *http.Request) (*Reply, error) {
 // run returns an error only when nothing was sent.
 func (x *Exchange) run(ctx context.Context, timeout time.Duration, attempt Attempt) error {
 	began := time.Now()
-	bounded, cancel := context.WithTimeout(ctx, timeout)
+	bounded, cancel := context.WithTimeout(ctxvalue.With(ctx, clusterkit.Call{
+		Service: x.client.dialect.Service, Name: x.call.Name,
+		ClusterID: x.purpose.ClusterID, ResourceID: x.purpose.ResourceID,
+		Write: x.call.Kind != Read, Attempt: x.number,
+	}), timeout)
 	defer cancel()
 	err := attempt(bounded, x)
 	switch {
@@ -244,6 +250,9 @@ func (x *Exchange) log(ctx context.Context, took time.Duration) {
 		slog.String("service", x.client.dialect.Service), slog.String("call", x.call.Name),
 		slog.String("method", x.method), slog.String("path", x.path),
 		slog.Int("attempt", x.number), slog.Duration("duration", took),
+	}
+	if x.call.Kind != Read && x.purpose.Resource != "" {
+		attrs = append(attrs, slog.String("resource", x.purpose.Resource), slog.String("fields", strings.Join(x.purpose.Fields, ",")))
 	}
 	if x.reply != nil {
 		attrs = append(attrs, slog.Int("status", x.reply.Status), slog.String("requestID", x.requestID()))

@@ -1,6 +1,11 @@
 package transport
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+)
 
 // collector gathers the items of a list, each once.
 type collector[T any] struct {
@@ -35,25 +40,38 @@ func (c *collector[T]) items() []T {
 	return all
 }
 
+// cutShort is the error of a list that cannot be read to its end. Absence makes
+// Ensure create and a topology prune, so a part must never pass for the whole.
+func cutShort(format string, args ...any) error {
+	return fmt.Errorf("%w: the list is cut short: %s", clusterkit.ErrUnavailable, fmt.Sprintf(format, args...))
+}
+
 // ByToken reads every page of a list that hands out tokens, starting with "".
-// It ends on a token that is empty or was seen before, or after a few pages in
-// a row with nothing new.
+// A filter can leave pages empty, so only the lack of a token ends the list.
 func ByToken[T any](id func(T) string, fetch func(token string) (items []T, next string, err error)) ([]T, error) {
-	const patience = 3
+	const mostBarren = 100 // pages in a row with nothing new
 	all := collector[T]{id: id}
 	used := map[string]bool{}
-	for token, barren := "", 0; !used[token] && barren < patience; {
+	for token, barren := "", 0; barren < mostBarren; {
 		used[token] = true
 		page, next, err := fetch(token)
 		if err != nil {
 			return nil, err
 		}
-		token = next
+		// A service may answer the page after the last with no items and the same token.
+		ended := next == "" || next == token && len(page) == 0
 		if barren++; all.add(page) {
 			barren = 0
 		}
+		if ended {
+			return all.items(), nil
+		}
+		if used[next] {
+			return nil, cutShort("its pages go round in a circle after %d items", len(all.seen))
+		}
+		token = next
 	}
-	return all.items(), nil
+	return nil, cutShort("%d pages in a row held nothing new", mostBarren)
 }
 
 // ByNumber reads every page of a list whose pages count from 1. When an item
@@ -62,21 +80,25 @@ func ByToken[T any](id func(T) string, fetch func(token string) (items []T, next
 func ByNumber[T any](id func(T) string, fetch func(page int) (items []T, total int, err error)) ([]T, error) {
 	restarts := 3
 	all := collector[T]{id: id}
-	for number, first := 1, 0; ; number++ {
+	for number, first, least := 1, 0, 0; ; number++ {
 		page, total, err := fetch(number)
 		if err != nil {
 			return nil, err
 		}
 		if number == 1 {
-			first = total
+			first, least = total, total
 		}
-		if total != first && restarts > 0 {
+		least = min(least, total)
+		// A total below what has come is no total, so only an empty page ends that list.
+		ended := !all.add(page) || len(all.seen) == total
+		short := ended && len(all.seen) < least
+		switch {
+		case restarts > 0 && (total != first || short):
 			restarts--
 			all, number = collector[T]{id: id}, 0
-			continue
-		}
-		// A total below what has come is no total, so only an empty page ends that list.
-		if !all.add(page) || len(all.seen) == total {
+		case short:
+			return nil, cutShort("%d of %d items came", len(all.seen), total)
+		case ended:
 			return all.items(), nil
 		}
 	}

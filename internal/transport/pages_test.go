@@ -1,9 +1,11 @@
 package transport_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -22,13 +24,13 @@ func TestAnItemThatSlipsBetweenPagesIsNotLost(t *testing.T) {
 	}
 }
 
-func TestAListThatGoesInCirclesEnds(t *testing.T) {
+func TestAListThatGoesInCirclesIsAnError(t *testing.T) {
 	for name, next := range map[string]func(string) string{
 		"the same token": func(string) string { return "again" },
 		"new tokens":     func(token string) string { return token + "+" },
 	} {
 		got, err := transport.ByToken(itself, func(token string) ([]string, string, error) { return []string{"a", "b"}, next(token), nil })
-		if err != nil || !slices.Equal(got, []string{"a", "b"}) {
+		if !errors.Is(err, clusterkit.ErrUnavailable) || got != nil {
 			t.Errorf("%s: listed %v, %v", name, got, err)
 		}
 	}

@@ -3,6 +3,7 @@ package transport
 import (
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -10,9 +11,13 @@ import (
 // may echo a request.
 func Scrub(text string, secrets []string) string {
 	const shortest = 4 // less would match ordinary words
-	for _, secret := range secrets {
-		if len(secret) < shortest || text == "" {
-			continue
+	if text == "" || len(secrets) == 0 {
+		return text
+	}
+	// The longest go first, as one secret may be a part of another.
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
+		if len(secret) < shortest {
+			break
 		}
 		quoted, _ := json.Marshal(secret) // a string always encodes
 		for _, form := range []string{secret, string(quoted[1 : len(quoted)-1])} {

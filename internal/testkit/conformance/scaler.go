@@ -121,7 +121,7 @@ func (s Service[F, C]) testLists(t *testing.T) {
 	many := max(s.ManyNodes, 250)
 	for name, tt := range map[string]struct {
 		meddle func(e Env[F, C], poolID string) func(*testkit.Exchange)
-		least  int
+		least  int // none, for a list that must be an error
 	}{
 		"whole": {func(Env[F, C], string) func(*testkit.Exchange) { return func(*testkit.Exchange) {} }, many},
 		"changing between pages": {func(e Env[F, C], poolID string) func(*testkit.Exchange) {
@@ -141,12 +141,17 @@ func (s Service[F, C]) testLists(t *testing.T) {
 					x.Reply = first[call]
 				}
 			}
-		}, 1},
+		}, 0},
 	} {
 		testkit.Run(t, name, func(t *testing.T) {
 			e := s.env(t, testkit.Virtual())
 			poolID := e.Server.AddPool(e.ClusterID, "big", many)
 			e.Client = s.client(t, testkit.Watch(e.Server.Config(), tt.meddle(e, poolID)))
+			if tt.least == 0 {
+				_, err := e.Client.Scaler().Nodes(t.Context(), e.ClusterID, poolID)
+				testkit.Is(t, err, clusterkit.ErrUnavailable)
+				return
+			}
 			seen := map[string]bool{}
 			for _, id := range e.NodeIDs(t, poolID) {
 				if seen[id] {

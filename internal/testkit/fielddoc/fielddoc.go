@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
@@ -29,7 +29,7 @@ type Kind struct {
 }
 
 // Table audits a kind's table, and returns what the manual says of it.
-func Table[S any](t *testing.T, kind string, table apply.Table[S]) Kind {
+func Table[S any](t *testing.T, kind string, table engine.Table[S]) Kind {
 	t.Helper()
 	if err := table.Audit(); err != nil {
 		t.Errorf("%s: %v", kind, err)
@@ -38,11 +38,11 @@ func Table[S any](t *testing.T, kind string, table apply.Table[S]) Kind {
 	for _, f := range table {
 		words := []string{string(f.Effect), f.Note}
 		switch f.Seen {
-		case apply.NotState:
+		case engine.NotState:
 			words = []string{"never compared", f.Note}
-		case apply.Never, apply.NeverAndLate:
+		case engine.Never, engine.NeverAndLate:
 			words = []string{string(f.Effect), "unchecked", f.Note}
-		case apply.Sometimes:
+		case engine.Sometimes:
 			words = []string{string(f.Effect), "unchecked when not reported", f.Note}
 		default:
 		}

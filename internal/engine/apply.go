@@ -1,0 +1,290 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// applyVerb is the verb in the token of a Create, Update or Ensure.
+const applyVerb = "apply"
+
+// A client asks for a resource that it has created by ID, for so many times the
+// wait for it to show, before it believes a list that lacks it.
+const rememberCreates = 10
+
+type mode int
+
+const (
+	ensuring mode = iota
+	creating
+	updating
+)
+
+// Create makes the resource, or fails with ErrExists.
+func (k Kind[S, L]) Create(ctx context.Context, spec S) (*clusterkit.Operation, error) {
+	t, err := k.Target(&spec, check.Create)
+	if err != nil {
+		return nil, err
+	}
+	return k.start(ctx, creating, t, spec, clusterkit.ApplyOptions{})
+}
+
+// Ensure creates the resource or brings it into line.
+func (k Kind[S, L]) Ensure(ctx context.Context, spec S, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	t, err := k.Target(&spec, check.Whole)
+	if err != nil {
+		return nil, err
+	}
+	return k.start(ctx, ensuring, t, spec, o)
+}
+
+// Update changes the fields that spec sets. For a cluster, clusterID is empty.
+// The caller has checked the IDs.
+func (k Kind[S, L]) Update(ctx context.Context, clusterID, id string, spec S, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	parent, _ := k.Locate(&spec)
+	if err := check.Parent("clusterId", parent, clusterID); err != nil {
+		return nil, err
+	}
+	if err := k.Validate(&spec, check.Partial); err != nil {
+		return nil, err
+	}
+	return k.start(ctx, updating, Target{Kind: k.Name, Cluster: clusterID, ID: id}, spec, o)
+}
+
+// Creating is Create for a part of a [Composite].
+func (k Kind[S, L]) Creating(spec S) (Work, error) {
+	t, err := k.Target(&spec, check.Create)
+	if err != nil {
+		return Work{}, err
+	}
+	return k.work(creating, t, spec, clusterkit.ApplyOptions{})
+}
+
+// Ensuring is Ensure for a part of a [Composite]. The spec is valid, and may be
+// partial if t has an ID.
+func (k Kind[S, L]) Ensuring(t Target, spec S, o clusterkit.ApplyOptions) (Work, error) {
+	return k.work(ensuring, t, spec, o)
+}
+
+func (k Kind[S, L]) start(ctx context.Context, m mode, t Target, spec S, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
+	if err := k.Engine.CheckOptions(o); err != nil {
+		return nil, err
+	}
+	w, err := k.work(m, t, spec, o)
+	if err != nil {
+		return nil, err
+	}
+	return k.Engine.Start(ctx, w, o.Resume)
+}
+
+func (k Kind[S, L]) work(m mode, t Target, spec S, o clusterkit.ApplyOptions) (Work, error) {
+	a := &application[S, L]{Kind: k, mode: m, want: new(shape.Clone(spec)), options: o}
+	job := k.Job(nil)
+	job.converges, job.Sets = true, setPaths(reflect.ValueOf(a.want), "")
+	w, err := workWithSpec(applyVerb, t, a.want, job)
+	w.observe, w.secrets, w.procedure = a.observe, k.secrets(a.want), m == creating
+	return w, err
+}
+
+// setPaths returns the paths of the fields that are set below a block.
+func setPaths(block reflect.Value, prefix string) (paths []string) {
+	for name, f := range shape.Fields(shape.Elem(block.Type())) {
+		switch v := shape.Deref(block).FieldByIndex(f.Index); {
+		case v.IsZero():
+		case shape.IsBlock(v.Type()):
+			paths = append(paths, setPaths(v, shape.Join(prefix, name))...)
+		default:
+			paths = append(paths, shape.Join(prefix, name))
+		}
+	}
+	return paths
+}
+
+// application is one Create, Update or Ensure.
+type application[S, L any] struct {
+	Kind[S, L]
+	mode    mode
+	want    *S
+	options clusterkit.ApplyOptions
+}
+
+func (a *application[S, L]) observe(ctx context.Context, run *runner) (Observation, error) {
+	rec := run.record
+	created := rec.stateOf(CreateWrite) != unsent
+	live, err := a.locate(ctx, run)
+	switch {
+	case IsAbsent(err) && rec.ID == "":
+		return a.create(run)
+	case errors.Is(err, errCreateNotShown):
+		return Observation{State: State{Message: err.Error()}, refusal: err}, nil
+	case created && errors.Is(err, clusterkit.ErrNotFound):
+		return Observation{State: State{Grace: Grace{"created", cmp.Or(a.ShowsWithin, 1)}}}, err
+	case err != nil:
+		return Observation{}, err
+	case a.mode == creating && !created:
+		return Observation{}, fmt.Errorf("%s: %w, as %s", rec.Target, clusterkit.ErrExists, rec.ID)
+	case run.work.expectID != "" && run.work.expectID != rec.ID && !created:
+		return Observation{}, otherResource(Target{Kind: a.Name, ID: run.work.expectID})
+	}
+	s := run.scope()
+	o := Observation{Verify: a.verifier(s, a.want, live)}
+	if o.State, err = a.State(ctx, s, live); err != nil {
+		return o, err
+	}
+	if o.Writes, err = a.writes(ctx, rec, s, live); IsFinal(err) {
+		o.refusal, err = err, nil
+	}
+	return o, err
+}
+
+var errCreateNotShown = errors.New("this client has just created it, and it does not show yet")
+
+// locate reads the resource, and gives the record its ID.
+func (a *application[S, L]) locate(ctx context.Context, run *runner) (L, error) {
+	rec := run.record
+	live, err := a.Read(ctx, run.scope(), a.want)
+	if rec.Recalled && errors.Is(err, clusterkit.ErrNotFound) {
+		// What an earlier run knew of has gone, and its name may be another's now.
+		create := rec.Writes[writeKey(CreateWrite)]
+		rec.ID, rec.Writes, rec.Recalled = "", nil, false
+		rec.update(writeKey(CreateWrite), func(w *write) { *w = create })
+		live, err = a.Read(ctx, run.scope(), a.want)
+	}
+	if IsAbsent(err) && rec.ID == "" {
+		live, err = a.recallCreate(ctx, run, err)
+	}
+	if err != nil {
+		return live, err
+	}
+	rec.ID, _ = a.Describe(live)
+	rec.Recalled = false
+	if rec.stateOf(CreateWrite).pending() {
+		a.Engine.order.with(a.byName(rec), func(res *resource, now time.Time) {
+			res.created = createdResource{id: rec.ID, seen: true, at: now}
+			delete(res.writes, writeKey(CreateWrite))
+		})
+	}
+	return live, nil
+}
+
+func (*application[S, L]) byName(rec *record) Target {
+	return Target{Kind: rec.Kind, Cluster: rec.Cluster, Name: rec.Name}
+}
+
+// recallCreate reads by ID what this client has just created under the name, as
+// a list may lag. If there is no such resource, it returns absent.
+func (a *application[S, L]) recallCreate(ctx context.Context, run *runner, absent error) (live L, err error) {
+	var created createdResource
+	a.Engine.order.with(a.byName(run.record), func(res *resource, _ time.Time) { created = res.created })
+	age, usual := time.Since(created.at), run.lags(cmp.Or(a.ShowsWithin, 1))
+	if created.id == "" || age > rememberCreates*usual {
+		return live, absent
+	}
+	s := run.scope()
+	s.ID = created.id
+	live, err = a.Read(ctx, s, a.want)
+	switch {
+	case errors.Is(err, clusterkit.ErrNotFound) && !created.seen && age < usual:
+		return live, errCreateNotShown
+	case errors.Is(err, clusterkit.ErrNotFound):
+		return live, absent
+	case err != nil:
+		return live, err
+	}
+	_, have := a.Describe(live)
+	if _, name := a.Locate(have); name != s.Name { // it was renamed since
+		return live, absent
+	}
+	return live, nil
+}
+
+func (a *application[S, L]) create(run *runner) (Observation, error) {
+	if err := a.Validate(a.want, check.Create); err != nil {
+		return Observation{}, err
+	}
+	rec, s := run.record, run.scope()
+	return Observation{State: State{Idle: true}, Writes: []Write{{
+		Name:        CreateWrite,
+		Step:        "create the " + a.Word(),
+		ShowsWithin: a.ShowsWithin,
+		More:        len(a.afterCreate()) > 0,
+		Send: func(ctx context.Context) (Receipt, error) {
+			rec.ClientToken = cmp.Or(rec.ClientToken, rand.Text())
+			return a.Send(ctx, s, a.want, rec.ClientToken)
+		},
+	}}}, nil
+}
+
+func (a *application[S, L]) afterCreate() (paths []string) {
+	for _, f := range a.Fields {
+		if f.Seen == NeverAndLate && !shape.Get(reflect.ValueOf(a.want), f.Path).IsZero() {
+			paths = append(paths, f.Path)
+		}
+	}
+	if a.AfterCreate != nil {
+		paths = append(paths, a.AfterCreate(a.want)...)
+	}
+	return paths
+}
+
+// writes returns those that close the differences, if the options allow them all.
+func (a *application[S, L]) writes(ctx context.Context, rec *record, s Scope, live L) ([]Write, error) {
+	diff, err := a.Diff(s, a.want, live)
+	if err != nil {
+		return nil, err
+	}
+	create := rec.stateOf(CreateWrite)
+	due := diff.where(func(c difference) bool { return a.isDue(c, rec, create != unsent) })
+	if len(due) == 0 {
+		return nil, nil
+	}
+	late := a.afterCreate()
+	denied := due.where(func(c difference) bool {
+		state := unsent
+		if c.call != "" {
+			state = rec.stateOf(c.call)
+		}
+		completesCreate := create != unsent && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
+		// A write that is pending or has failed is not sent again, so it needs no leave.
+		return c.needs(a.options, a.Replaceable) != "" && !completesCreate && (state == unsent || state == seen)
+	})
+	switch {
+	case len(denied) > 0 && create.pending(): // the resource is there, but the create did not take these
+		return []Write{{Name: CreateWrite, Fields: denied.Fields(), ShowsWithin: a.ShowsWithin}}, nil
+	case len(denied) > 0:
+		return nil, NotAllowed("%s: %s", rec.Target, strings.Join(shape.Map(denied, func(c difference) string {
+			return fmt.Sprintf("%s (%.80q to %.80q) %s", c.Field, c.From, c.To, c.needs(a.options, a.Replaceable))
+		}), "; "))
+	case !rec.wrote():
+		if err := a.admit(ctx, s, a.want, live, due); err != nil {
+			return nil, err
+		}
+	}
+	return due.Writes(), nil
+}
+
+// isDue reports whether a difference is to be closed. An unchecked field is sent
+// once: by an Update, or after a create that could not carry it. The token of an
+// Update that has succeeded keeps the next from doing its harm again.
+func (a *application[S, L]) isDue(c difference, rec *record, created bool) bool {
+	switch {
+	case !c.unchecked:
+		return true
+	case c.call == "":
+		return false
+	case rec.Repeat && !created && (c.Effect == clusterkit.Disrupts || c.Effect == clusterkit.Shrinks):
+		return false
+	}
+	state := rec.stateOf(c.call)
+	return state != accepted && state != seen && (a.mode == updating || created && c.afterCreate)
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// Diff is how a resource differs from a spec, in the order in which the
+// differences are to be closed. Diffs combine with append and [Diff.Nest].
+type Diff []difference
+
+type difference struct {
+	clusterkit.Change
+	unchecked   bool
+	afterCreate bool
+	path        string // in its table
+	call        string // the write's name; empty if nothing can change it
+	prefix      string // under which it is nested
+	bind        func(paths []string) Write
+}
+
+// Changed is a difference that no Table row can express, such as a member of
+// a set. Changes that share a write's name are closed by one sending of it.
+func Changed(c clusterkit.Change, w Write) Diff {
+	return Diff{{Change: c, call: w.Name, bind: func([]string) Write { return w }}}
+}
+
+// NeedsReplacement is a difference that no call can close.
+func NeedsReplacement(field, from, to string) Diff {
+	return Diff{{Change: clusterkit.Change{Field: field, From: from, To: to, Effect: clusterkit.NeedsReplacement}}}
+}
+
+// Unchecked is a field that the service does not report, and that only a create sends.
+func Unchecked(field, to string, effect clusterkit.Effect) Diff {
+	return Diff{{Change: clusterkit.Change{Field: field, To: to, Effect: effect}, unchecked: true}}
+}
+
+// Nest returns the diff of a child, such as a cluster's group, with its fields
+// and the names of its writes below prefix.
+func (d Diff) Nest(prefix string) Diff {
+	return shape.Map(d, func(c difference) difference {
+		c.Field = shape.Join(prefix, c.Field)
+		if c.call != "" {
+			c.prefix += " of " + prefix
+			c.call += " of " + prefix
+		}
+		return c
+	})
+}
+
+// Has reports whether the field, or one within it, differs.
+func (d Diff) Has(field string) bool { return overlap(d.Fields(), []string{field}) }
+
+// Fields returns the path of each difference.
+func (d Diff) Fields() []string { return shape.Map(d, func(c difference) string { return c.Field }) }
+
+// Without returns the diff less the given fields and those within them.
+func (d Diff) Without(fields ...string) Diff {
+	return d.where(func(c difference) bool { return !overlap(fields, []string{c.Field}) })
+}
+
+// Changes returns the differences that are known, as a plan shows them.
+func (d Diff) Changes() []clusterkit.Change { return d.plan("").Changes }
+
+func (d Diff) plan(id string) clusterkit.Plan {
+	p := clusterkit.Plan{ResourceID: id}
+	for _, c := range d {
+		if c.unchecked {
+			p.Unchecked = append(p.Unchecked, c.Change)
+		} else {
+			p.Changes = append(p.Changes, c.Change)
+		}
+	}
+	return p
+}
+
+func (d Diff) where(keep func(difference) bool) Diff {
+	return slices.DeleteFunc(slices.Clone(d), func(c difference) bool { return !keep(c) })
+}
+
+// needs says what the options lack for the change, or returns "".
+func (c difference) needs(o clusterkit.ApplyOptions, replaceable bool) string {
+	switch {
+	case c.Effect == clusterkit.NeedsReplacement && replaceable:
+		return "cannot be changed in place; an Ensure with ApplyOptions.AllowReplacement replaces the pool"
+	case c.Effect == clusterkit.NeedsReplacement || c.call == "":
+		return "cannot be changed in place; make a new resource and delete this one"
+	case c.Effect == clusterkit.Shrinks && !o.AllowShrink:
+		return "removes nodes; set ApplyOptions.AllowShrink"
+	case c.Effect == clusterkit.Disrupts && !o.AllowDisruption:
+		return "is disruptive; set ApplyOptions.AllowDisruption"
+	}
+	return ""
+}
+
+// Writes returns one write for the differences that share a call.
+func (d Diff) Writes() (writes []Write) {
+	batches := shape.Group(d, func(c difference) string { return c.call })
+	for _, first := range d {
+		batch := Diff(batches[first.call])
+		if batch == nil {
+			continue
+		}
+		delete(batches, first.call)
+		rows := batch.where(func(c difference) bool { return c.path != "" }) // a Changed has no row
+		w := first.bind(shape.Map(rows, func(c difference) string { return c.path }))
+		w.Name, w.Fields = first.call, batch.Fields()
+		if w.Undoes != "" {
+			w.Undoes += first.prefix
+		}
+		if len(batch) == 1 && w.Step == "" && first.To != "" {
+			w.Step = "change " + first.Field + " to " + first.To
+		}
+		w.Traceless = w.Traceless || !slices.ContainsFunc(batch, func(c difference) bool { return !c.unchecked })
+		writes = append(writes, w)
+	}
+	return writes
+}
+
+// Call is a write that changes some fields of a [Table].
+type Call[S any] struct {
+	Name string
+	// Send gets a spec in which only the fields to change are set.
+	Send func(ctx context.Context, patch *S) (Receipt, error)
+	// Like holds the write's other settings, such as Eager.
+	Like Write
+}

@@ -1,0 +1,279 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// CreateWrite is the name of the write that Kind.Create makes.
+const CreateWrite = "create"
+
+// Kind is the driver of one kind of resource, whose spec is S and whose live
+// form, as read, is L. Its functions must change neither want nor the live value.
+type Kind[S, L any] struct {
+	Engine *Engine
+	Name   string // such as "nodepool"; part of the token's format
+	Noun   string // such as "node pool", for plans; Name by default
+	// Replaceable says that a rollout can replace it. Package pools sets it.
+	Replaceable bool
+
+	// Fields is the kind's table, for what a create sets and what a plan hides.
+	Fields Table[S]
+	// Hidden, if set, returns further values to keep out of errors and plans.
+	Hidden func(want *S) []string
+	// Rules are the spec's validation.
+	Rules func(*S, check.V)
+	// Locate returns the cluster and the name that a spec gives. A kind of
+	// which each cluster has just one gives no name, and needs no Find or Create.
+	Locate func(*S) (clusterID, name string)
+	// Merge returns what the resource would be after the change, for the rules
+	// between fields. The default lays want over have.
+	Merge func(have, want *S) *S
+
+	// Find reads the resource by name, through [Named].
+	Find func(ctx context.Context, s Scope, want *S) (L, error)
+	// Get reads it by ID.
+	Get func(context.Context, Scope) (L, error)
+	// Inspect, if set, adds to what Find or Get has read whatever else Diff
+	// needs for this spec. want is nil for a Verb.
+	Inspect func(ctx context.Context, s Scope, want *S, live L) (L, error)
+	// Describe returns its ID and its spec as read back.
+	Describe func(L) (id string, have *S)
+	// Diff compares, and binds each difference to its write. It makes no request.
+	Diff func(s Scope, want *S, live L) (Diff, error)
+	// Admit, if set, refuses changes that the service is known to refuse. It is
+	// asked by a plan, and before the first write.
+	Admit func(ctx context.Context, s Scope, want *S, live L, due Diff) error
+
+	// AdmitCreate is the same for the plan of a create, in a cluster that exists.
+	// The create itself is the first write, and leaves that to the service.
+	AdmitCreate func(ctx context.Context, s Scope, want *S) error
+	// Send creates the resource. clientToken stays the same when it is sent again.
+	Send func(ctx context.Context, s Scope, want *S, clientToken string) (Receipt, error)
+	// ShowsWithin is how long a created resource may take to show; one lag by default.
+	ShowsWithin Lags
+	// AfterCreate, if set, returns the paths of want's fields that the create
+	// cannot carry. Their writes follow it, and need no ApplyOptions.
+	AfterCreate func(want *S) []string
+
+	// State is idle when the service has stopped working on the resource,
+	// healthy or not, so that a change can be sent. It fails only where no
+	// change could help, as on a resource that is locked or being deleted.
+	State func(context.Context, Scope, L) (State, error)
+	// Verify is that of [Observation]. want is nil for a Verb.
+	Verify func(ctx context.Context, s Scope, want *S, live L) (State, error)
+	// Review, if set, adds warnings and outdated nodes to the resource's plan.
+	Review func(ctx context.Context, s Scope, want *S, live L, plan *clusterkit.Plan) error
+
+	// Task, Summary and Exclusive are those of [Job].
+	Task      func(ctx context.Context, s Scope, id string) (State, error)
+	Summary   func(context.Context, Scope) (State, error)
+	Exclusive bool
+}
+
+// Plan finds the resource and diffs it. It only reads.
+func (k Kind[S, L]) Plan(ctx context.Context, spec S) (clusterkit.Plan, error) {
+	t, err := k.Target(&spec, check.Whole)
+	if err != nil {
+		return clusterkit.Plan{}, err
+	}
+	return k.PlanAt(ctx, t, &spec)
+}
+
+// PlanAt is Plan for a valid spec, and for the resource t, by its ID if it has one.
+func (k Kind[S, L]) PlanAt(ctx context.Context, t Target, want *S) (clusterkit.Plan, error) {
+	ctx = transport.WithPurpose(ctx, transport.Purpose{ClusterID: t.ClusterID(), ResourceID: t.ID, Secrets: k.secrets(want)})
+	s := Scope{Target: t, Detail: true}
+	live, err := k.Read(ctx, s, want)
+	if IsAbsent(err) {
+		plan, err := k.PlanCreate(want)
+		if err == nil && k.AdmitCreate != nil {
+			err = k.AdmitCreate(ctx, s, want)
+		}
+		return planOrError(plan, err)
+	}
+	if err != nil {
+		return clusterkit.Plan{}, err
+	}
+	return k.PlanChange(ctx, s, want, live)
+}
+
+// PlanCreate returns the plan of a resource that does not exist. It makes no request.
+func (k Kind[S, L]) PlanCreate(want *S) (clusterkit.Plan, error) {
+	_, name := k.Locate(want)
+	plan := clusterkit.Plan{Kind: k.Word(), Name: name, Create: true, Fields: k.Fields.set(want)}
+	hidden := k.secrets(want)
+	for i, f := range plan.Fields { // a block or a list may hold a hidden value of another table
+		if k.Hidden != nil && len(f.To) > 0 && (f.To[0] == '[' || f.To[0] == '{') {
+			plan.Fields[i].To = transport.Scrub(f.To, hidden)
+		}
+	}
+	return planOrError(plan, k.Validate(want, check.Create))
+}
+
+// PlanChange returns the plan of a resource that has been read.
+func (k Kind[S, L]) PlanChange(ctx context.Context, s Scope, want *S, live L) (clusterkit.Plan, error) {
+	id, have := k.Describe(live)
+	s.ID = id
+	diff, err := k.Diff(s, want, live)
+	if err == nil {
+		err = k.admit(ctx, s, want, live, diff.where(func(c difference) bool { return !c.unchecked }))
+	}
+	plan := diff.plan(id)
+	_, name := k.Locate(have)
+	plan.Kind, plan.Name = k.Word(), cmp.Or(s.Name, name)
+	if err == nil && k.Review != nil {
+		err = k.Review(ctx, s, want, live, &plan)
+	}
+	return planOrError(plan, err)
+}
+
+func planOrError(plan clusterkit.Plan, err error) (clusterkit.Plan, error) {
+	if err != nil {
+		return clusterkit.Plan{}, err
+	}
+	return plan, nil
+}
+
+// Word returns what plans and messages call the kind.
+func (k Kind[S, L]) Word() string { return cmp.Or(k.Noun, k.Name) }
+
+// Validate applies the kind's rules.
+func (k Kind[S, L]) Validate(spec *S, m check.Mode) error {
+	return k.Engine.Enforce(check.Spec(spec, m, k.Rules))
+}
+
+// Merged returns what the resource would be after the change.
+func (k Kind[S, L]) Merged(have, want *S) *S {
+	if k.Merge != nil {
+		return k.Merge(have, want)
+	}
+	return shape.Overlay(have, want)
+}
+
+// admit refuses what can be known to be refused. It ignores the validation
+// errors that the live resource already had.
+func (k Kind[S, L]) admit(ctx context.Context, s Scope, want *S, live L, due Diff) error {
+	_, have := k.Describe(live)
+	if faults := check.Spec(k.Merged(have, want), check.Whole, k.Rules); len(faults) > 0 {
+		if err := k.Engine.Enforce(faults.Beyond(check.Spec(have, check.Whole, k.Rules))); err != nil {
+			return err
+		}
+	}
+	if k.Admit == nil || len(due) == 0 {
+		return nil
+	}
+	return k.Admit(ctx, s, want, live, due)
+}
+
+// Target validates a spec that names its own resource, and returns that.
+func (k Kind[S, L]) Target(spec *S, m check.Mode) (Target, error) {
+	if err := k.Validate(spec, m); err != nil {
+		return Target{}, err
+	}
+	t := Target{Kind: k.Name}
+	t.Cluster, t.Name = k.Locate(spec)
+	if k.Find == nil {
+		t.ID = t.Cluster
+	}
+	return t, check.Args(func(v check.V) {
+		if k.Name != ClusterKind {
+			v.NeedID("clusterId", t.Cluster)
+		}
+		v.Required("name", t.Name != "" || k.Find == nil)
+	})
+}
+
+// Read gets the resource by its ID, or else finds it by name, and inspects it.
+func (k Kind[S, L]) Read(ctx context.Context, s Scope, want *S) (live L, err error) {
+	if s.ID != "" {
+		live, err = k.Get(ctx, s)
+	} else if live, err = k.Find(ctx, s, want); err == nil {
+		s.ID, _ = k.Describe(live)
+	}
+	if err != nil || k.Inspect == nil {
+		return live, err
+	}
+	return k.Inspect(ctx, s, want, live)
+}
+
+func (k Kind[S, L]) secrets(want *S) []string {
+	all := append(secretsOf(reflect.ValueOf(want)), k.Fields.Hidden(want)...)
+	if k.Hidden != nil {
+		all = append(all, k.Hidden(want)...)
+	}
+	return all
+}
+
+// Job returns a job that follows tasks and takes turns as the kind does.
+func (k Kind[S, L]) Job(observe func(context.Context, Scope) (Observation, error)) Job {
+	return Job{Observe: observe, Task: k.Task, Summary: k.Summary, Exclusive: k.Exclusive}
+}
+
+func (k Kind[S, L]) verifier(s Scope, want *S, live L) func(context.Context) (State, error) {
+	if k.Verify == nil {
+		return nil
+	}
+	return func(ctx context.Context) (State, error) { return k.Verify(ctx, s, want, live) }
+}
+
+// Toward returns the job of a verb such as upgrade. next gets an observation
+// with the kind's State and Verify, and adds the writes that the live resource
+// still needs. It is asked even while the resource is not idle.
+func (k Kind[S, L]) Toward(next func(ctx context.Context, s Scope, live L, o *Observation) error) Job {
+	return k.Job(func(ctx context.Context, s Scope) (o Observation, err error) {
+		live, err := k.Read(ctx, s, nil)
+		if err != nil {
+			return o, err
+		}
+		if o.State, err = k.State(ctx, s, live); err != nil {
+			return o, err
+		}
+		o.Verify = k.verifier(s, nil, live)
+		err = next(ctx, s, live, &o)
+		return o, err
+	})
+}
+
+// Removal returns the job of a delete, which is done when the resource is not
+// found. Until then next fills in the state, and lists the writes unless the
+// deletion shows to be under way. It may return ErrNotFound too.
+func (k Kind[S, L]) Removal(next func(ctx context.Context, s Scope, live L, o *Observation) error) Job {
+	job := k.Job(func(ctx context.Context, s Scope) (o Observation, err error) {
+		live, err := k.Read(ctx, s, nil)
+		if err == nil {
+			err = next(ctx, s, live, &o)
+		}
+		if elsewhere, ok := errors.AsType[*ElsewhereError](err); ok {
+			return o, check.Invalid(k.Name+"ID", "is a %s of another cluster, %s", k.Word(), elsewhere.ClusterID)
+		}
+		if !isFailure(err) && errors.Is(err, clusterkit.ErrNotFound) {
+			return Observation{State: State{Idle: true}, gone: true}, nil
+		}
+		o.Writes = shape.Map(o.Writes, Deleting)
+		o.Verify = func(context.Context) (State, error) { // it is still there
+			state := o.State
+			state.Idle = false
+			return state, nil
+		}
+		return o, err
+	})
+	job.deletes = true
+	if k.Task != nil {
+		job.Task = func(ctx context.Context, s Scope, id string) (State, error) {
+			state, err := k.Task(ctx, s, id)
+			if !isFailure(err) && errors.Is(err, clusterkit.ErrNotFound) { // it may go with its cluster
+				return State{Idle: true}, nil
+			}
+			return state, err
+		}
+	}
+	return job
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// A resource that no call has touched for this long is forgotten.
+const rememberResources = 24 * time.Hour
+
+// callOrder keeps one client's calls on each resource in the order in which
+// they were made, and remembers the writes that reads may not show yet.
+type callOrder struct {
+	mu        sync.Mutex
+	last      int64 // the number of the latest call
+	resources map[Target]*resource
+	swept     time.Time
+}
+
+type resource struct {
+	calls   map[int64]call       // those under way, by number
+	decided map[string]call      // by field, the latest call that went ahead with it
+	writes  map[string]sentWrite // by key
+	created createdResource      // under a name
+	used    time.Time
+}
+
+// call is an operation as the client's other calls see it.
+type call struct {
+	number  int64
+	digest  string // the same for calls that ask for the same
+	sets    []string
+	deletes bool
+
+	applied bool      // it has no write left to send
+	rested  bool      // and has seen the resource idle since
+	expires time.Time // unless it is polled again, it then counts as dropped
+}
+
+type sentWrite struct {
+	by      call
+	fields  []string
+	unsafe  bool
+	expires time.Time
+}
+
+type createdResource struct {
+	id   string
+	seen bool // a read has shown it
+	at   time.Time
+}
+
+// backlog is what the earlier calls on a resource have yet to do.
+type backlog struct {
+	unsent   bool // one of them has a write to send
+	contests bool // one of them is still at work on a field that this call sets
+}
+
+// number returns the place of a new call. It is a time, so that the number in a
+// token from another process fits in too.
+func (o *callOrder) number(now time.Time) int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last = max(o.last+1, now.UnixMicro())
+	return o.last
+}
+
+// with calls use under the lock. A resource goes by its ID once that is known,
+// whether the call named it or gave the ID.
+func (o *callOrder) with(t Target, use func(r *resource, now time.Time)) {
+	if t.ID != "" {
+		t.Name = ""
+	}
+	now := time.Now()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.resources == nil {
+		o.resources = map[Target]*resource{}
+	}
+	if now.Sub(o.swept) > rememberResources {
+		maps.DeleteFunc(o.resources, func(_ Target, r *resource) bool { return now.Sub(r.used) > rememberResources })
+		o.swept = now
+	}
+	r := o.resources[t]
+	if r == nil {
+		r = &resource{calls: map[int64]call{}, decided: map[string]call{}, writes: map[string]sentWrite{}}
+		o.resources[t] = r
+	}
+	r.used = now
+	maps.DeleteFunc(r.calls, func(_ int64, c call) bool { return now.After(c.expires) })
+	maps.DeleteFunc(r.writes, func(_ string, w sentWrite) bool { return now.After(w.expires) })
+	use(r, now)
+}
+
+// backlog returns what c has to wait for. A deletion waits for nothing.
+func (r *resource) backlog(c call) (b backlog) {
+	if c.deletes {
+		return b
+	}
+	for _, earlier := range r.calls {
+		if earlier.number < c.number && earlier.digest != c.digest {
+			b.unsent = b.unsent || !earlier.applied
+			b.contests = b.contests || !earlier.rested && overlap(earlier.sets, c.sets)
+		}
+	}
+	return b
+}
+
+// hasUnseenWrite reports whether another call has changed one of c's fields so
+// lately that c's read may be from before.
+func (r *resource) hasUnseenWrite(c call) bool {
+	for _, w := range r.writes {
+		if w.by.digest != c.digest && overlap(w.fields, c.sets) {
+			return true
+		}
+	}
+	return false
+}
+
+// wouldRepeat reports whether another call has just sent this write or one like
+// it, which is unsafe to repeat.
+func (r *resource) wouldRepeat(c call, key string, fields []string) bool {
+	for k, w := range r.writes {
+		if w.unsafe && w.by.number != c.number && (k == key || overlap(w.fields, fields)) {
+			return true
+		}
+	}
+	return false
+}
+
+// overtaker returns a later call that has gone ahead with one of the fields.
+func (r *resource) overtaker(c call, fields []string) (call, bool) {
+	for field, later := range r.decided {
+		if later.number > c.number && later.digest != c.digest && (later.deletes || overlap([]string{field}, fields)) {
+			return later, true
+		}
+	}
+	return call{}, false
+}
+
+// decide notes that c has gone ahead.
+func (r *resource) decide(c call) {
+	fields := c.sets
+	if c.deletes {
+		fields = []string{""}
+	}
+	for _, field := range fields {
+		if r.decided[field].number < c.number {
+			r.decided[field] = call{number: c.number, digest: c.digest, deletes: c.deletes}
+		}
+	}
+}
+
+// overlap reports whether a path of one list is, or lies within, one of the other.
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(x string) bool {
+		return slices.ContainsFunc(b, func(y string) bool { return shape.Within(x, y) || shape.Within(y, x) })
+	})
+}

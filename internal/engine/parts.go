@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// Composite is one poll of work that is made of other work, such as a topology.
+// It polls its parts through p. Its errors end it as those of Job.Observe do.
+// All cached reads of the poll are made once.
+type Composite func(ctx context.Context, p *Parent) (Progress, error)
+
+// Progress is how far a composite is.
+type Progress struct {
+	State                  // idle when it is done
+	Applied, Queued bool   // as in a status
+	Step, TaskID    string // likewise
+	Parts           []clusterkit.Part
+}
+
+// ProgressOf returns the progress of a composite that has just this one part.
+func ProgressOf(s clusterkit.Status) Progress {
+	return Progress{
+		State:   State{Idle: s.Done, Paused: s.Paused, Word: s.State, Message: s.Message, Ready: s.Ready, Desired: s.Desired, ResourceID: s.ResourceID},
+		Applied: s.Applied, Queued: s.Queued, Step: s.Step, TaskID: s.TaskID,
+	}
+}
+
+// Compose returns the work of a composite. spec tells it from other calls on t,
+// and vars is as Job.Vars.
+func Compose[S any](verb string, t Target, spec *S, vars any, poll Composite) (Work, error) {
+	w, err := workWithSpec(verb, t, spec, Job{Vars: vars, Sets: []string{verb}})
+	w.composite = poll
+	return w, err
+}
+
+// parts is what the runner of a composite keeps between polls.
+type parts struct {
+	runners map[string]*runner
+	shown   []clusterkit.Part
+	taskID  string
+	pause   time.Duration // that the last poll of this runner asked for
+}
+
+// Parent is a composite's handle on its parts, for one poll.
+type Parent struct {
+	run     *runner
+	running []string      // the reasons given to Lasted
+	soon    time.Duration // the shortest pause that a part has asked for
+}
+
+func (r *runner) advanceParts(ctx context.Context) error {
+	if err := r.supersede(); err != nil {
+		return r.tell(progressed{err: err}).err
+	}
+	p := &Parent{run: r}
+	progress, err := r.work.composite(wait.WithSnapshot(ctx), p)
+	if progress.Parts != nil || progress.State != (State{}) || err == nil {
+		r.state, r.parts.shown, r.parts.taskID = progress.State, progress.Parts, progress.TaskID
+	}
+	r.parts.pause = p.soon
+	return r.tell(progressed{progress, r.explain(err), p.running}).err
+}
+
+// supersede lets a composite take over from the client's earlier ones on the
+// same resource, and refuses to go on with one that was taken over from.
+func (r *runner) supersede() (err error) {
+	c := r.call()
+	r.engine.order.with(r.orderTarget(r.record.Target), func(res *resource, _ time.Time) {
+		if _, overtaken := res.overtaker(c, c.sets); overtaken {
+			err = NotAllowed("%s: a later call of this client has taken over", r.record.Target)
+		} else if r.record.wrote() {
+			res.decide(c)
+		}
+	})
+	return err
+}
+
+// Target returns the composite's resource.
+func (p *Parent) Target() Target { return p.run.record.Target }
+
+// Recalled reports whether the target's ID is from an earlier run, and may be gone.
+func (p *Parent) Recalled() bool { return p.run.record.Recalled }
+
+// SetID gives the composite its resource's ID.
+func (p *Parent) SetID(id string) { p.run.record.ID, p.run.record.Recalled = id, false }
+
+// Lasted reports whether every poll has given this reason for so long.
+func (p *Parent) Lasted(reason string, lags Lags) bool {
+	m := machine{record: *p.run.record, policy: p.run.policy, now: time.Now()}
+	lasted := m.lasted(reason, lags)
+	p.run.record.Timers, p.running = m.Timers, append(p.running, reason)
+	return lasted
+}
+
+// Wrote reports whether any part has sent a write, or may have.
+func (p *Parent) Wrote() bool { return p.run.record.wrote() }
+
+// Has reports whether the part has begun, and whether it has ended.
+func (p *Parent) Has(key string) (begun, ended bool) {
+	rec := p.run.record.Parts[key]
+	return rec != nil, rec != nil && rec.Phase.finished()
+}
+
+// Forget drops a part, so that its key can be used for other work.
+func (p *Parent) Forget(key string) {
+	delete(p.run.record.Parts, key)
+	delete(p.run.parts.runners, key)
+}
+
+// ForgetUnlessUnclear is Forget, but keeps a part with a write that may have been
+// carried out and has not shown.
+func (p *Parent) ForgetUnlessUnclear(key string) {
+	if rec := p.run.record.Parts[key]; rec != nil {
+		for _, w := range rec.Writes {
+			if w.State.pending() || w.Failure != nil && errors.Is(w.Failure.err(), clusterkit.ErrOutcomeUnknown) {
+				return
+			}
+		}
+	}
+	p.Forget(key)
+}
+
+// Poll advances one part, and begins it if need be. A part that has ended keeps
+// its outcome. work is called only if the part is not in memory.
+func (p *Parent) Poll(ctx context.Context, key string, work func() (Work, error)) (clusterkit.Status, error) {
+	if status, ended, err := p.outcome(key); ended {
+		return status, err
+	}
+	run, err := p.runner(key, work)
+	if err != nil {
+		return clusterkit.Status{Done: IsFinal(err)}, err
+	}
+	if p.mustWait(run) {
+		status := run.status(0)
+		status.Queued = true
+		return status, nil
+	}
+	status, err := run.poll(ctx)
+	if !status.Done && run.record.Phase != waitingTurn {
+		p.soon = min(cmp.Or(p.soon, run.parts.pause), run.parts.pause)
+	}
+	p.run.record.Since = max(p.run.record.Since, run.record.Since)
+	p.run.record.Wrote = p.run.record.Wrote || run.record.wrote()
+	return status, err
+}
+
+func (p *Parent) outcome(key string) (status clusterkit.Status, ended bool, err error) {
+	rec := p.run.record.Parts[key]
+	if rec == nil || !rec.Phase.finished() {
+		return status, false, nil
+	}
+	if run := p.run.parts.runners[key]; run != nil {
+		return run.status(0), true, run.err
+	}
+	err = rec.outcome().err
+	if failure, ok := errors.AsType[*clusterkit.OperationError](err); ok {
+		failure.ResourceID = rec.ID
+	}
+	return clusterkit.Status{ResourceID: rec.ID, Done: true, Applied: rec.Applied}, true, err
+}
+
+func (p *Parent) runner(key string, work func() (Work, error)) (*runner, error) {
+	parent := p.run
+	if run := parent.parts.runners[key]; run != nil {
+		return run, nil
+	}
+	w, err := work()
+	if err != nil {
+		return nil, err
+	}
+	old := parent.record.Parts[key]
+	if old != nil && !old.mayBe(w.identity.Target) {
+		old = nil
+	}
+	rec, _ := w.recordAfter(old)
+	rec.Since = cmp.Or(rec.Since, time.Now().UnixMilli())
+	run, err := parent.engine.newRunner(w, rec)
+	if err != nil {
+		return nil, err
+	}
+	run.parent, run.policy.mayBeOld = parent, parent.policy.mayBeOld
+	if parent.record.Parts == nil {
+		parent.record.Parts = map[string]*record{}
+	}
+	if parent.parts.runners == nil {
+		parent.parts.runners = map[string]*runner{}
+	}
+	parent.record.Parts[key], parent.parts.runners[key] = rec, run
+	return run, nil
+}
+
+// mustWait keeps the parts of a cluster that takes one write at a time from all
+// being refused at every poll. It needs no memory but the record, so it holds
+// with a new client for each poll.
+func (p *Parent) mustWait(run *runner) bool {
+	rec := run.record
+	if run.work.composite != nil || rec.Applied || rec.Phase == following || rec.Phase == waitingTurn || run.hasPendingWrite() {
+		return false
+	}
+	root := p.run
+	for root.parent != nil {
+		root = root.parent
+	}
+	return root.record.anyPart(func(other *record) bool {
+		return other.Phase == waitingTurn || other.Phase == following && run.policy.exclusive
+	})
+}
+
+func (r *record) anyPart(test func(*record) bool) bool {
+	for _, part := range r.Parts {
+		if test(part) || part.anyPart(test) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"time"
+)
+
+func (r *runner) call() call {
+	rec, root := r.record, r
+	for root.parent != nil {
+		root = root.parent
+	}
+	return call{
+		number:  root.number,
+		digest:  rec.Verb + rec.Spec + rec.Call,
+		sets:    r.work.job.Sets,
+		deletes: r.work.job.deletes,
+		applied: rec.Applied,
+		rested:  rec.Applied && r.observation.Idle && rec.Phase == observing && !r.hasPendingWrite(),
+	}
+}
+
+func (r *runner) hasPendingWrite() bool {
+	for _, w := range r.record.Writes {
+		if w.State.pending() && !w.Once {
+			return true
+		}
+	}
+	return false
+}
+
+// orderTarget keeps a composite apart from the resource that it is named after.
+func (r *runner) orderTarget(t Target) Target {
+	if r.work.composite != nil {
+		t.Kind = "parts of " + t.Kind
+		if t.Name != "" {
+			t.ID = ""
+		}
+	}
+	return t
+}
+
+// updateOrder shows the client's other calls how far this one is. before is its
+// target at the start of the poll, which may have lacked the ID.
+func (r *runner) updateOrder(before Target, keep time.Duration) {
+	c := r.call()
+	if before != r.record.Target {
+		r.engine.order.with(r.orderTarget(before), func(res *resource, _ time.Time) { delete(res.calls, c.number) })
+	}
+	r.engine.order.with(r.orderTarget(r.record.Target), func(res *resource, now time.Time) {
+		c.expires = now.Add(keep)
+		res.calls[c.number] = c
+		maps.DeleteFunc(res.writes, func(key string, w sentWrite) bool {
+			return w.by.number == c.number && !r.record.Writes[key].State.pending()
+		})
+	})
+}
+
+func (r *runner) leaveOrder(before Target) {
+	c := r.call()
+	for _, t := range []Target{before, r.record.Target} {
+		r.engine.order.with(r.orderTarget(t), func(res *resource, _ time.Time) {
+			delete(res.calls, c.number)
+			if r.record.Phase.finished() {
+				maps.DeleteFunc(res.writes, func(_ string, w sentWrite) bool { return w.by.number == c.number })
+			}
+			if r.record.Phase == succeeded {
+				res.decide(c)
+			}
+		})
+	}
+}
+
+// backlog returns what the observation has to wait for.
+func (r *runner) backlog(e observed) (b backlog) {
+	c := r.call()
+	r.engine.order.with(r.record.Target, func(res *resource, _ time.Time) {
+		if e.err == nil && !e.Idle { // reads have caught up with the work
+			clear(res.writes)
+		}
+		b = res.backlog(c)
+		b.contests = b.contests || len(e.Writes) == 0 && !r.record.wrote() && res.hasUnseenWrite(c)
+	})
+	return b
+}
+
+// goAhead takes the write's place in the client's order, or returns why it has none.
+func (r *runner) goAhead(w Write, key string) (e event) {
+	c := r.call()
+	r.engine.order.with(r.record.Target, func(res *resource, _ time.Time) {
+		later, overtaken := res.overtaker(c, w.Fields)
+		_, underWay := res.calls[later.number]
+		switch {
+		case overtaken && underWay: // it may be asking for the same
+			e = heldBack{}
+		case overtaken:
+			e = sent{write: w, err: NotAllowed("%s: a later call of this client has decided %s, so this one does not change it", r.record.Target, w.subject())}
+		case !w.Traceless && res.wouldRepeat(c, key, w.Fields):
+			e = heldBack{}
+		default:
+			res.decide(c)
+		}
+	})
+	return e
+}
+
+// remember keeps a write in the client's memory for as long as reads may lag.
+func (r *runner) remember(w Write, key string, unsafe bool, createdID string) {
+	if w.Traceless {
+		return
+	}
+	c := r.call()
+	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
+		if w.Name == CreateWrite && createdID != "" {
+			res.created = createdResource{id: createdID, at: now}
+			return
+		}
+		res.writes[key] = sentWrite{by: c, fields: w.Fields, unsafe: unsafe || w.Name == CreateWrite, expires: now.Add(r.lags(cmp.Or(w.ShowsWithin, 1)))}
+	})
+}

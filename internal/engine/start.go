@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
+	"github.com/clusterkit/clusterkit/internal/handoff"
+)
+
+// Work is a changing call that has passed validation, and has not begun.
+type Work struct {
+	identity record // which call it is
+	job      Job
+	secrets  []string
+	// procedure says that it leaves no difference to compare afresh.
+	procedure bool
+	// followOnly says that it came from a token that lacks what its write needs.
+	followOnly bool
+
+	observe   func(context.Context, *runner) (Observation, error) // a Kind's, in place of the job's
+	composite Composite
+	// expectID, if set, is the resource of the caller's token.
+	expectID string
+}
+
+// Procedure returns work that leaves no difference to close and needs its
+// spec, so that it goes on through ApplyOptions.Resume. spec points to the copy
+// that job uses. hidden are values to keep out of errors, besides its secrets.
+func Procedure[S any](verb string, t Target, spec *S, job Job, hidden ...string) (Work, error) {
+	w, err := workWithSpec(verb, t, spec, job)
+	w.procedure, w.secrets = true, append(w.secrets, hidden...)
+	return w, err
+}
+
+func workWithSpec[S any](verb string, t Target, spec *S, job Job) (Work, error) {
+	encoded, err := json.Marshal(spec) // secrets marshal as "[redacted]"
+	if err != nil {
+		return Work{}, fmt.Errorf("%w: %w", clusterkit.ErrInvalid, err)
+	}
+	return Work{identity: record{Target: t, Verb: verb, Spec: digest(encoded, 9)}, job: job, secrets: secretsOf(reflect.ValueOf(spec))}, nil
+}
+
+// Start makes the first poll of the work, as every changing call does. token is
+// that of ApplyOptions.Resume; a journal in ctx goes before it.
+func (e *Engine) Start(ctx context.Context, w Work, token string) (*clusterkit.Operation, error) {
+	journal, _ := ctxvalue.From[*handoff.Journal](ctx)
+	if journal != nil && journal.Taken.Swap(true) {
+		return nil, fmt.Errorf("%w: a journal's call may make only one changing call", clusterkit.ErrInvalid)
+	}
+	journaled := journal != nil && journal.Token != ""
+	old, err := e.earlierRecord(&w, token, journal)
+	if err != nil {
+		return nil, err
+	}
+	rec, continued := w.recordAfter(old)
+	rec.Version, rec.Service, rec.Region = recordVersion, e.service, e.region
+	run, err := e.newRunner(w, rec)
+	if err != nil {
+		return nil, err
+	}
+	if rec.Phase.finished() {
+		return e.restore(run), nil
+	}
+	if old != nil && !continued { // the token's operation is replaced, and holds nothing up
+		e.order.with(run.orderTarget(old.Target), func(res *resource, _ time.Time) { delete(res.calls, old.Called) })
+	}
+	run.policy.mayBeOld = continued && !journaled
+	if journal != nil {
+		run.save = journal.Save
+	}
+	op := e.operation(run)
+	// Under a journal the operation is needed even so, as its token has to be saved.
+	if _, err := op.Poll(ctx); err != nil && (journal == nil || !run.begun) {
+		return nil, err
+	}
+	return op, nil
+}
+
+// earlierRecord returns the record of the same resource that the caller has
+// kept, if any. A journal may hold any call's, but Resume must fit.
+func (e *Engine) earlierRecord(w *Work, token string, journal *handoff.Journal) (*record, error) {
+	if journal != nil && journal.Token != "" {
+		old, err := parseToken("Journal.Token", journal.Token)
+		if err != nil || e.checkOwn("", old) != nil || !old.mayBe(w.identity.Target) {
+			return nil, err
+		}
+		return old, nil
+	}
+	if token == "" {
+		return nil, nil
+	}
+	old, err := parseToken("Resume", token)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkOwn("Resume", old); err != nil {
+		return nil, err
+	}
+	if !old.mayBe(w.identity.Target) {
+		return nil, otherResource(old.Target)
+	}
+	if old.Name == "" {
+		w.expectID = old.ID
+	}
+	return old, nil
+}
+
+// mayBe reports whether nothing tells the two resources apart.
+func (t Target) mayBe(other Target) bool {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return t.Kind == other.Kind && t.Cluster == other.Cluster && !differ(t.Name, other.Name) && !differ(t.ID, other.ID)
+}
+
+func otherResource(t Target) error {
+	return check.Invalid("Resume", "is a token of another resource (%.200s)", t)
+}
+
+func errDamagedToken() error { return check.Invalid("token", "is damaged") }
+
+// recordAfter returns the record to run with, given an earlier one of the same
+// resource, and whether that was of the same call.
+func (w Work) recordAfter(old *record) (r *record, continued bool) {
+	fresh := w.identity
+	if old == nil {
+		return &fresh, false
+	}
+	sameArgs := old.Call == fresh.Call || old.Call == "" && bytes.Equal(old.Args, fresh.Args)
+	if old.Verb != fresh.Verb || old.Spec != fresh.Spec || old.Name != fresh.Name || !sameArgs {
+		fresh.inherit(old)
+		return &fresh, false
+	}
+	if old.Phase == refused || old.Phase.finished() && !w.procedure {
+		old.reopen(!w.procedure)
+	}
+	return old, true
+}
+
+// operation gives the runner its place among the client's calls.
+func (e *Engine) operation(run *runner) *clusterkit.Operation {
+	if rec, now := run.record, time.Now(); !rec.Phase.finished() {
+		if rec.Called == 0 {
+			rec.Called = e.order.number(now)
+		}
+		run.number, rec.Since = rec.Called, cmp.Or(rec.Since, now.UnixMilli())
+	}
+	return clusterkit.NewOperation(func(ctx context.Context) (clusterkit.Status, error) {
+		report, _ := ctxvalue.From[*handoff.Poll[clusterkit.Part]](ctx)
+		if report.Skipped = run.restored; run.restored {
+			run.restored = false
+			if run.record.Phase.finished() {
+				run.err = run.explain(run.record.outcome().err)
+			}
+			return run.status(max(e.pace.Initial, time.Millisecond)), run.err
+		}
+		// What the poll calls, such as a Drainer, is not the journal's call.
+		status, err := run.poll(ctxvalue.With[*handoff.Journal](ctx, nil))
+		report.Parts = run.parts.shown
+		return status, err
+	}, e.poll)
+}
+
+// restore returns an operation that has its record's status, without a request.
+func (e *Engine) restore(run *runner) *clusterkit.Operation {
+	run.restored = true
+	op := e.operation(run)
+	_, _ = op.Poll(context.Background()) // the operation keeps the error
+	return op
+}

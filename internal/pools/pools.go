@@ -1,0 +1,224 @@
+// Package pools holds what node pools have in common on every service: the
+// verdict on their nodes, scaling, removing chosen nodes, the Scaler, and
+// replacing a pool by a rollout. A service supplies a [Driver].
+package pools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// Driver is what a service says about its pools, whose spec is S and whose live
+// form is L.
+type Driver[S, L any] struct {
+	// Kind needs no Find. Its State, if set, stands in for Pool.State where that
+	// takes further reads. Its Verify, if set, is asked once the nodes are done.
+	Kind engine.Kind[S, L]
+	// SizeFields are the path of the size, and then those of the autoscaler's
+	// settings and of any other way to give the size.
+	SizeFields []string
+	// CheckIDs, if set, checks a cluster's ID and the ID of something in it, which
+	// is named field and may be nil, and brings both into their usual form.
+	CheckIDs func(clusterID *string, field string, id *string) error
+
+	// List reads every pool of the cluster. This package caches it.
+	List func(ctx context.Context, clusterID string) ([]L, error)
+	// Pool returns the facts of a pool.
+	Pool func(L) Pool
+	// Nodes reads the nodes of the pool s.ID, through the poll's cache.
+	Nodes func(ctx context.Context, s engine.Scope, live L) ([]Node, error)
+	// Unread returns a pool of which only the IDs are known, so that a key that
+	// may not read the pool can still list its nodes.
+	Unread func(clusterID, poolID string) L
+	// Expect, if set, says which of the nodes count and how many there should be,
+	// where that is not all of them and the pool's size.
+	Expect func(live L, nodes []Node) (counted []Node, desired int)
+	// Explain, if set, adds to a verdict what only further reads can tell.
+	Explain func(ctx context.Context, s engine.Scope, live L, nodes []Node, failure *clusterkit.OperationError)
+	// Summarize, if set, completes the pool's summary where its size or its
+	// autoscaler takes further reads.
+	Summarize func(ctx context.Context, s engine.Scope, live L) (clusterkit.PoolSummary, error)
+
+	// Resize lists in o the writes that bring the pool to size, and none if it
+	// has that size. It is nil where pools have no size to set.
+	Resize func(ctx context.Context, s engine.Scope, live L, size int, o *engine.Observation) error
+	// Remove lists in o the writes that remove staying, which are those of r's
+	// nodes that are in the pool and not yet leaving. It may change o.Idle.
+	Remove func(ctx context.Context, s engine.Scope, live L, r Removal, staying []Node, o *engine.Observation) error
+	// LookAgain reads the nodes with these IDs, in any pool, by another call than
+	// Nodes makes where there is one, and never from a cache. It leaves out those
+	// that are gone, and may return others too.
+	LookAgain func(ctx context.Context, clusterID string, ids []string) ([]Node, error)
+	// Delete returns the work of deleting a pool.
+	Delete func(clusterID, poolID string) (engine.Work, error)
+
+	// Rollouts is nil where pools cannot be replaced.
+	Rollouts *Rollouts[S, L]
+}
+
+// Pool is what the shared code knows of a pool.
+type Pool struct {
+	clusterkit.PoolSummary
+	// State is idle when the service has stopped working on the pool.
+	State engine.State
+	// Dead is why no change could help, as for a pool that is being deleted.
+	Dead error
+	// Obstacle is what keeps the pool from growing. It fails a wait only while
+	// nodes are missing; Failure fails it anyway.
+	Obstacle, Failure *clusterkit.OperationError
+	// Machines is the service's own count of the pool's machines, if it has one.
+	Machines int
+	// Mark is the value of the tag [MarkKey], if the pool has it.
+	Mark string
+	// Builtin says that the service made the pool for itself.
+	Builtin bool
+}
+
+// Node is what the shared code knows of a node. Ready and Failed of its summary
+// follow from Condition.
+type Node struct {
+	clusterkit.NodeSummary
+	Condition Condition
+	// Class is that of its failure, such as ErrNoCapacity.
+	Class error
+	// Aliases are what else a person might call it, such as its address.
+	Aliases []string
+	// Fixed says why a rollout cannot remove it: "is prepaid".
+	Fixed string
+}
+
+// Condition is a node's state in the terms of all five services.
+type Condition int
+
+const (
+	// Coming is a node that the service is working on, or one in an unknown state.
+	Coming Condition = iota
+	// Ready can take work.
+	Ready
+	// Unready should be ready and is not. It may recover by itself.
+	Unready
+	// Failed will not recover by itself.
+	Failed
+	// Paused waits for a person.
+	Paused
+	// Leaving is being removed.
+	Leaving
+)
+
+// Summary returns the node as users see it.
+func (n Node) Summary() clusterkit.NodeSummary {
+	n.NodeSummary.Ready, n.NodeSummary.Failed = n.Condition == Ready, n.Condition == Failed
+	return n.NodeSummary
+}
+
+// Pools is the pools of one client.
+type Pools[S, L any] struct {
+	driver Driver[S, L]
+	// exact finds a pool by its real name, and knows nothing of generations.
+	exact  engine.Kind[S, L]
+	scale  engine.Registered[scaleArgs]
+	remove engine.Registered[Removal]
+}
+
+// New registers the verbs that all pools have, for a client that is being made.
+func New[S, L any](d Driver[S, L]) *Pools[S, L] {
+	p := &Pools[S, L]{driver: d}
+	p.build()
+	p.scale = engine.Register(d.Kind.Engine, engine.Verb[scaleArgs]{Kind: d.Kind.Name, Name: "scale", Job: p.scaleJob})
+	p.remove = engine.Register(d.Kind.Engine, engine.Verb[Removal]{Kind: d.Kind.Name, Name: "removeNodes", Job: p.removeJob})
+	return p
+}
+
+// With returns the pools with a driver that is changed for one call.
+func (p *Pools[S, L]) With(change func(*Driver[S, L])) *Pools[S, L] {
+	changed := *p
+	change(&changed.driver)
+	changed.build()
+	return &changed
+}
+
+func (p *Pools[S, L]) build() {
+	p.exact = p.driver.Kind
+	p.exact.State, p.exact.Verify, p.exact.Review = p.state, p.verify, p.review
+	p.exact.Replaceable = p.driver.Rollouts != nil
+	p.exact.Find = func(ctx context.Context, s engine.Scope, _ *S) (live L, err error) {
+		all, err := p.List(ctx, s.Cluster)
+		if err != nil {
+			return live, err
+		}
+		return p.named(all, s.Name)
+	}
+}
+
+// Kind returns the kind, complete, for the service's own verbs.
+func (p *Pools[S, L]) Kind() engine.Kind[S, L] { return p.exact }
+
+// Facts returns what the shared code knows of a pool.
+func (p *Pools[S, L]) Facts(live L) Pool { return p.driver.Pool(live) }
+
+// topic names the pools in a poll's cache.
+const topic = "pools"
+
+// listing is the cluster's pools, as they are cached.
+type listing[L any] struct {
+	all      []L
+	byID     map[string]L
+	families map[string][]L
+}
+
+func (p *Pools[S, L]) listing(ctx context.Context, clusterID string) (listing[L], error) {
+	return wait.Cached(ctx, "list of "+topic, func(ctx context.Context) (listing[L], error) {
+		all, err := p.driver.List(ctx, clusterID)
+		l := listing[L]{all: all, byID: make(map[string]L, len(all)), families: p.families(all)}
+		for _, live := range all {
+			l.byID[p.driver.Pool(live).ID] = live
+		}
+		return l, err
+	})
+}
+
+// List returns every pool of the cluster, through the poll's cache.
+func (p *Pools[S, L]) List(ctx context.Context, clusterID string) ([]L, error) {
+	l, err := p.listing(ctx, clusterID)
+	return l.all, err
+}
+
+// Watch is the Get of a driver's Kind. It takes the pool from the list if other
+// polls share that, and otherwise calls one.
+func (p *Pools[S, L]) Watch(ctx context.Context, s engine.Scope, one func(context.Context) (L, error)) (L, error) {
+	return wait.Lookup[L]{Topic: topic, One: one, All: func(ctx context.Context) (map[string]L, error) {
+		l, err := p.listing(ctx, s.Cluster)
+		return l.byID, err
+	}}.Read(ctx, s.ID)
+}
+
+func (p *Pools[S, L]) named(all []L, name string) (L, error) {
+	return engine.Named(p.exact.Name, name, all, func(live L) (string, string) {
+		facts := p.driver.Pool(live)
+		return facts.ID, facts.Name
+	})
+}
+
+func (p *Pools[S, L]) scopeOf(clusterID string, live L) engine.Scope {
+	return engine.Scope{Target: engine.Target{Kind: p.exact.Name, Cluster: clusterID, ID: p.driver.Pool(live).ID}, Detail: true}
+}
+
+func (p *Pools[S, L]) checkIDs(clusterID *string, field string, id *string) error {
+	switch {
+	case p.driver.CheckIDs != nil:
+		return p.driver.CheckIDs(clusterID, field, id)
+	case id == nil:
+		return check.IDs("clusterID", *clusterID)
+	}
+	return check.IDs("clusterID", *clusterID, field, *id)
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
+}

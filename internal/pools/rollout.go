@@ -1,0 +1,289 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// The keys of a rollout's parts.
+const (
+	plainPart   = "ensure"
+	stepPart    = "step"
+	cleanupPart = "cleanup"
+)
+
+// A step with nothing to do ends at once, so reads that disagree could make one
+// poll go on for ever.
+const mostStepsAPoll = 4
+
+// rolloutVars is what a rollout remembers. None of it is needed to go on: a call
+// without a token works it out again from the pools and their marks.
+type rolloutVars struct {
+	Options  string   `json:"options,omitempty"` // those that were checked
+	Plain    bool     `json:"plain,omitempty"`   // it takes no rollout
+	Survivor string   `json:"survivor,omitempty"`
+	Goal     string   `json:"goal,omitempty"`     // a mark
+	Unmade   bool     `json:"unmade,omitempty"`   // the survivor is still to be created
+	Marked   bool     `json:"marked,omitempty"`   // the cluster has its tag
+	Grown    int      `json:"grown,omitempty"`    // the size that it was last seen to reach
+	Restored bool     `json:"restored,omitempty"` // the Drainer has restored its nodes
+	Avoided  bool     `json:"avoided,omitempty"`  // and has been told of the outgoing ones
+	Settled  bool     `json:"settled,omitempty"`  // it has the whole spec
+	Deleted  []string `json:"deleted,omitempty"`  // IDs that a stale list may still show
+	Step     step     `json:"step,omitzero"`
+	Cleanup  step     `json:"cleanup,omitzero"`
+}
+
+// rollout moves a pool's capacity to the generation that is to stay, one step at
+// a time, as a Deployment does. Without a spec it only empties and deletes pools.
+type rollout[S, L any] struct {
+	*Pools[S, L]
+	target  engine.Target
+	want    *S // nil for a prune
+	options clusterkit.ApplyOptions
+	vars    rolloutVars
+	shown   []clusterkit.Part // of the last survey
+}
+
+// Replacing returns the work of an Ensure that may replace the pool.
+func (p *Pools[S, L]) Replacing(t engine.Target, spec S, o clusterkit.ApplyOptions) (engine.Work, error) {
+	r := &rollout[S, L]{Pools: p, target: t, want: new(shape.Clone(spec)), options: o}
+	return engine.Compose("rollout", t, r.want, &r.vars, r.poll)
+}
+
+// Pruning returns the work of removing a pool's nodes, and then the pool.
+func (p *Pools[S, L]) Pruning(clusterID, poolID string, o clusterkit.ApplyOptions) (engine.Work, error) {
+	r := &rollout[S, L]{Pools: p, target: engine.Target{Kind: p.exact.Name, Cluster: clusterID, ID: poolID}, options: o}
+	return engine.Compose("prune", r.target, &poolID, &r.vars, r.poll)
+}
+
+// PlanPrune returns the plan of deleting a pool, or why its nodes cannot be removed.
+func (p *Pools[S, L]) PlanPrune(ctx context.Context, clusterID string, live L) (clusterkit.Plan, error) {
+	facts := p.driver.Pool(live)
+	plan := clusterkit.Plan{Kind: p.noun(), Name: facts.Name, ResourceID: facts.ID, Delete: true}
+	nodes, err := p.removable(ctx, clusterID, live)
+	if n := max(len(nodes), facts.Size); n > 0 {
+		plan.Changes = []clusterkit.Change{{Field: "nodes", From: fmt.Sprint(n), To: "0", Effect: clusterkit.Disrupts}}
+	}
+	return plan, err
+}
+
+// Permissions returns the options that a check rests on, as text to remember.
+func Permissions(o clusterkit.ApplyOptions) string {
+	text := "-"
+	for i, set := range []bool{o.AllowShrink, o.AllowDisruption, o.AllowReplacement, o.Rollout.Outdated} {
+		if set {
+			text += "sdro"[i : i+1]
+		}
+	}
+	return text
+}
+
+func (r *rollout[S, L]) poll(ctx context.Context, parent *engine.Parent) (engine.Progress, error) {
+	if r.vars.Options != Permissions(r.options) {
+		if err := r.begin(ctx, parent); err != nil {
+			return engine.Progress{}, err
+		}
+	}
+	if r.vars.Plain {
+		status, err := parent.Poll(ctx, plainPart, func() (engine.Work, error) { return r.Ensuring(r.target, *r.want, r.options) })
+		parent.SetID(status.ResourceID)
+		return engine.ProgressOf(status), err
+	}
+	for steps := 1; ; steps++ {
+		if r.vars.Step.Do != "" {
+			progress, over, err := r.pollStep(ctx, parent)
+			if !over || steps == mostStepsAPoll {
+				return r.report(ctx, parent, progress, err)
+			}
+			wait.Refresh(ctx)
+		}
+		progress, err := r.decide(ctx, parent)
+		if r.vars.Step.Do == "" || err != nil {
+			return r.report(ctx, parent, progress, err)
+		}
+	}
+}
+
+// begin checks the whole change, and chooses the generation that is to stay.
+func (r *rollout[S, L]) begin(ctx context.Context, parent *engine.Parent) error {
+	if r.want == nil {
+		return r.beginPrune(ctx)
+	}
+	t := r.target
+	if err := r.recallName(ctx, parent, &t); err != nil {
+		return err
+	}
+	a, err := r.Assess(ctx, t, r.want, r.options.Rollout)
+	if err == nil && a.Replaces {
+		err = a.Check(r.options)
+	}
+	if err != nil {
+		return err
+	}
+	if r.vars.Options = Permissions(r.options); r.vars.Survivor != "" {
+		return nil // it has begun under other options
+	}
+	r.vars.Plain = !a.Replaces
+	r.vars.Survivor, r.vars.Unmade, r.vars.Restored = a.survivor, a.isNew, a.isNew
+	if a.Replaces {
+		r.vars.Goal = a.goal.String()
+		// Calling again tries a failed step again, but never one that stayed unclear.
+		parent.ForgetUnlessUnclear(stepPart)
+		parent.Forget(cleanupPart)
+	}
+	return nil
+}
+
+// recallName keeps the token's pool if it was renamed from outside.
+func (r *rollout[S, L]) recallName(ctx context.Context, parent *engine.Parent, t *engine.Target) error {
+	id := parent.Target().ID
+	if _, err := r.Family(ctx, t.Cluster, t.Name); id == "" || !engine.IsAbsent(err) {
+		return nil // Assess meets the error again
+	}
+	_, err := r.exact.Get(ctx, engine.Scope{Target: engine.Target{Kind: t.Kind, Cluster: t.Cluster, ID: id}})
+	if err == nil {
+		r.target.ID, t.ID = id, id
+	} else if errors.Is(err, clusterkit.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (r *rollout[S, L]) beginPrune(ctx context.Context) error {
+	live, err := r.exact.Read(ctx, engine.Scope{Target: r.target, Detail: true}, nil)
+	var plan clusterkit.Plan
+	if err == nil {
+		plan, err = r.PlanPrune(ctx, r.target.Cluster, live)
+	}
+	if err == nil {
+		err = plan.Check(r.options)
+	}
+	if err != nil && !errors.Is(err, clusterkit.ErrNotFound) {
+		return err
+	}
+	r.vars.Options, r.vars.Restored, r.vars.Settled = Permissions(r.options), true, true
+	return nil
+}
+
+// pollStep advances the step under way, and reports whether the next may be chosen.
+func (r *rollout[S, L]) pollStep(ctx context.Context, parent *engine.Parent) (progress engine.Progress, over bool, err error) {
+	s := r.vars.Step
+	status, err := parent.Poll(ctx, stepPart, func() (engine.Work, error) { return r.work(ctx, s) })
+	progress = engine.ProgressOf(status)
+	progress.Idle, progress.Step = false, s.describe()
+	progress.Applied = status.Applied && s.Last
+	switch {
+	case !status.Done:
+		return progress, false, err
+	case s.Do == create && errors.Is(err, clusterkit.ErrExists): // the list was stale, so choose again
+		r.vars = rolloutVars{}
+		parent.Forget(stepPart)
+		return progress, false, nil
+	case err != nil && (s.Do == create || s.Do == grow || s.Do == await):
+		return r.afterFailedGrowth(ctx, parent, progress, err)
+	case err != nil:
+		progress.Idle = true
+		return progress, false, err
+	}
+	r.finishStep(parent)
+	return progress, true, nil
+}
+
+func (r *rollout[S, L]) finishStep(parent *engine.Parent) {
+	s := r.vars.Step
+	r.vars.Step = step{}
+	parent.Forget(stepPart)
+	switch s.Do {
+	case markCluster:
+		r.vars.Marked = true
+	case create:
+		r.vars.Unmade, r.vars.Grown = false, s.Size
+	case grow:
+		r.vars.Grown = s.Size
+	case remove, lower:
+		if s.Name == r.vars.Survivor {
+			r.vars.Grown = 0
+		}
+	case settle:
+		r.vars.Settled = true
+	case deletePool:
+		r.vars.Deleted = append(r.vars.Deleted, s.ID)
+		if rollouts := r.driver.Rollouts; rollouts != nil && rollouts.MarkCluster != nil && MayBeSuccessor(s.Name) {
+			r.vars.Step = step{Do: unmarkCluster, Name: s.Name}
+		}
+	default:
+	}
+}
+
+// afterFailedGrowth takes back what the growth left half made, so that nothing
+// is bought later and the next call starts clean. It ends with the growth's
+// error as soon as the service has accepted that.
+func (r *rollout[S, L]) afterFailedGrowth(ctx context.Context, parent *engine.Parent, progress engine.Progress, failure error) (_ engine.Progress, over bool, err error) {
+	for r.vars.Cleanup.Do != "" || !errors.Is(failure, clusterkit.ErrOutcomeUnknown) {
+		if r.vars.Cleanup.Do == "" {
+			wait.Refresh(ctx)
+			v, err := r.survey(ctx)
+			if err != nil {
+				return progress, false, err
+			}
+			if v.keepsSickNodes(r.vars.Step) {
+				r.finishStep(parent)
+				return progress, true, nil
+			}
+			if r.vars.Cleanup, err = r.cleanupStep(ctx, v); err != nil || r.vars.Cleanup.Do == "" {
+				break // a node that will not drain is left to the next call
+			}
+		}
+		s := r.vars.Cleanup
+		status, err := parent.Poll(ctx, cleanupPart, func() (engine.Work, error) { return r.work(ctx, s) })
+		if status.Done && err != nil || status.Applied && s.Last {
+			break
+		}
+		if progress.Step, progress.Message = s.describe(), failure.Error(); !status.Done {
+			return progress, false, err
+		}
+		r.vars.Cleanup = step{}
+		parent.Forget(cleanupPart)
+	}
+	progress.Idle = true
+	return progress, false, failure
+}
+
+// report adds the generations to the progress, as parts.
+func (r *rollout[S, L]) report(ctx context.Context, parent *engine.Parent, progress engine.Progress, err error) (engine.Progress, error) {
+	if r.shown == nil && err == nil {
+		_, _ = r.survey(ctx) // it only fills in the status
+	}
+	progress.Parts = slices.Clone(r.shown)
+	at := slices.IndexFunc(progress.Parts, func(p clusterkit.Part) bool { return p.Name == r.vars.Step.Name })
+	if at < 0 && r.vars.Step.Name != "" {
+		at, progress.Parts = len(progress.Parts), append(progress.Parts, clusterkit.Part{Kind: r.noun(), Name: r.vars.Step.Name})
+	}
+	if at >= 0 {
+		part := &progress.Parts[at]
+		part.Status.ResourceID, part.Err = cmp.Or(part.Status.ResourceID, progress.ResourceID), err
+		part.Status.State, part.Status.Message, part.Status.Step, part.Status.TaskID = progress.Word, progress.Message, progress.Step, progress.TaskID
+		if r.vars.Step.Do != deletePool {
+			part.Status.Ready, part.Status.Desired = cmp.Or(progress.Ready, part.Status.Ready), cmp.Or(progress.Desired, part.Status.Desired)
+		}
+	}
+	goal, _ := parseMark(r.vars.Goal)
+	progress.Ready, progress.Desired, progress.ResourceID = 0, goal.size, ""
+	for i, part := range progress.Parts {
+		progress.Parts[i].Status.Done = progress.Idle
+		if part.Name == r.vars.Survivor && part.Status.ResourceID != "" {
+			progress.Ready = part.Status.Ready
+			parent.SetID(part.Status.ResourceID)
+		}
+	}
+	return progress, err
+}

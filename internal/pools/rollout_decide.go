@@ -1,0 +1,309 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// member is one generation with its nodes.
+type member struct {
+	Pool
+	nodes []Node
+}
+
+// machines is how many the generation has, by whichever count is the highest.
+func (m member) machines() int { return max(len(m.nodes), m.Machines) }
+
+func (m member) empty() bool { return m.Size == 0 && m.machines() == 0 }
+
+func (m member) step(do action, size int) step {
+	return step{Do: do, ID: m.ID, Name: m.Name, Size: size}
+}
+
+// survey is the generations of a pool at one moment.
+type survey struct {
+	survivor *member  // nil if it is not listed
+	outgoing []member // oldest first
+	newest   bool     // the survivor is the newest
+}
+
+func (r *rollout[S, L]) survey(ctx context.Context) (v survey, err error) {
+	family, err := r.generations(ctx)
+	if err != nil {
+		return v, err
+	}
+	shown := []clusterkit.Part{}
+	for _, live := range family {
+		s := r.scopeOf(r.target.Cluster, live)
+		if slices.Contains(r.vars.Deleted, s.ID) {
+			continue
+		}
+		m, err := r.member(ctx, s, live)
+		if err != nil {
+			return v, err
+		}
+		if v.newest = m.Name == r.vars.Survivor; v.newest {
+			v.survivor = &m
+		} else {
+			v.outgoing = append(v.outgoing, m)
+		}
+		shown = append(shown, clusterkit.Part{Kind: r.noun(), Name: m.Name, Status: clusterkit.Status{
+			ResourceID: m.ID, State: m.State.Word, Ready: tally(m.nodes)[Ready], Desired: m.Size,
+		}})
+	}
+	r.shown = shown
+	return v, nil
+}
+
+func (r *rollout[S, L]) generations(ctx context.Context) ([]L, error) {
+	if r.want != nil {
+		families, err := r.Families(ctx, r.target.Cluster)
+		name, _ := splitName(r.vars.Survivor)
+		if len(families[name]) == 0 {
+			name = r.target.Name
+		}
+		return families[name], err
+	}
+	live, err := r.exact.Get(ctx, engine.Scope{Target: r.target, Detail: true})
+	if errors.Is(err, clusterkit.ErrNotFound) {
+		return nil, nil
+	}
+	return []L{live}, err
+}
+
+func (r *rollout[S, L]) member(ctx context.Context, s engine.Scope, live L) (m member, err error) {
+	if live, err = r.inspect(ctx, s, nil, live); err != nil {
+		return m, err
+	}
+	if m.Pool = r.driver.Pool(live); m.Dead != nil { // it is being deleted, or it is locked
+		m.nodes, err = r.driver.Nodes(ctx, s, live)
+		return m, engine.UnlessUnreadable(err)
+	}
+	if m.PoolSummary, err = r.summary(ctx, s, live); err != nil {
+		return m, err
+	}
+	if m.State, err = r.state(ctx, s, live); err != nil {
+		return m, err
+	}
+	m.nodes, err = r.driver.Nodes(ctx, s, live)
+	return m, err
+}
+
+func waiting(format string, args ...any) engine.Progress {
+	return engine.Progress{Step: fmt.Sprintf(format, args...)}
+}
+
+// decide chooses the next step, or says why there is none.
+func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engine.Progress, error) {
+	if r.vars.Step.Do != "" {
+		return engine.Progress{}, nil
+	}
+	v, err := r.survey(ctx)
+	if err != nil {
+		return engine.Progress{}, err
+	}
+	goal, _ := parseMark(r.vars.Goal)
+	b := boundsOf(goal.size, r.options.Rollout)
+	switch {
+	case r.vars.Unmade && len(v.outgoing) > 0:
+		r.vars.Step = r.firstStep(v, b)
+		return engine.Progress{}, nil
+	case r.want != nil && v.survivor == nil:
+		progress := waiting("wait for %s to be listed", r.vars.Survivor)
+		progress.Grace = engine.Grace{Reason: "unlisted", Lags: 1}
+		return progress, engine.NotFound(r.noun(), r.vars.Survivor)
+	case v.survivor != nil && v.survivor.Dead != nil:
+		return engine.Progress{}, v.survivor.Dead
+	case v.survivor != nil && v.survivor.Size < r.vars.Grown && !r.vars.Settled && !parent.Lasted("shrunk", 1):
+		return waiting("wait for the size of %s to show", r.vars.Survivor), nil
+	}
+	if err := r.restore(ctx, v); err != nil {
+		return drainerTrouble("restore the nodes of "+r.vars.Survivor, err)
+	}
+	if !slices.ContainsFunc(v.outgoing, func(m member) bool { return !m.empty() }) && v.atSize(goal) {
+		return r.finish(ctx, v)
+	}
+	return r.move(ctx, parent, v, b)
+}
+
+// firstStep makes the successor, whose mark records the size before anything else changes.
+func (r *rollout[S, L]) firstStep(v survey, b Bounds) step {
+	source := v.outgoing[len(v.outgoing)-1]
+	s := step{Do: create, ID: source.ID, Name: r.vars.Survivor, Size: max(0, min(b.Size, v.room(b)))}
+	if slices.ContainsFunc(v.outgoing, func(m member) bool { return m.Autoscaling || !m.State.Idle }) {
+		s.Size = 0 // their sizes may yet change
+	}
+	if r.driver.Rollouts.MarkCluster != nil && !r.vars.Marked {
+		s.Do = markCluster
+	}
+	return s
+}
+
+func (v survey) all() []member {
+	if v.survivor == nil {
+		return v.outgoing
+	}
+	return append(slices.Clone(v.outgoing), *v.survivor)
+}
+
+// room is how many more nodes may exist.
+func (v survey) room(b Bounds) int {
+	room := b.Size + b.Surge
+	for _, m := range v.all() {
+		room -= max(m.Size, m.machines())
+	}
+	return room
+}
+
+// atSize reports whether the survivor needs no more steps of a rollout. Once its
+// autoscaler is on again, the size is the autoscaler's.
+func (v survey) atSize(goal mark) bool {
+	s := v.survivor
+	return s == nil || s.Autoscaling && goal.autoscaling || s.Size == goal.size && (!v.newest || tally(s.nodes)[Failed] == 0)
+}
+
+// move grows the survivor if there is room, and otherwise removes old nodes.
+func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v survey, b Bounds) (engine.Progress, error) {
+	for _, m := range v.all() {
+		count := tally(m.nodes)
+		switch {
+		case m.Autoscaling && r.driver.Rollouts != nil:
+			r.vars.Step = m.step(stopAutoscaler, 0)
+			return engine.Progress{}, nil
+		case count[Leaving] > 0 || !m.State.Idle && count[Coming] == 0 && m.Dead == nil && m.Name != r.vars.Survivor:
+			progress := waiting("wait for %s", m.Name)
+			progress.Word, progress.Message, progress.Paused = m.State.Word, holdUp(m.nodes, len(m.nodes)), m.State.Paused
+			return progress, nil
+		}
+	}
+	if s := v.survivor; s != nil {
+		count := tally(s.nodes)
+		switch outdated := slices.IndexFunc(s.nodes, func(n Node) bool { return n.Outdated }); {
+		case !s.State.Idle || count[Coming] > 0 || v.newest && count[Ready] != s.Size:
+			r.vars.Step = s.step(await, s.Size)
+			return engine.Progress{}, nil
+		case outdated >= 0 && r.options.Rollout.Outdated:
+			return engine.Progress{}, engine.Failed("", "node %s of the successor %s is outdated too; another successor would fare no better", s.nodes[outdated].ID, s.Name)
+		case s.Size < b.Size && v.room(b) > 0:
+			r.vars.Step = s.step(grow, min(b.Size, s.Size+v.room(b)))
+			return engine.Progress{}, nil
+		}
+	}
+	if from, batch := v.batch(b); len(batch) > 0 {
+		return r.drain(ctx, v, from, batch)
+	}
+	return r.stuck(parent, v, b)
+}
+
+// batch returns the nodes that may go now, all of one generation. The order is
+// fixed, so every poll and every process picks the same ones.
+func (v survey) batch(b Bounds) (from member, batch []Node) {
+	spare := b.Unavailable - b.Size
+	for _, m := range v.all() {
+		spare += tally(m.nodes)[Ready]
+	}
+	for _, m := range v.all() {
+		nodes := slices.SortedFunc(slices.Values(m.nodes), func(a, b Node) int {
+			return cmp.Or(cmp.Compare(worth(a), worth(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
+		})
+		if v.survivor != nil && m.ID == v.survivor.ID { // only what it has beyond the size
+			nodes = nodes[:max(0, len(nodes)-b.Size)]
+		}
+		unready := len(nodes) - tally(nodes)[Ready]
+		if batch = nodes[:min(len(nodes), unready+max(spare, 0))]; len(batch) > 0 {
+			return m, batch
+		}
+	}
+	return from, nil
+}
+
+func worth(n Node) int {
+	if n.Condition == Ready {
+		return 1
+	}
+	return 0
+}
+
+// stuck is for a survey that allows neither growth nor a removal.
+func (r *rollout[S, L]) stuck(parent *engine.Parent, v survey, b Bounds) (engine.Progress, error) {
+	for _, m := range v.all() {
+		if m.Size <= m.machines() || r.driver.Resize == nil {
+			continue
+		}
+		if parent.Lasted("count", 1) { // a node list that lags must not cost nodes
+			r.vars.Step = m.step(lower, m.machines())
+		}
+		return waiting("wait for %s to list its nodes", m.Name), nil
+	}
+	for _, m := range v.outgoing {
+		if len(m.nodes) < m.Machines {
+			progress := waiting("wait for %s to list its nodes", m.Name)
+			progress.Grace = engine.Grace{Reason: "unlistedNodes", Lags: joinGrace}
+			return progress, engine.Failed("", "%s has %d machines and lists %d nodes; remove those that never joined the cluster", m.Name, m.Machines, len(m.nodes))
+		}
+	}
+	progress := waiting("wait for %d nodes to be ready", b.Size-b.Unavailable)
+	if v.survivor == nil {
+		return progress, nil
+	}
+	state, err := Judge(v.survivor.Pool, v.survivor.nodes, v.survivor.Size)
+	progress.State, progress.Idle = state, false
+	return progress, err
+}
+
+// finish gives the survivor the whole spec, and then deletes the empty pools. In
+// that order, a rollout is open for exactly as long as it has two generations.
+func (r *rollout[S, L]) finish(ctx context.Context, v survey) (engine.Progress, error) {
+	switch {
+	case !r.vars.Settled:
+		r.vars.Step = v.survivor.step(settle, 0)
+		return engine.Progress{}, nil
+	case len(v.outgoing) == 0:
+		return engine.Progress{State: engine.State{Idle: true}, Applied: true}, nil
+	}
+	// Look twice, as nodes that went with their pool would not be drained.
+	wait.Refresh(ctx)
+	again, err := r.survey(ctx)
+	if err != nil || len(again.outgoing) == 0 || !again.outgoing[0].empty() {
+		return waiting("wait for %s to be empty", v.outgoing[0].Name), err
+	}
+	r.vars.Step = again.outgoing[0].step(deletePool, 0)
+	r.vars.Step.Last = len(again.outgoing) == 1 && (r.driver.Rollouts == nil || r.driver.Rollouts.MarkCluster == nil)
+	return engine.Progress{}, nil
+}
+
+// keepsSickNodes reports whether a growth has all its nodes, in a generation
+// that is being rolled back to. A node that was sick before does not stop that.
+func (v survey) keepsSickNodes(s step) bool {
+	return v.survivor != nil && !v.newest && len(v.survivor.nodes) >= s.Size && !slices.ContainsFunc(v.survivor.nodes, neverMade)
+}
+
+func neverMade(n Node) bool { return n.Condition == Failed && n.ProviderID == "" }
+
+// cleanupStep removes the successor's failed nodes, or lowers a count that has
+// no node behind it. It returns no step if there is nothing to take back.
+func (r *rollout[S, L]) cleanupStep(ctx context.Context, v survey) (step, error) {
+	s := v.survivor
+	if s == nil || s.Dead != nil || tally(s.nodes)[Coming] > 0 {
+		return step{}, nil
+	}
+	failed := slices.DeleteFunc(slices.Clone(s.nodes), func(n Node) bool { return n.Condition != Failed || n.Fixed != "" || !v.newest && !neverMade(n) })
+	switch short := s.Size > s.machines(); {
+	case len(failed) > 0:
+		if held, err := r.drainAll(ctx, failed); err != nil || held != "" {
+			return step{}, err
+		}
+		return step{Do: remove, ID: s.ID, Name: s.Name, Nodes: shape.Map(failed, nodeID), Last: !short}, nil
+	case short:
+		return step{Do: lower, ID: s.ID, Name: s.Name, Size: s.machines(), Last: true}, nil
+	}
+	return step{}, nil
+}

@@ -1,0 +1,76 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+)
+
+// largestSize is more than any service takes, and cannot overflow on the wire.
+const largestSize = 1_000_000
+
+type scaleArgs struct {
+	Size     int  `json:"size"`
+	Override bool `json:"override,omitempty"`
+	// Only is for a rollout, which must never resize in the other direction.
+	Only direction `json:"only,omitempty"`
+}
+
+type direction string
+
+const (
+	up   direction = "up"
+	down direction = "down"
+)
+
+// Scale brings the pool to size nodes.
+func (p *Pools[S, L]) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
+	if err := p.checkIDs(&clusterID, "poolID", &poolID); err != nil {
+		return nil, err
+	}
+	return p.scale.Start(ctx, clusterID, poolID, scaleArgs{Size: size, Override: o.OverrideAutoscaler})
+}
+
+func (p *Pools[S, L]) scaleJob(t engine.Target, a scaleArgs) (engine.Job, error) {
+	if p.driver.Resize == nil {
+		return engine.Job{}, unsupported("%s has no size to set; add or remove chosen nodes", t)
+	}
+	kind := p.exact
+	kind.Get = p.getFromList
+	job := kind.Toward(func(ctx context.Context, s engine.Scope, live L, o *engine.Observation) error {
+		if size := p.driver.Pool(live).Size; a.Only == up && size >= a.Size || a.Only == down && size <= a.Size {
+			return nil
+		}
+		refusal := p.driver.Resize(ctx, s, live, a.Size, o)
+		admit := o.Admit
+		o.Admit = func(ctx context.Context) error {
+			if err := p.admitScale(ctx, s, live, a); err != nil || admit == nil {
+				return err
+			}
+			return admit(ctx)
+		}
+		if engine.IsFinal(refusal) { // an option that is missing is the clearer reason
+			return cmp.Or(p.admitScale(ctx, s, live, a), refusal)
+		}
+		return refusal
+	})
+	job.Sets = p.driver.SizeFields[:1]
+	return job, cmp.Or(check.IDs("clusterID", t.Cluster, "poolID", t.ID), check.Args(func(v check.V) { check.Range(v, "size", &a.Size, 0, largestSize) }))
+}
+
+func (p *Pools[S, L]) admitScale(ctx context.Context, s engine.Scope, live L, a scaleArgs) error {
+	if a.Only != "" {
+		return nil
+	}
+	if err := p.refuseOpenRollout(ctx, s, live); err != nil || a.Override {
+		return err
+	}
+	summary, err := p.summary(ctx, s, live)
+	if summary.Autoscaling && err == nil {
+		return engine.NotAllowed("%s: size belongs to its autoscaler; set ScaleOptions.OverrideAutoscaler to resize it all the same", s.Target)
+	}
+	return err
+}

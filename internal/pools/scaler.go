@@ -1,0 +1,72 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+// Scaler returns the view of the pools that is the same on every service.
+func (p *Pools[S, L]) Scaler() clusterkit.Scaler { return scaler[S, L]{p} }
+
+type scaler[S, L any] struct{ pools *Pools[S, L] }
+
+func (s scaler[S, L]) Pools(ctx context.Context, clusterID string) ([]clusterkit.PoolSummary, error) {
+	p := s.pools
+	if err := p.checkIDs(&clusterID, "", nil); err != nil {
+		return nil, err
+	}
+	ctx = transport.About(ctx, clusterID, "")
+	all, err := p.driver.List(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	summaries := make([]clusterkit.PoolSummary, len(all))
+	for i, live := range all {
+		if summaries[i], err = p.summary(ctx, p.scopeOf(clusterID, live), live); err != nil {
+			return nil, err
+		}
+	}
+	return summaries, nil
+}
+
+func (s scaler[S, L]) Nodes(ctx context.Context, clusterID, poolID string) ([]clusterkit.NodeSummary, error) {
+	p := s.pools
+	if err := p.checkIDs(&clusterID, "poolID", &poolID); err != nil {
+		return nil, err
+	}
+	ctx = transport.About(ctx, clusterID, poolID)
+	scope := engine.Scope{Target: engine.Target{Kind: p.exact.Name, Cluster: clusterID, ID: poolID}, Detail: true}
+	live, unread := p.exact.Get(ctx, scope)
+	if unread != nil && (!engine.Unreadable(unread) || errors.Is(unread, clusterkit.ErrNotFound)) {
+		return nil, unread
+	}
+	if unread != nil {
+		live = p.driver.Unread(clusterID, poolID)
+	}
+	nodes, err := p.driver.Nodes(ctx, scope, live)
+	if err != nil || len(nodes) == 0 && unread != nil { // an unknown pool may list as empty too
+		return nil, cmp.Or(err, unread)
+	}
+	return append([]clusterkit.NodeSummary{}, shape.Map(nodes, Node.Summary)...), nil
+}
+
+func (s scaler[S, L]) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
+	return s.pools.Scale(ctx, clusterID, poolID, size, o)
+}
+
+func (s scaler[S, L]) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
+	return s.pools.Remove(ctx, clusterID, poolID, Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
+}
+
+func (p *Pools[S, L]) summary(ctx context.Context, s engine.Scope, live L) (clusterkit.PoolSummary, error) {
+	if p.driver.Summarize != nil {
+		return p.driver.Summarize(ctx, s, live)
+	}
+	return p.driver.Pool(live).PoolSummary, nil
+}

@@ -1,0 +1,226 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// Upgrades is what a service says about raising a cluster's version.
+type Upgrades[C, CL, P, PL any] struct {
+	// Field is the path of the version in the cluster's spec.
+	Field string
+	// Path returns the versions that lead from the cluster's own to want, in
+	// order, and none if it is there. It is asked again after each hop, so only
+	// the first need be exact. It includes a hop that is still under way, unless
+	// the cluster's state shows that.
+	Path func(ctx context.Context, live CL, want string) ([]string, error)
+	// Hop returns the work of raising the control plane to the next version.
+	Hop func(clusterID, version string) (engine.Work, error)
+
+	// Follows reports whether a pool is to follow the control plane at all.
+	// It and the next two are nil where a hop upgrades the nodes too.
+	Follows func(spec *P) bool
+	// Lags returns the pool's version, if the service shows it to be behind the
+	// cluster's, and otherwise "".
+	Lags func(ctx context.Context, cluster CL, pool PL) (version string, err error)
+	// Pool returns the work of raising a pool to the cluster's version.
+	Pool func(clusterID, poolID, version string) (engine.Work, error)
+}
+
+// upgradeVars is part of the token's format.
+type upgradeVars struct {
+	Due bool `json:"due,omitempty"`
+	// Version is that of the step under way. The step is a hop, unless it has a pool.
+	Version  string `json:"version,omitempty"`
+	PoolID   string `json:"pool,omitempty"`
+	PoolName string `json:"name,omitempty"`
+	// Reached is the last hop, and Raised the pools that have followed it. Reads may lag behind both.
+	Reached string   `json:"reached,omitempty"`
+	Raised  []string `json:"raised,omitempty"`
+}
+
+const upgradePart = "upgrade"
+
+func (t Topology[C, CL, P, PL]) versionOf(spec *C) string {
+	if t.Upgrades == nil || spec == nil {
+		return ""
+	}
+	return shape.Deref(shape.Get(reflect.ValueOf(spec), t.Upgrades.Field)).String()
+}
+
+func (t Topology[C, CL, P, PL]) raisesVersion(have *C) bool {
+	want := t.versionOf(t.Cluster)
+	return want != "" && engine.CompareVersions(want, t.versionOf(have)) > 0
+}
+
+func (t Topology[C, CL, P, PL]) follows(i int) bool {
+	return t.Upgrades.Follows != nil && t.Upgrades.Follows(&t.Pools[i])
+}
+
+// planUpgrade adds the hops to the cluster's plan, and to each pool's that it follows.
+func (t Topology[C, CL, P, PL]) planUpgrade(ctx context.Context, clusterID string, live CL, cluster *clusterkit.Plan, a *assessment) error {
+	_, have := t.Clusters.Describe(live)
+	want, version := t.versionOf(t.Cluster), t.versionOf(have)
+	if want == "" || engine.CompareVersions(want, version) < 0 {
+		return nil
+	}
+	hops, err := t.Upgrades.Path(ctx, live, want)
+	if err != nil {
+		return at("cluster", err)
+	}
+	goal := version
+	if a.upgrades = len(hops) > 0; a.upgrades {
+		goal = hops[len(hops)-1]
+		cluster.Changes = append(cluster.Changes, clusterkit.Change{Field: t.Upgrades.Field, From: version, To: goal, Effect: clusterkit.Disrupts})
+	}
+	if len(hops) > 1 {
+		cluster.Warnings = append(cluster.Warnings, "the upgrade goes by way of "+strings.Join(hops[:len(hops)-1], " and "))
+	}
+	for i := range t.Pools {
+		plan := &a.pools[i].Plan
+		if plan.Create || !t.follows(i) {
+			continue
+		}
+		_, from, err := t.lagging(ctx, clusterID, live, i)
+		if err != nil {
+			return at(poolPath(i), err)
+		}
+		if from == "" && len(hops) == 0 {
+			continue
+		}
+		a.upgrades = true
+		plan.Changes = slices.DeleteFunc(plan.Changes, func(c clusterkit.Change) bool { return c.Field == "version" })
+		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "version", From: cmp.Or(from, version), To: goal, Effect: clusterkit.Disrupts})
+	}
+	return nil
+}
+
+// lagging returns a pool, and its version if that is behind the cluster's.
+func (t Topology[C, CL, P, PL]) lagging(ctx context.Context, clusterID string, cluster CL, i int) (pool PL, version string, err error) {
+	if pool, err = t.ClusterPools.Find(ctx, clusterID, t.poolName(i)); err != nil {
+		return pool, "", err
+	}
+	version, err = t.Upgrades.Lags(ctx, cluster, pool)
+	return pool, version, err
+}
+
+// pollUpgrade takes the control plane up by one hop, then the pools one at a
+// time, and again. It reports whether the other parts may go on.
+func (e *ensure[C, CL, P, PL]) pollUpgrade(ctx context.Context, r *round) (over bool) {
+	u := &e.vars.Upgrade
+	for range 2 { // a step that ends makes way for the next
+		if u.Version == "" {
+			if over = e.nextUpgrade(ctx, r); u.Version == "" {
+				return over
+			}
+		}
+		clusterID := r.parent.Target().ID
+		step, name := "upgrade the control plane to "+u.Version, r.parts[0].Name
+		if u.PoolID != "" {
+			step, name = "upgrade the nodes to "+u.Version, u.PoolName
+		}
+		status, err := r.parent.Poll(ctx, upgradePart, func() (engine.Work, error) {
+			if u.PoolID != "" && e.Upgrades.Pool != nil {
+				return e.Upgrades.Pool(clusterID, u.PoolID, u.Version)
+			}
+			return e.Upgrades.Hop(clusterID, u.Version)
+		})
+		if !status.Done || err != nil {
+			status.Step, status.Applied = step, false
+			r.add(clusterkit.Part{Kind: upgradePart, Name: name, Status: status, Err: err})
+			return status.Done && u.PoolID != "" // one pool's failure does not stop the others' changes
+		}
+		if u.PoolID == "" {
+			u.Reached, u.Raised = u.Version, nil
+		} else {
+			u.Raised = append(u.Raised, u.PoolID)
+		}
+		u.Version, u.PoolID, u.PoolName = "", "", ""
+		r.parent.Forget(upgradePart)
+		wait.Refresh(ctx)
+	}
+	return r.hold("", engine.State{})
+}
+
+// nextUpgrade chooses the next step of the upgrade, if one can begin.
+func (e *ensure[C, CL, P, PL]) nextUpgrade(ctx context.Context, r *round) (over bool) {
+	u, s := &e.vars.Upgrade, engine.Scope{Target: r.parent.Target(), Detail: true}
+	for i := range e.Pools {
+		if begun, _ := r.parent.Has(e.poolKey(i)); begun || role(e.vars.Roles[i]) == rolling {
+			if part := e.pollPool(ctx, r, i, true); !succeeded(part) {
+				return part.Status.Done
+			}
+		}
+	}
+	live, err := e.clusters().Get(ctx, s)
+	if !r.note(err) {
+		return false
+	}
+	_, have := e.Clusters.Describe(live)
+	version := e.versionOf(have)
+	if u.Reached != "" && engine.CompareVersions(version, u.Reached) < 0 {
+		return r.hold("wait for version "+u.Reached+" to show", engine.State{})
+	}
+	if chosen, over := e.nextPool(ctx, r, live, version); chosen {
+		return over
+	}
+	hops, err := e.Upgrades.Path(ctx, live, e.versionOf(e.Cluster))
+	if !r.note(err) {
+		return false
+	}
+	if hops = slices.DeleteFunc(hops, func(v string) bool { return v == u.Reached }); len(hops) > 0 {
+		u.Version = hops[0]
+		return false
+	}
+	*u = upgradeVars{}
+	return true
+}
+
+// nextPool deals with the first pool that is behind, once no pool is at work.
+// chosen is false if none holds the next hop up.
+func (e *ensure[C, CL, P, PL]) nextPool(ctx context.Context, r *round, cluster CL, version string) (chosen, over bool) {
+	u, clusterID, behind := &e.vars.Upgrade, r.parent.Target().ID, -1
+	var behindID string
+	for i := range e.Pools {
+		if !e.follows(i) {
+			continue
+		}
+		pool, from, err := e.lagging(ctx, clusterID, cluster, i)
+		if engine.IsAbsent(err) {
+			continue
+		}
+		var state engine.State
+		if err == nil {
+			state, err = e.ClusterPools.State(ctx, clusterID, pool)
+		}
+		if !r.note(err) {
+			return true, false
+		}
+		if !state.Idle {
+			return true, r.hold("wait for "+e.poolName(i), state)
+		}
+		if id := e.ClusterPools.Facts(pool).ID; from != "" && behind < 0 && !slices.Contains(u.Raised, id) {
+			behind, behindID = i, id
+		}
+	}
+	if behind < 0 {
+		return false, false
+	}
+	if begun, _ := r.parent.Has(e.poolKey(behind)); !begun && role(e.vars.Roles[behind]) == replaced {
+		part := e.pollPool(ctx, r, behind, true) // its successor has the cluster's version
+		if succeeded(part) {
+			return true, r.hold("", engine.State{})
+		}
+		return true, part.Status.Done
+	}
+	u.Version, u.PoolID, u.PoolName = version, behindID, e.poolName(behind)
+	return true, false
+}

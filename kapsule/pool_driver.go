@@ -1,0 +1,188 @@
+package kapsule
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+const poolKind = "pool"
+
+// livePool is a pool with what further requests have read of it.
+type livePool struct {
+	*k8s.Pool
+	userData map[string]string // nil if it was not read
+}
+
+func (p livePool) spec() *Pool {
+	spec := poolSpec(p.Pool)
+	spec.UserData = p.userData
+	return spec
+}
+
+// poolRules is the part of the kind that needs no client.
+func poolRules() engine.Kind[Pool, livePool] {
+	return engine.Kind[Pool, livePool]{
+		Name:     poolKind,
+		Fields:   poolFields(),
+		Rules:    (*Pool).check,
+		Locate:   func(spec *Pool) (string, string) { return bareID(spec.ClusterID), spec.Name },
+		Describe: func(live livePool) (string, *Pool) { return live.ID, live.spec() },
+	}
+}
+
+func (c *Client) poolDriver() pools.Driver[Pool, livePool] {
+	kind := poolRules()
+	kind.Engine = c.engine
+	kind.Rules = func(spec *Pool, v check.V) {
+		spec.check(v)
+		c.checkRegion(v, spec.Region, spec.ClusterID)
+	}
+	kind.Get, kind.Inspect, kind.Diff, kind.Send, kind.Verify = c.watchPool, c.inspectPool, c.diffPool, c.postPool, c.awaitControlPlane
+	kind.Admit = func(ctx context.Context, _ engine.Scope, want *Pool, live livePool, _ engine.Diff) error {
+		return c.checkPoolChange(ctx, want, live.spec(), live.ID)
+	}
+	kind.AdmitCreate = func(ctx context.Context, s engine.Scope, want *Pool) error {
+		cluster, err := c.watchCluster(ctx, s)
+		if err == nil {
+			err = c.checkNewPool(ctx, want, cluster)
+		}
+		return engine.UnlessUnreadable(err)
+	}
+	return pools.Driver[Pool, livePool]{
+		Kind:       kind,
+		SizeFields: []string{"size", "minSize", "maxSize", "autoscaling"},
+		CheckIDs:   c.barePair,
+		List: func(ctx context.Context, clusterID string) ([]livePool, error) {
+			all, err := c.readPools(ctx, clusterID, ListPoolsOptions{})
+			return shape.Map(all, func(w *k8s.Pool) livePool { return livePool{Pool: w} }), err
+		},
+		Pool:   poolFacts,
+		Nodes:  c.poolNodes,
+		Unread: func(_, poolID string) livePool { return livePool{Pool: &k8s.Pool{ID: poolID}} },
+		Expect: func(live livePool, nodes []pools.Node) ([]pools.Node, int) {
+			if live.NodeType == externalNodes { // it has whatever its owner has joined to it
+				return nil, 0
+			}
+			return nodes, int(live.Size)
+		},
+		Resize:    c.resizePool,
+		Remove:    c.removeNodes,
+		LookAgain: c.lookAtNodesAgain,
+		Delete: func(clusterID, poolID string) (engine.Work, error) {
+			return c.verbs.deletePool.Work(clusterID, poolID, struct{}{})
+		},
+		Rollouts: c.rollouts(),
+	}
+}
+
+func (c *Client) watchPool(ctx context.Context, s engine.Scope) (livePool, error) {
+	return c.pools.Watch(ctx, s, func(ctx context.Context) (livePool, error) {
+		w, err := c.readPool(ctx, s.Cluster, s.ID)
+		return livePool{Pool: w}, err
+	})
+}
+
+// inspectPool reads the user data only on a poll with detail. It cannot
+// change, and takes a request for each key.
+func (c *Client) inspectPool(ctx context.Context, s engine.Scope, want *Pool, live livePool) (_ livePool, err error) {
+	if want != nil && want.UserData != nil && s.Detail {
+		live.userData, err = c.readUserData(ctx, live.ID)
+	}
+	return live, engine.UnlessUnreadable(err)
+}
+
+func poolFacts(live livePool) pools.Pool {
+	managed, message := live.NodeType != externalNodes, shape.Value(live.ErrorMessage)
+	facts := pools.Pool{
+		PoolSummary: clusterkit.PoolSummary{
+			ID: live.ID, Name: live.Name,
+			Size: int(live.Size), Min: int(live.MinSize), Max: int(live.MaxSize),
+			Autoscaling: live.Autoscaling, CanGrow: managed, CanShrink: managed,
+		},
+		State: engine.State{Word: string(live.Status), Message: message, Desired: int(live.Size)},
+		Mark:  tagValue(live.Tags, pools.MarkKey),
+	}
+	failure := func() *clusterkit.OperationError {
+		return &clusterkit.OperationError{
+			ResourceID: live.ID, Code: string(live.Status), Class: failureClass(message),
+			Message: cmp.Or(message, "the pool is "+string(live.Status)),
+		}
+	}
+	switch live.Status {
+	case k8s.PoolStatusReady: // even while a node is still leaving
+		facts.State.Idle = true
+	case k8s.PoolStatusWarning:
+		facts.State.Idle, facts.Failure = true, failure()
+	case k8s.PoolStatusLocked, k8s.PoolStatusDeleting, k8s.PoolStatusDeleted:
+		facts.Dead = failure()
+	default:
+	}
+	return facts
+}
+
+// awaitControlPlane is for a pool that may have been the first, which starts the control plane.
+func (c *Client) awaitControlPlane(ctx context.Context, s engine.Scope, _ *Pool, _ livePool) (engine.State, error) {
+	if s.Name == "" {
+		return engine.State{Idle: true}, nil
+	}
+	cluster, err := c.watchCluster(ctx, s)
+	if err != nil || cluster.Status == k8s.ClusterStatusCreating {
+		return engine.State{Message: "the control plane is starting"}, err
+	}
+	return engine.State{Idle: true}, nil
+}
+
+func (c *Client) resizePool(_ context.Context, _ engine.Scope, live livePool, size int, o *engine.Observation) error {
+	if int(live.Size) != size {
+		o.Writes = []engine.Write{{Name: updatePool, Fields: []string{"size"}, Send: func(ctx context.Context) (engine.Receipt, error) {
+			return c.patchPool(ctx, live.Pool, &Pool{Size: &size})
+		}}}
+	}
+	return nil
+}
+
+func (c *Client) upgradePoolJob(t engine.Target, a upgradeArgs) (engine.Job, error) {
+	// The version is read once, so that a later upgrade of the cluster does not move the goal.
+	var vars struct {
+		Version string `json:"version,omitempty"`
+	}
+	job := c.pools.Kind().Toward(func(ctx context.Context, s engine.Scope, live livePool, o *engine.Observation) error {
+		if vars.Version == "" {
+			cluster, err := c.watchCluster(ctx, s)
+			if err != nil {
+				return err
+			}
+			if err := checkPoolVersion(a.Version, cluster); err != nil {
+				return err
+			}
+			vars.Version = cluster.Version
+		}
+		if raises(vars.Version, live.Version) {
+			o.Writes = []engine.Write{{Name: upgradePool, Fields: []string{"version"}, Send: func(ctx context.Context) (engine.Receipt, error) {
+				return c.postPoolUpgrade(ctx, t.ID, vars.Version)
+			}}}
+		}
+		return nil
+	})
+	job.Vars = &vars
+	return job, check.Args(func(v check.V) { checkVersion(v, a.Version) })
+}
+
+func (c *Client) deletePoolJob(t engine.Target, _ struct{}) (engine.Job, error) {
+	const name = "DeletePool"
+	return c.pools.Kind().Removal(func(_ context.Context, _ engine.Scope, live livePool, o *engine.Observation) error {
+		return deletion(t, string(live.Status), o, engine.Write{Name: name, Send: func(ctx context.Context) (engine.Receipt, error) {
+			_, err := call(ctx, c, transport.Repeatable, name, c.k8s.DeletePool, &k8s.DeletePoolRequest{PoolID: t.ID}, wholePool)
+			return engine.Receipt{State: engine.State{Word: string(k8s.PoolStatusDeleting)}}, err
+		}})
+	}), nil
+}

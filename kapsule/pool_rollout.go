@@ -1,0 +1,92 @@
+package kapsule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// A pool's name is the value of a label on its nodes, which Kubernetes holds to this length.
+const longestPoolName = 63
+
+func (c *Client) rollouts() *pools.Rollouts[Pool, livePool] {
+	return &pools.Rollouts[Pool, livePool]{
+		Rename: func(spec *Pool, name string) { spec.Name = name },
+		Sizing: func(spec *Pool) pools.Sizing {
+			return pools.Sizing{Size: spec.Size, Min: spec.MinSize, Max: spec.MaxSize, Autoscaling: spec.Autoscaling}
+		},
+		SetSizing: func(spec *Pool, s pools.Sizing) {
+			spec.Size, spec.Autoscaling = cmp.Or(s.Size, spec.Size), cmp.Or(s.Autoscaling, spec.Autoscaling)
+			spec.MinSize, spec.MaxSize = cmp.Or(s.Min, spec.MinSize), cmp.Or(s.Max, spec.MaxSize)
+		},
+		SetMark:     func(spec *Pool, mark string) { spec.Tags = withTag(spec.Tags, pools.MarkKey, mark) },
+		LongestName: longestPoolName,
+		Inherit:     c.inheritPool,
+		Admit:       c.admitRollout,
+	}
+}
+
+func (c *Client) inheritPool(ctx context.Context, _ engine.Scope, old livePool, want *Pool) (*Pool, error) {
+	have := old.spec()
+	have.Version = "" // a new pool takes the cluster's
+	if plainNodeType(want.NodeType) != plainNodeType(have.NodeType) {
+		have.RootVolumeType, have.RootVolumeSizeInGB = "", nil
+	}
+	if want.Zone != "" && want.Zone != have.Zone { // these belong to a zone
+		have.SecurityGroupID, have.PlacementGroupID = "", ""
+	}
+	var err error
+	if want.UserData == nil {
+		have.UserData, err = c.readUserData(ctx, old.ID)
+	}
+	next := shape.Overlay(have, want)
+	next.Tags = pools.KeepMarksIn(next.Tags, have.Tags, tagKey)
+	return next, engine.UnlessUnreadable(err)
+}
+
+func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old livePool, next *Pool, b pools.Bounds, plan *clusterkit.Plan) error {
+	if old.NodeType == externalNodes || next.NodeType == externalNodes {
+		return fmt.Errorf("%w: Scaleway neither makes nor removes external nodes", errors.ErrUnsupported)
+	}
+	if next.Zone != string(old.Zone) {
+		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "volumes in zone", From: string(old.Zone), To: "stranded", Effect: disrupts})
+	}
+	if next.UserData == nil {
+		plan.Warnings = append(plan.Warnings, "the pool's user data could not be read, so the successor has none")
+	}
+	cluster, err := c.watchCluster(ctx, s)
+	if err == nil && b.Size > 0 && b.Surge == 0 && b.Unavailable == b.Size {
+		err = c.checkKeepsNode(ctx, cluster, old.ID)
+	}
+	if err == nil {
+		err = c.checkNewPool(ctx, shape.Without(next, "version"), cluster)
+	}
+	return engine.UnlessUnreadable(err)
+}
+
+// Scaleway's tags are plain text, and ours have the form "key=value".
+func tagKey(tag string) string {
+	key, _, _ := strings.Cut(tag, "=")
+	return key
+}
+
+func tagValue(tags []string, key string) string {
+	for _, tag := range tags {
+		if value, ok := strings.CutPrefix(tag, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func withTag(tags []string, key, value string) []string {
+	return append(slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return tagKey(tag) == key }), key+"="+value)
+}
