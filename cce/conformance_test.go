@@ -1,6 +1,7 @@
 package cce_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -38,6 +39,8 @@ func service() conformance.Service[fakeServer, client] {
 			"CreateNodePool", "UpgradeNodePool", "CreateNode", "DeleteNode", "AddNode", "ResetNode", "RemoveNode", "CreateAddonInstance",
 			"CreateUpgradeWorkFlow", "CreatePreCheck", "CreateClusterMasterSnapshot", "UpgradeCluster",
 		},
+
+		Calls: commonCalls(),
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
 			return c.DeleteNodePool(ctx, clusterID, poolID, cce.DeleteNodePoolOptions{})
 		},
@@ -46,4 +49,36 @@ func service() conformance.Service[fakeServer, client] {
 		},
 		ManyNodes: 4010,
 	}
+}
+
+func commonCalls() conformance.Calls[client] {
+	return conformance.Calls[client]{
+		EnsurePool: conformance.Pools(commonPool, client.EnsureNodePool),
+		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
+			spec := smallCluster(name)
+			spec.Tags = map[string]string{"note": note}
+			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenamePool: func(ctx context.Context, c client, clusterID, poolID, name string) (operation, error) {
+			return c.UpdateNodePool(ctx, clusterID, poolID, cce.NodePool{Name: name}, clusterkit.ApplyOptions{})
+		},
+		Nodes:      conformance.NodeStates{Ready: "Active", Failed: "Error", Stuck: "Abnormal"},
+		Taints:     true,
+		Autoscales: true,
+		Machines:   []string{"c7.xlarge.2", "c7.2xlarge.2", "s6.large.2"},
+		Versions:   []string{"v1.31", "v1.33"},
+	}
+}
+
+func commonPool(p conformance.Pool) cce.NodePool {
+	spec := smallPool(p.ClusterID, p.Name, p.Size)
+	spec.FlavorID = cmp.Or(p.Machine, spec.FlavorID)
+	spec.Taints = conformance.Taints(p, func(key string) cce.Taint { return cce.Taint{Key: key, Value: "yes", Effect: "NoExecute"} })
+	if p.Max > 0 {
+		spec.ScallEnable, spec.MinNodeCount, spec.MaxNodeCount = new(true), new(1), &p.Max
+	}
+	if p.Script != "" {
+		spec.ExtendParams = &cce.NodeExtendParams{Preinstall: &p.Script}
+	}
+	return spec
 }

@@ -1,7 +1,9 @@
 package cs_test
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"slices"
 	"testing"
 
@@ -38,6 +40,8 @@ func service() conformance.Service[fake, client] {
 			"RepairClusterNodePool", "AttachInstancesToNodePool", "RemoveNodePoolNodes", "ResumeTask",
 			"InstallClusterAddons", "UpgradeClusterAddons", "UnInstallClusterAddons",
 		},
+
+		Calls: commonCalls(),
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
 			return c.DeleteNodePool(ctx, clusterID, poolID, cs.DeleteNodePoolOptions{})
 		},
@@ -46,4 +50,41 @@ func service() conformance.Service[fake, client] {
 		},
 		Serial: true,
 	}
+}
+
+func commonCalls() conformance.Calls[client] {
+	return conformance.Calls[client]{
+		EnsurePool: conformance.Pools(commonPool, client.EnsureNodePool),
+		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
+			spec := smallCluster(name)
+			spec.Tags = map[string]string{"note": note}
+			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenamePool: func(ctx context.Context, c client, clusterID, poolID, name string) (operation, error) {
+			return c.UpdateNodePool(ctx, clusterID, poolID, cs.NodePool{NodePoolName: name}, clusterkit.ApplyOptions{})
+		},
+		RenameCluster: func(ctx context.Context, c client, clusterID, name string) (operation, error) {
+			return c.UpdateCluster(ctx, clusterID, cs.Cluster{Name: name}, clusterkit.ApplyOptions{AllowDisruption: true})
+		},
+		Nodes:      conformance.NodeStates{Ready: "Ready", Failed: "Offline", Stuck: "NotReady"},
+		Taints:     true,
+		Autoscales: true,
+		Machines:   []string{"ecs.g7.xlarge", "ecs.g7.2xlarge", "ecs.c7.xlarge"},
+	}
+}
+
+func commonPool(p conformance.Pool) cs.NodePool {
+	spec := sizedPool(p.ClusterID, p.Name, p.Size)
+	spec.InstanceTypes = []string{cmp.Or(p.Machine, "ecs.g7.xlarge")}
+	spec.Taints = conformance.Taints(p, func(key string) cs.Taint { return cs.Taint{Key: key, Effect: "NoExecute"} })
+	if p.Taint != "" {
+		spec.UpdateNodes = new(true)
+	}
+	if p.Max > 0 {
+		spec.DesiredSize, spec.ScalingConfig = nil, &cs.ScalingConfig{MinSize: new(1), MaxSize: &p.Max}
+	}
+	if p.Script != "" {
+		spec.UserData = new(base64.StdEncoding.EncodeToString([]byte(p.Script)))
+	}
+	return spec
 }

@@ -2,6 +2,7 @@ package eflo_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -74,6 +75,8 @@ func service() conformance.Service[server, client] {
 			"DeleteNode", "ApproveOperation", "ReportNodeStatus", "RunCommand",
 		},
 		NoScale: true,
+
+		Calls: commonCalls(),
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
 			latest.AddPool(clusterID, "spare", 0) // a cluster keeps its last group
 			return c.DeleteNodeGroup(ctx, clusterID, poolID, eflo.DeleteNodeGroupOptions{})
@@ -82,4 +85,28 @@ func service() conformance.Service[server, client] {
 			return clusterkit.Request{Action: "DescribeCluster", Body: map[string]string{"ClusterId": clusterID}}
 		},
 	}
+}
+
+func commonCalls() conformance.Calls[client] {
+	return conformance.Calls[client]{
+		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
+		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
+			spec := eflo.Cluster{ClusterName: name}
+			spec.Tags = map[string]string{"note": note}
+			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenamePool: func(ctx context.Context, c client, clusterID, poolID, name string) (operation, error) {
+			return c.UpdateNodeGroup(ctx, clusterID, poolID, eflo.NodeGroup{NodeGroupName: name}, clusterkit.ApplyOptions{})
+		},
+		Nodes: conformance.NodeStates{Ready: "Using", Failed: "Stopped", Stuck: "Replacing"},
+	}
+}
+
+func commonPool(p conformance.Pool) eflo.NodeGroup {
+	spec := group(p.Name)
+	spec.ClusterID, spec.KeyPairName, spec.UserData, spec.Nodes = p.ClusterID, "ops", p.Script, []eflo.Node{}
+	for i := range p.Size {
+		spec.Nodes = append(spec.Nodes, nodes(fmt.Sprint("e01-", p.Name, "-", i))...)
+	}
+	return spec
 }

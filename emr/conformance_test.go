@@ -1,6 +1,7 @@
 package emr_test
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -39,6 +40,8 @@ func service() conformance.Service[fake, client] {
 			"CreateNodeGroup", "IncreaseNodes", "DecreaseNodes", "CreateScript", "DeleteScript",
 			"UpdateApplicationConfigs", "UpdateClusterPaymentType", "UpdateNodeGroupPaymentType", "RunApplicationAction",
 		},
+
+		Calls: commonCalls(),
 		DeletePool: func(ctx context.Context, c client, clusterID, groupID string) (operation, error) {
 			return c.DeleteNodeGroup(ctx, clusterID, groupID, emr.DeleteNodeGroupOptions{})
 		},
@@ -46,4 +49,30 @@ func service() conformance.Service[fake, client] {
 			return clusterkit.Request{Action: "GetCluster", Query: url.Values{"ClusterId": {clusterID}}}
 		},
 	}
+}
+
+func commonCalls() conformance.Calls[client] {
+	return conformance.Calls[client]{
+		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
+		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
+			spec := smallCluster(name)
+			spec.Tags = map[string]string{"note": note}
+			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenameCluster: func(ctx context.Context, c client, clusterID, name string) (operation, error) {
+			return c.UpdateCluster(ctx, clusterID, emr.Cluster{ClusterName: name}, clusterkit.ApplyOptions{AllowDisruption: true})
+		},
+		Nodes:    conformance.NodeStates{Ready: "Running", Failed: "Stopped", Stuck: "Starting"},
+		Machines: []string{"ecs.g7.xlarge", "ecs.g7.2xlarge", "ecs.c7.xlarge"},
+	}
+}
+
+func commonPool(p conformance.Pool) emr.NodeGroup {
+	spec := smallGroup(p.Name, emr.GroupTask, p.Size)
+	spec.ClusterID, spec.InstanceTypes = p.ClusterID, []string{cmp.Or(p.Machine, "ecs.g7.xlarge")}
+	if p.Script != "" {
+		spec.AckConfig = smallAck()
+		spec.AckConfig.PreStartCommands = []string{p.Script}
+	}
+	return spec
 }

@@ -1,6 +1,7 @@
 package kapsule_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -33,6 +34,8 @@ func service() conformance.Service[fake, client] {
 		Kinds:     []conformance.Kind[fake, client]{poolKind(), clusterKind(), aclKind()},
 		Verbs:     slices.Concat(poolVerbs(), nodeVerbs(), clusterVerbs()),
 		Once:      []string{"CreateCluster", "CreatePool", "UpgradeCluster", "UpgradePool", "SetClusterType", "RebootNode", "ReplaceNode", "DeleteNode"},
+
+		Calls: commonCalls(),
 		DeletePool: func(ctx context.Context, c client, clusterID, poolID string) (operation, error) {
 			return c.DeletePool(ctx, clusterID, poolID, kapsule.DeletePoolOptions{})
 		},
@@ -40,4 +43,35 @@ func service() conformance.Service[fake, client] {
 			return clusterkit.Request{Path: "/k8s/v1/regions/fr-par/clusters/" + clusterID}
 		},
 	}
+}
+
+func commonCalls() conformance.Calls[client] {
+	return conformance.Calls[client]{
+		EnsurePool: conformance.Pools(commonPool, client.EnsurePool),
+		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
+			spec := smallCluster(name)
+			spec.Tags = []string{note}
+			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenameCluster: func(ctx context.Context, c client, clusterID, name string) (operation, error) {
+			return c.UpdateCluster(ctx, clusterID, kapsule.Cluster{Name: name}, clusterkit.ApplyOptions{AllowDisruption: true})
+		},
+		Nodes:      conformance.NodeStates{Ready: "ready", Failed: "creation_error", Stuck: "not_ready"},
+		Taints:     true,
+		Autoscales: true,
+		Machines:   []string{"DEV1-M", "PRO2-S", "GP1-XS"},
+		Versions:   []string{"1.34", "1.36"},
+	}
+}
+
+func commonPool(p conformance.Pool) kapsule.Pool {
+	spec := kapsule.Pool{ClusterID: p.ClusterID, Name: p.Name, NodeType: cmp.Or(p.Machine, "DEV1-M"), Size: &p.Size}
+	spec.Taints = conformance.Taints(p, func(key string) kapsule.Taint { return kapsule.Taint{Key: key, Effect: "NoExecute"} })
+	if p.Max > 0 {
+		spec.Autoscaling, spec.MinSize, spec.MaxSize = new(true), new(1), &p.Max
+	}
+	if p.Script != "" {
+		spec.UserData = map[string]string{"cloud-init": p.Script}
+	}
+	return spec
 }

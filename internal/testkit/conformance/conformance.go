@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"testing"
@@ -26,6 +27,7 @@ type Fake interface {
 	AddCluster() string
 	AddPool(clusterID, name string, size int) string
 	SetSize(clusterID, poolID string, size int)
+	SetState(id, state string)
 }
 
 // Client is what all five clients offer.
@@ -52,6 +54,7 @@ type Service[F Fake, C Client] struct {
 	// creates, deltas, purchases, reboots.
 	Once []string
 
+	Calls[C]
 	// DeletePool deletes a pool with its nodes.
 	DeletePool func(ctx context.Context, c C, clusterID, poolID string) (*clusterkit.Operation, error)
 	// Read is a harmless request for Do, whose reply is a JSON object.
@@ -99,6 +102,14 @@ func (s Service[F, C]) client(t testing.TB, cfg clusterkit.Config) C {
 	return testkit.Must(s.New(cfg))(t)
 }
 
+// stride is how far a test steps through its cases: n, or one under CLUSTERKIT_LONG=1.
+func stride(n int) int {
+	if os.Getenv("CLUSTERKIT_LONG") != "" {
+		return 1
+	}
+	return n
+}
+
 // Run runs the suite.
 func (s Service[F, C]) Run(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // it makes much garbage, and keeps little
@@ -114,6 +125,19 @@ func (s Service[F, C]) Run(t *testing.T) {
 		}
 	})
 	t.Run("properties", s.testProperties)
+	if s.Ported || os.Getenv("CLUSTERKIT_PORTED") != "" {
+		t.Run("round trips", s.testRoundTrips)
+		t.Run("journal", s.testJournal)
+		t.Run("order", s.testOrder)
+		t.Run("controller", s.testController)
+		t.Run("sick nodes", s.testSickNodes)
+		t.Run("leaks", s.testLeaks)
+		t.Run("model", s.testModel)
+	}
+	if s.Topologies != nil {
+		t.Run("topologies", s.testTopologies)
+		t.Run("rollouts", s.testRollouts)
+	}
 	runtime.GOMAXPROCS(threads)
 	t.Run("reference", s.testReferenceIsCovered)
 	t.Run("scaler", s.testScaler)

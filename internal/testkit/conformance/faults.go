@@ -39,10 +39,11 @@ func (s Service[F, C]) cleanRun(t *testing.T, v Verb[F, C]) (clean cleanRun) {
 // eachVerb runs test for each verb, and logs how many cases it counted.
 func (s Service[F, C]) eachVerb(t *testing.T, what string, test func(t *testing.T, v Verb[F, C], clean cleanRun) (cases int)) {
 	total := 0
-	for _, v := range s.Verbs {
+	verbs := slices.Concat(s.Verbs, s.topologyVerbs())
+	for _, v := range verbs {
 		t.Run(v.Name, func(t *testing.T) { total += test(t, v, s.cleanRun(t, v)) })
 	}
-	t.Logf("%s: %d %s cases over %d verbs", s.Name, total, what, len(s.Verbs))
+	t.Logf("%s: %d %s cases over %d verbs", s.Name, total, what, len(verbs))
 }
 
 // testVerbs waits at the default pace, which sees the states that drive steps over.
@@ -71,7 +72,10 @@ func (s Service[F, C]) testFaults(t *testing.T) {
 			if request.Write {
 				kinds = onWrites
 			}
-			for _, kind := range kinds {
+			for j, kind := range kinds {
+				if v.skips(i + j) {
+					continue
+				}
 				cases++
 				synctest.Test(t, func(t *testing.T) {
 					s.trial(t, v, fmt.Sprintf("%s at request %d, %s", kind, i, request.Call)).underFault(kind, i, clean)
@@ -125,7 +129,10 @@ func (r *trial[F, C]) underFault(kind clustertest.FaultKind, at int, clean clean
 func (s Service[F, C]) testCrashes(t *testing.T) {
 	s.eachVerb(t, "crash", func(t *testing.T, v Verb[F, C], clean cleanRun) (cases int) {
 		for _, withToken := range []bool{true, false} {
-			for i := range clean.requests {
+			for i, request := range clean.requests {
+				if !request.Write && v.skips(i) {
+					continue
+				}
 				synctest.Test(t, func(t *testing.T) {
 					if s.trial(t, v, fmt.Sprintf("crash after request %d, token: %t", i, withToken)).crash(i, withToken, clean) {
 						cases++

@@ -22,7 +22,12 @@ type Verb[F Fake, C Client] struct {
 	// Prepare sets the scene. It runs hundreds of times, so it should use the
 	// fake's own methods where it can, and the same IDs must result each time.
 	Prepare func(t *testing.T, e Env[F, C]) Case[C]
+
+	large bool // it makes so many requests that a quick run tries only some
 }
+
+// skips reports whether a quick run leaves out the verb's case with this number.
+func (v Verb[F, C]) skips(i int) bool { return v.large && i%stride(11) != 0 }
 
 // Case is a verb in its scene.
 type Case[C Client] struct {

@@ -1,0 +1,127 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+// testOrder is about several calls on one resource.
+func (s Service[F, C]) testOrder(t *testing.T) {
+	for _, byName := range []bool{false, true} {
+		s.inScene(t, fmt.Sprint("the last size asked for wins, by name: ", byName), func(w *scene[F, C]) { w.lastSizeWins(byName) })
+	}
+	s.inScene(t, "by name and by ID it is one resource", (*scene[F, C]).oneDelta)
+	s.inScene(t, "a queued call with its token sends nothing", (*scene[F, C]).queuedIsSilent)
+	s.inScene(t, "a rollback joins the work of a dead process", func(w *scene[F, C]) {
+		testkit.Must(w.resize(5))(w.t)
+		time.Sleep(5 * time.Second)
+		w.restart()
+		err := w.finish(w.ensure("web", 2, ""))
+		testkit.Is(w.t, err, nil)
+		w.endsWith("web", 2, err)
+	})
+	// Each of the first reads after the write is the stale one in turn.
+	for stale := range 4 {
+		s.inScene(t, fmt.Sprint("one client creates a pool once, stale read ", stale), func(w *scene[F, C]) {
+			first := w.thenStale(stale, func() (*clusterkit.Operation, error) { return w.ensure("new", 2, "") })
+			err := errors.Join(w.finish(w.ensure("new", 2, "")), first.Wait(w.ctx))
+			testkit.Is(w.t, err, nil)
+			w.endsWith("new", 2, err)
+		})
+		s.inScene(t, fmt.Sprint("a removal is repeated after a crash, stale read ", stale), func(w *scene[F, C]) {
+			ids := []string{w.nodes(w.poolID)[0].ID}
+			remove := func() (*clusterkit.Operation, error) {
+				return w.Client.Scaler().RemoveNodes(w.ctx, w.ClusterID, w.poolID, ids, clusterkit.RemoveOptions{})
+			}
+			w.thenStale(stale, remove)
+			w.restart()
+			w.endsWith("web", 1, w.finish(remove()))
+		})
+	}
+	s.inScene(t, "one client creates a cluster once", func(w *scene[F, C]) {
+		ensure := func() (*clusterkit.Operation, error) {
+			return w.EnsureCluster(w.ctx, w.Client, "prod", "a", clusterkit.ApplyOptions{})
+		}
+		first := w.thenStale(0, ensure)
+		w.sameResource(first.Status(), testkit.Must(ensure())(w.t))
+	})
+}
+
+// thenStale makes the call. Of the reads after its first write, the one with
+// this number shows the state from before that write.
+func (w *scene[F, C]) thenStale(read int, call func() (*clusterkit.Operation, error)) *clusterkit.Operation {
+	inject := sync.OnceFunc(func() { w.Server.Inject(clustertest.Fault{Kind: clustertest.StaleRead, After: read + 1, Times: 1}) })
+	w.Client = w.client(w.t, testkit.Through(w.Server.Config(), func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if isWrite(r) {
+			inject()
+		}
+		return next.RoundTrip(r)
+	}))
+	return testkit.Must(call())(w.t)
+}
+
+// sameResource checks that the second of two Ensures succeeds, and created nothing.
+func (w *scene[F, C]) sameResource(first clusterkit.Status, second *clusterkit.Operation) {
+	w.t.Helper()
+	err, writes := second.Wait(w.ctx), w.writes()
+	id := second.Status().ResourceID
+	if err != nil || slices.Contains(writes[1:], writes[0]) || first.ResourceID != "" && id != first.ResourceID {
+		w.t.Errorf("the first made %s, and the second ends with %s and %v, after %v", first.ResourceID, id, err, writes)
+	}
+}
+
+func (w *scene[F, C]) lastSizeWins(byName bool) {
+	w.Server.Inject(clustertest.Fault{Kind: clustertest.Busy})
+	older := testkit.Must(w.resize(9))(w.t)
+	w.Server.ClearFaults()
+	if !older.Status().Queued {
+		w.t.Fatalf("after a refusal as busy the status is %+v; want Queued", older.Status())
+	}
+	resize := w.resize
+	if byName {
+		resize = func(size int) (*clusterkit.Operation, error) { return w.ensure("web", size, "") }
+	}
+	newer := testkit.Must(resize(3))(w.t)
+	_ = clusterkit.WaitAll(w.ctx, older, newer) // the older one may say that it was overtaken
+	testkit.Is(w.t, newer.Err(), nil)
+	w.endsWith("web", 3, older.Err())
+}
+
+func (w *scene[F, C]) oneDelta() {
+	w.Client = w.client(w.t, testkit.Through(w.Server.Config(), func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		time.Sleep(100 * time.Millisecond) // so that the two calls overlap
+		return next.RoundTrip(r)
+	}))
+	var byID, byName error
+	var wg sync.WaitGroup
+	wg.Go(func() { byID = w.finish(w.resize(5)) })
+	wg.Go(func() { byName = w.finish(w.ensure("web", 5, "")) })
+	wg.Wait()
+	if err := errors.Join(byID, byName); err != nil || len(w.writes()) != 1 {
+		w.t.Errorf("sent %v, with the error %v; want one write", w.writes(), err)
+	}
+	w.endsWith("web", 5, nil)
+}
+
+func (w *scene[F, C]) queuedIsSilent() {
+	if !w.Serial {
+		w.t.Skip("the service's pools work side by side")
+	}
+	testkit.Must(w.ensure("a", 1, ""))(w.t)
+	status := testkit.Must(w.ensure("b", 1, ""))(w.t).Status()
+	before := len(w.Server.Requests())
+	time.Sleep(status.RetryAfter)
+	status = testkit.Must(w.ensure("b", 1, status.Token))(w.t).Status()
+	if sent := w.Server.Requests()[before:]; !status.Queued || len(sent) > 0 {
+		w.t.Errorf("Queued is %t, after %v; want true, and no request", status.Queued, sent)
+	}
+}

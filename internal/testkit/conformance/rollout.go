@@ -1,0 +1,324 @@
+package conformance
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (s Service[F, C]) testRollouts(t *testing.T) {
+	if len(s.Machines) == 0 {
+		return
+	}
+	in := func(name string, from Pool, test func(*rollout[F, C])) {
+		testkit.Run(t, name, func(t *testing.T) { s.withRollout(t, from, test) })
+	}
+	for _, size := range []int{0, 1, 3} {
+		in(fmt.Sprint("size ", size), Pool{Size: size}, (*rollout[F, C]).leavesOnePool)
+	}
+	in("through a topology that prunes", Pool{Size: 2}, func(r *rollout[F, C]) {
+		r.whole = true
+		r.leavesOnePool()
+	})
+	in("without a Drainer", Pool{Size: 2}, func(r *rollout[F, C]) {
+		r.options.Rollout.Drainer = nil
+		r.finish()
+	})
+	in("without a surge", Pool{Size: 3}, func(r *rollout[F, C]) {
+		r.options.Rollout.MaxSurge, r.options.Rollout.MaxUnavailable, r.fewest, r.most = 0, 1, 2, 3
+		r.finish()
+	})
+	in("bad options", Pool{Size: 1}, (*rollout[F, C]).refusesBadOptions)
+	for _, stock := range []int{0, 1} {
+		in(fmt.Sprint("a stock of ", stock), Pool{Size: 2}, func(r *rollout[F, C]) { r.runsOutOfStock(stock) })
+	}
+	in("a new node that never becomes ready", Pool{Size: 2}, (*rollout[F, C]).newNodeSticks)
+	in("a sick old node goes first", Pool{Size: 3}, (*rollout[F, C]).oldNodeIsSick)
+	in("a drain that blocks for a day", Pool{Size: 2}, (*rollout[F, C]).drainBlocks)
+	in("someone else's web-ck1", Pool{Size: 1}, func(r *rollout[F, C]) {
+		r.nodes["foreign "+r.Server.AddPool(r.ClusterID, "web-ck1", 1)] = &podHost{sick: true}
+		r.finish()
+		r.expect(r.generations()[0].Name == "web-ck2" && r.Pool("web-ck1", 1)(t.Context()) == nil, "want web-ck2 beside an untouched web-ck1")
+	})
+	if s.Taints {
+		in("the successor keeps what the spec leaves unset", Pool{Size: 1, Taint: "gpu"}, func(r *rollout[F, C]) {
+			r.spec.Taint = ""
+			r.finish()
+			r.spec.Taint = "gpu"
+			r.isIdle()
+		})
+	}
+	if s.Autoscales {
+		in("an autoscaled pool keeps its size and its autoscaler", Pool{Size: 1, Max: 5}, (*rollout[F, C]).autoscaled)
+	}
+	t.Run("a new spec at every step", s.testChangesOfMind)
+	t.Run("faults and crashes", s.testRolloutFaults)
+	t.Run("model", s.testRolloutModel)
+	testkit.Run(t, "100 nodes", s.testLargeRollout)
+}
+
+func (s Service[F, C]) withRollout(t fatal, from Pool, test func(*rollout[F, C])) {
+	r := s.newRollout(t, from)
+	defer r.Server.Close()
+	test(r)
+}
+
+// isIdle checks that a plain Ensure of a new client, with no token, has nothing to do.
+func (r *rollout[F, C]) isIdle() {
+	r.t.Helper()
+	writes := r.writes()
+	r.restart()
+	r.token, r.options = "", clusterkit.ApplyOptions{}
+	ended, err := r.pass()
+	r.expect(ended && err == nil && r.writes() == writes, "a plain Ensure ended: %t, with %v and %d writes", ended, err, r.writes()-writes)
+}
+
+func (r *rollout[F, C]) leavesOnePool() {
+	r.finish()
+	r.isIdle()
+	if r.Topologies != nil {
+		file, err := r.Topologies.export(r.t.Context(), r.Client, r.ClusterID)
+		err = errors.Join(err, InLine(r.Topologies.planFile(r.t.Context(), r.Client, file)))
+		r.expect(err == nil && bytes.Contains(file, []byte(": web\n")) && !bytes.Contains(file, []byte("-ck1")), "the export (%v) is\n%s", err, file)
+	}
+}
+
+func (r *rollout[F, C]) refusesBadOptions() {
+	for _, tt := range []struct {
+		options clusterkit.ApplyOptions
+		want    error
+	}{
+		{clusterkit.ApplyOptions{Rollout: clusterkit.Rollout{Outdated: true}}, clusterkit.ErrInvalid},
+		{clusterkit.ApplyOptions{AllowReplacement: true, Rollout: clusterkit.Rollout{MaxSurge: -1}}, clusterkit.ErrInvalid},
+		{clusterkit.ApplyOptions{AllowReplacement: true, Rollout: clusterkit.Rollout{MaxUnavailable: -1}}, clusterkit.ErrInvalid},
+		{clusterkit.ApplyOptions{AllowReplacement: true, Rollout: clusterkit.Rollout{OlderThan: time.Now()}}, clusterkit.ErrInvalid},
+	} {
+		r.options = tt.options
+		ended, err := r.pass()
+		r.expect(ended && errors.Is(err, tt.want) && r.writes() == 0, "with %+v: %v; want %v and no write", tt.options, err, tt.want)
+	}
+}
+
+func (r *rollout[F, C]) runsOutOfStock(stock int) {
+	server := any(r.Server).(interface{ SetStock(string, int) })
+	server.SetStock(r.spec.Machine, stock)
+	ended, err := r.run(plentyOfPasses)
+	r.expect(ended && errors.Is(err, clusterkit.ErrNoCapacity), "ended: %t, with %v; want ErrNoCapacity", ended, err)
+	r.Server.Settle()
+	for _, p := range r.generations() {
+		r.expect(p.Size == len(p.nodes), "%s counts a node that it lacks, which could be bought later", p.Name)
+	}
+	server.SetStock(r.spec.Machine, 100)
+	r.token = ""
+	r.finish()
+}
+
+// until makes passes until one of the nodes is as wanted, and returns that node.
+func (r *rollout[F, C]) until(want func(clusterkit.NodeSummary) bool) clusterkit.NodeSummary {
+	r.t.Helper()
+	for range plentyOfPasses {
+		ended, err := r.pass()
+		r.expect(!ended, "it ended too soon, with %v", err)
+		r.Server.Settle()
+		time.Sleep(time.Minute)
+		for _, p := range r.generations() {
+			if i := slices.IndexFunc(p.nodes, want); i >= 0 {
+				return p.nodes[i]
+			}
+		}
+	}
+	r.expect(false, "no node was ever as wanted")
+	return clusterkit.NodeSummary{}
+}
+
+func (r *rollout[F, C]) cordoned(n clusterkit.NodeSummary) bool {
+	return r.nodes[n.ID] != nil && r.nodes[n.ID].cordoned
+}
+
+func (r *rollout[F, C]) newNodeSticks() {
+	node := r.until(func(n clusterkit.NodeSummary) bool { return sameMachine(n.MachineType, r.spec.Machine) })
+	r.Server.SetState(node.ID, r.Nodes.Stuck)
+	_, err := r.run(40)
+	status := r.op.Status()
+	r.expect(names(fmt.Sprint(err, status.Message, status.Step), node), "the status is %+v, with %v; want it to name %s", status, err, node.ID)
+	r.Server.SetState(node.ID, r.Nodes.Ready)
+	r.token = ""
+	r.finish()
+}
+
+func (r *rollout[F, C]) oldNodeIsSick() {
+	sick := r.generations()[0].nodes[1]
+	r.Server.SetState(sick.ID, r.Nodes.Stuck)
+	r.nodes[sick.ID].sick, r.fewest = true, r.fewest-1
+	r.until(r.cordoned)
+	for _, p := range r.generations() {
+		r.expect(!p.has(sick.ID) || r.cordoned(sick), "a ready node was drained before %s", sick.ID)
+	}
+	r.finish()
+}
+
+func (r *rollout[F, C]) drainBlocks() {
+	r.blocked = true
+	node := r.until(r.cordoned)
+	for range 24 {
+		time.Sleep(time.Hour)
+		ended, err := r.pass()
+		r.expect(!ended && err == nil && names(r.op.Status().Step, node), "the status is %+v, with %v; want a step that names %s", r.op.Status(), err, node.ID)
+	}
+	r.blocked = false
+	r.finish()
+}
+
+func (r *rollout[F, C]) autoscaled() {
+	r.Server.SetSize(r.ClusterID, r.generations()[0].ID, 3)
+	r.fewest, r.most, r.forgetful = 3, 4, true
+	r.until(r.cordoned)
+	for _, p := range r.generations() {
+		r.expect(!p.Autoscaling, "%s autoscales during the rollout", p.Name)
+	}
+	ended, err := r.run(plentyOfPasses)
+	r.expect(ended && err == nil, "ended: %t, with %v", ended, err)
+	r.isWhole(3)
+	left := r.generations()[0]
+	r.expect(left.Autoscaling && left.Max == 5, "the pool is %+v; want its autoscaler back", left.PoolSummary)
+}
+
+// testChangesOfMind gives the old spec, a third one, or another size after each pass.
+func (s Service[F, C]) testChangesOfMind(t *testing.T) {
+	for name, change := range map[string]func(*rollout[F, C]){
+		"the old spec": func(r *rollout[F, C]) { r.spec.Machine = s.Machines[0] },
+		"a third spec": func(r *rollout[F, C]) { r.spec.Machine = s.Machines[2] },
+		"a larger size": func(r *rollout[F, C]) {
+			r.spec.Size++
+			r.most++
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for passes, ended := 1, false; !ended && !t.Failed(); passes += stride(3) {
+				synctest.Test(t, func(t *testing.T) {
+					s.withRollout(t, Pool{Size: 2}, func(r *rollout[F, C]) {
+						old := r.generations()[0]
+						ended, _ = r.run(passes)
+						left := slices.DeleteFunc(old.nodes, func(n clusterkit.NodeSummary) bool { return r.nodes[n.ID].drained })
+						change(r)
+						r.finish()
+						for _, n := range left {
+							r.expect(r.spec.Machine != s.Machines[0] || r.generations()[0].has(n.ID), "the rollback did not keep node %s", n.ID)
+						}
+					})
+				})
+			}
+		})
+	}
+}
+
+func (s Service[F, C]) testRolloutFaults(t *testing.T) {
+	var clean []bool
+	try := func(prepare func(*rollout[F, C])) {
+		synctest.Test(t, func(t *testing.T) {
+			s.withRollout(t, Pool{Size: 2}, func(r *rollout[F, C]) {
+				prepare(r)
+				if r.finish(); clean == nil {
+					clean = r.requests
+				}
+			})
+		})
+	}
+	try(func(*rollout[F, C]) {})
+	kinds := []clustertest.FaultKind{
+		clustertest.StaleRead, clustertest.LoseReply, clustertest.ServerError, clustertest.Throttle, clustertest.Hang, clustertest.Garbage, clustertest.Busy,
+	}
+	cases := 0
+	for at, write := range clean {
+		if !write && at%stride(29) != 0 {
+			continue
+		}
+		for _, forgetful := range []bool{false, true} {
+			cases++
+			try(func(r *rollout[F, C]) { r.forgetful, r.crashAt = forgetful, at+1 })
+			for i, kind := range kinds {
+				if kind == clustertest.StaleRead && forgetful || kind == clustertest.Busy && !write || (at+i)%stride(len(kinds)) != 0 {
+					continue
+				}
+				cases++
+				try(func(r *rollout[F, C]) {
+					r.forgetful = forgetful
+					r.network.inject(clustertest.Fault{Kind: kind, After: at})
+				})
+			}
+		}
+	}
+	t.Logf("%s: %d rollout cases over %d requests", s.Name, cases, len(clean))
+}
+
+// testRolloutModel mixes changes of mind, faults and crashes at random.
+func (s Service[F, C]) testRolloutModel(t *testing.T) {
+	checkSeeded(t, 5, func(t *rapid.T) {
+		s.withRollout(t, Pool{Size: Pick(t, 2, 1, 3)}, func(r *rollout[F, C]) {
+			r.whole = r.Topologies != nil && rapid.Bool().Draw(t, "topology")
+			t.Repeat(map[string]func(*rapid.T){
+				"passes": func(t *rapid.T) {
+					if _, err := r.run(rapid.IntRange(1, 6).Draw(t, "passes")); errors.Is(err, clusterkit.ErrOutcomeUnknown) {
+						r.token = ""
+					}
+				},
+				"spec": func(t *rapid.T) {
+					r.spec.Machine, r.spec.Size = Pick(t, s.Machines...), r.spec.Size+Pick(t, 0, 0, 0, 1)
+					r.most = r.spec.Size + 1
+				},
+				"fault": func(t *rapid.T) {
+					kind := Pick(t, clustertest.StaleRead, clustertest.LoseReply, clustertest.ServerError, clustertest.Throttle, clustertest.Hang)
+					r.network.inject(clustertest.Fault{Kind: kind, After: rapid.IntRange(0, 3).Draw(t, "after"), Writes: kind != clustertest.StaleRead && rapid.Bool().Draw(t, "write")})
+				},
+				"crash": func(t *rapid.T) { r.crashAt = len(r.requests) + rapid.IntRange(1, 12).Draw(t, "requests to live") },
+				"lose the journal": func(*rapid.T) {
+					r.token = ""
+					r.network.catchUp()
+					r.restart()
+				},
+			})
+			r.finish()
+		})
+	})
+}
+
+// testLargeRollout compares a rollout with four growths and four removals made by hand.
+func (s Service[F, C]) testLargeRollout(t *testing.T) {
+	const size, surge = 100, 25
+	e := s.env(t, testkit.Virtual())
+	byHand := e.Server.AddPool(e.ClusterID, "by-hand", size)
+	timed := func(op *clusterkit.Operation, err error) time.Duration {
+		began := time.Now()
+		for err == nil && !op.Status().Done {
+			time.Sleep(min(2*time.Second, op.Status().RetryAfter))
+			_, err = op.Poll(t.Context())
+		}
+		testkit.Is(t, err, nil)
+		return time.Since(began)
+	}
+	batch := timed(e.Client.Scaler().Scale(t.Context(), e.ClusterID, byHand, size+surge, clusterkit.ScaleOptions{}))
+	batch += timed(e.Client.Scaler().RemoveNodes(t.Context(), e.ClusterID, byHand, e.NodeIDs(t, byHand)[:surge], clusterkit.RemoveOptions{}))
+
+	e.ClusterID = e.Server.AddCluster()
+	testkit.Must(e.makePool(t.Context(), s, "web", size))(t)
+	spec, o := Pool{ClusterID: e.ClusterID, Name: "web", Size: size, Machine: s.Machines[1]}, clusterkit.ApplyOptions{AllowReplacement: true}
+	o.Rollout.Outdated = true
+	began, requests, writes := time.Now(), len(e.Server.Requests()), len(testkit.Writes(e.Server))
+	testkit.Done(s.EnsurePool(t.Context(), e.Client, spec, o))(t)
+	took, work := time.Since(began), size/surge*batch
+	writes = len(testkit.Writes(e.Server)) - writes
+	t.Logf("%s: a rollout of 100 nodes: %s for %s of work, %d reads, %d writes", s.Name, took.Round(time.Second), work.Round(time.Second), len(e.Server.Requests())-requests-writes, writes)
+	if took > work*115/100 {
+		t.Error("want at most 1.15 times the work")
+	}
+}
