@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 	"github.com/clusterkit/clusterkit/kapsule"
 	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
@@ -47,6 +48,8 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported:     true,
+		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsurePool),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
@@ -72,6 +75,15 @@ func commonPool(p conformance.Pool) kapsule.Pool {
 	}
 	if p.Script != "" {
 		spec.UserData = map[string]string{"cloud-init": p.Script}
+	}
+	return spec
+}
+
+func commonTopology(t conformance.Topology) kapsule.Topology {
+	spec := kapsule.Topology{ClusterID: t.ClusterID, Pools: shape.Map(t.Pools, commonPool), Prune: t.Prune, Owner: t.Owner}
+	if t.Name != "" {
+		spec.Cluster = new(smallCluster(t.Name))
+		spec.Cluster.Version = cmp.Or(t.Version, spec.Cluster.Version)
 	}
 	return spec
 }

@@ -191,7 +191,7 @@ func (w *simulation[F, C]) ask(t *rapid.T) {
 	j.action, j.allowShrink = Pick(t, ensure, ensure, ensure, scale, scale, remove, remove, drop), Pick(t, true, true, false)
 	j.pool, j.poolID = Pool{ClusterID: w.ClusterID, Name: s.name, Size: Pick(t, 3, 1, 2, 4, 5, 0)}, now.ID
 	node, taint := rapid.IntRange(0, 4).Draw(t, "node"), Rarely(t, false, true)
-	j.whole = rapid.Bool().Draw(t, "topology") && w.Topologies != nil
+	j.whole = rapid.Bool().Draw(t, "topology") && w.Topologies != nil && s == w.slots[0] // a cluster has one topology
 	if now.ID == "" || j.action == scale && w.NoScale || j.action == remove && len(now.nodes) == 0 {
 		j.action = ensure
 	}

@@ -48,7 +48,7 @@ func (s Service[F, C]) testRollouts(t *testing.T) {
 	in("someone else's web-ck1", Pool{Size: 1}, func(r *rollout[F, C]) {
 		r.nodes["foreign "+r.Server.AddPool(r.ClusterID, "web-ck1", 1)] = &podHost{sick: true}
 		r.finish()
-		r.expect(r.generations()[0].Name == "web-ck2" && r.Pool("web-ck1", 1)(t.Context()) == nil, "want web-ck2 beside an untouched web-ck1")
+		r.expect(r.generations()[0].Name == "web-ck2" && r.Pool("web-ck1", 1)(r.t.Context()) == nil, "want web-ck2 beside an untouched web-ck1")
 	})
 	if s.Taints {
 		in("the successor keeps what the spec leaves unset", Pool{Size: 1, Taint: "gpu"}, func(r *rollout[F, C]) {

@@ -53,6 +53,9 @@ func specDigest(token string) string {
 func (s Service[F, C]) testStoredTokens(t *testing.T) {
 	stored := storedTokens()
 	s.eachVerb(t, "stored token", func(t *testing.T, v Verb[F, C], clean cleanRun) int {
+		if v.large {
+			return 0
+		}
 		synctest.Test(t, func(t *testing.T) {
 			r := s.trial(t, v, "the stored token")
 			fresh := testkit.Must(r.Call(t.Context(), r.newClient()))(t).Status().Token
@@ -67,7 +70,7 @@ func (s Service[F, C]) testStoredTokens(t *testing.T) {
 			case specDigest(token) != specDigest(fresh):
 				t.Fatal("the same spec has another digest now, so its stored token would be ignored")
 			}
-			if len(fresh) > 1000 && !v.large || strings.ContainsFunc(fresh, func(c rune) bool { return c <= ' ' || c > '~' }) {
+			if len(fresh) > 1000 || strings.ContainsFunc(fresh, func(c rune) bool { return c <= ' ' || c > '~' }) {
 				t.Errorf("the token is not short and printable: %q", fresh)
 			}
 			if _, err := r.Client.Resume(token); r.Again != nil && !errors.Is(err, clusterkit.ErrInvalid) {

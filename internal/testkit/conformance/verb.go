@@ -184,15 +184,21 @@ func (r *trial[F, C]) drive(ctx context.Context, op *clusterkit.Operation, err e
 
 func (r *trial[F, C]) relay(ctx context.Context, op *clusterkit.Operation, err error, next func(*clusterkit.Operation) (*clusterkit.Operation, error)) error {
 	const first, longest, mostPolls = 3 * time.Second, 20 * time.Minute, 500
+	applied := false
 	for pause, seen, polls := first, 0, 0; err == nil && ctx.Err() == nil; polls++ {
 		status := op.Status()
+		wrote := slices.ContainsFunc(r.log()[seen:], func(request clustertest.Request) bool { return request.Write })
+		if applied && wrote {
+			r.t.Fatalf("the status said Applied, and then it sent %v", r.log()[seen:])
+		}
+		applied = applied || status.Applied
 		if r.token = status.Token; status.Done {
 			return nil
 		}
 		if polls == mostPolls {
 			r.t.Fatalf("not done after %d polls: %+v", polls, status)
 		}
-		if slices.ContainsFunc(r.log()[seen:], func(request clustertest.Request) bool { return request.Write }) {
+		if wrote {
 			pause = first
 		}
 		seen = len(r.statuses)
