@@ -1,10 +1,10 @@
 // Reconciler is the loop of a Kubernetes operator or a workflow engine. It
-// never waits for the cloud, keeps nothing but a token, and is restarted midway.
+// never waits for the cloud, keeps nothing but a journal's token,
+// and is restarted midway.
 package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -22,29 +22,35 @@ type resource struct {
 	Status string
 }
 
-// reconcile takes one look, and returns when to come back: zero once the pool is in line.
+// reconcile makes one poll, and returns when to come back: zero once the pool is
+// in line, or the work has failed.
 func reconcile(ctx context.Context, c *kapsule.Client, r *resource) (requeue time.Duration, err error) {
-	op, err := c.EnsurePool(ctx, r.Spec, clusterkit.ApplyOptions{Resume: r.Token})
-	switch {
-	case errors.Is(err, clusterkit.ErrUnavailable), errors.Is(err, clusterkit.ErrThrottled), errors.Is(err, clusterkit.ErrBusy):
-		r.Status = err.Error()
-		return 30 * time.Second, nil
-	case err != nil:
-		return 0, err // the token stays, so the same spec is not tried again blindly
+	journal := clusterkit.Journal{Token: r.Token, Save: func(_ context.Context, token string) error {
+		r.Token = token // an operator writes it to the resource's status here
+		return nil
+	}}
+	op := journal.Start(ctx, func(ctx context.Context) (*clusterkit.Operation, error) {
+		return c.EnsurePool(ctx, r.Spec, clusterkit.ApplyOptions{})
+	})
+	st, err := op.Status(), op.Err()
+	r.Status = fmt.Sprintf("%s, %d of %d nodes ready", st.State, st.Ready, st.Desired)
+	if err != nil {
+		r.Status = clusterkit.Reason(err) + ": " + err.Error()
 	}
-	st := op.Status()
-	r.Token, r.Status = st.Token, fmt.Sprintf("%s, %d of %d nodes ready", st.State, st.Ready, st.Desired)
-	return st.RetryAfter, nil
+	if !st.Done {
+		return st.RetryAfter, nil // also after an error, which then only says that it could not look
+	}
+	return 0, err
 }
 
-// process runs the loop on a new client, until the pool is in line or it has looked so many times.
-func process(ctx context.Context, cfg clusterkit.Config, r *resource, looks int) error {
+// process runs the loop on a new client, until the pool is in line or it has polled so many times.
+func process(ctx context.Context, cfg clusterkit.Config, r *resource, polls int) error {
 	cfg.Retry.Timeout = 5 * time.Second // a longer outage is the work queue's to wait out
 	c, err := kapsule.New(cfg)
 	if err != nil {
 		return err
 	}
-	for range looks {
+	for range polls {
 		before := r.Status
 		requeue, err := reconcile(ctx, c, r)
 		if r.Status != before {
