@@ -175,7 +175,7 @@ func (r *rollout[F, C]) host(verb string, n clusterkit.NodeSummary, change func(
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.nodes[n.ID] == nil {
-		r.nodes[n.ID] = &podHost{sick: true}
+		r.nodes[n.ID] = &podHost{sick: !n.Ready}
 	}
 	before := *r.nodes[n.ID]
 	if change(r.nodes[n.ID]); before != *r.nodes[n.ID] {
@@ -201,11 +201,9 @@ func (r *rollout[F, C]) Drain(ctx context.Context, n clusterkit.NodeSummary) (do
 }
 
 func (r *rollout[F, C]) Restore(ctx context.Context, n clusterkit.NodeSummary) error {
-	r.host("restore", n, func(h *podHost) {
-		if ctx.Err() == nil && (n.Ready || !h.drained) {
-			*h = podHost{sick: h.sick}
-		}
-	})
+	if n.Ready && ctx.Err() == nil { // one that is leaving stays drained
+		r.host("restore", n, func(h *podHost) { *h = podHost{} })
+	}
 	return ctx.Err()
 }
 
