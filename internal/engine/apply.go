@@ -127,7 +127,7 @@ func (a *application[S, L]) observe(ctx context.Context, run *runner) (Observati
 		return a.create(run)
 	case errors.Is(err, errCreateNotShown):
 		return Observation{State: State{Message: err.Error()}, refusal: err}, nil
-	case created && errors.Is(err, clusterkit.ErrNotFound):
+	case (created || rec.Name != "" && rec.ID != "") && errors.Is(err, clusterkit.ErrNotFound): // a read may lag behind a create
 		return Observation{State: State{Grace: Grace{"created", cmp.Or(a.ShowsWithin, 1)}}}, err
 	case err != nil:
 		return Observation{}, err

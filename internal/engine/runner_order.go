@@ -88,10 +88,15 @@ func (r *runner) backlog(e observed) (b backlog) {
 // goAhead takes the write's place in the client's order, or returns why it has none.
 func (r *runner) goAhead(w Write, key string) (e event) {
 	c := r.call()
-	r.engine.order.with(r.record.Target, func(res *resource, _ time.Time) {
+	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
 		later, overtaken := res.overtaker(c, w.Fields)
 		_, underWay := res.calls[later.number]
-		switch {
+		// This call may have learnt the ID only in this poll, and so may an earlier one.
+		c.expires = now.Add(r.engine.readLag)
+		res.calls[c.number] = c
+		switch behind := res.backlog(c); {
+		case behind.unsent || behind.contests && !w.Eager:
+			e = heldBack{}
 		case overtaken && underWay: // it may be asking for the same
 			e = heldBack{}
 		case overtaken:

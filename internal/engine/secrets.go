@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -53,18 +55,21 @@ func textsOf(v reflect.Value) (texts []string) {
 	return texts
 }
 
-// pieces returns a text and what it is made of: the values of JSON, or else
-// its long words, such as a key in a script's arguments.
+// pieces returns a text in and out of Base64, and what it is made of: the values
+// of JSON, or else its long words, such as a key in a script's arguments.
 func pieces(text string) []string {
 	const shortestWord, mostWords = 10, 200
-	if text == "" {
+	if len(text) < 4 { // its Base64 would match ordinary words
 		return nil
 	}
+	all := []string{text, base64.StdEncoding.EncodeToString([]byte(text))}
 	var decoded any // of any shape
 	if strings.ContainsAny(text, `{["`) && json.Unmarshal([]byte(text), &decoded) == nil {
-		return append(textsOf(reflect.ValueOf(&decoded)), text)
+		return append(all, textsOf(reflect.ValueOf(&decoded))...)
 	}
-	all := []string{text}
+	if plain, err := base64.StdEncoding.DecodeString(text); err == nil && utf8.Valid(plain) {
+		return append(all, pieces(string(plain))...)
+	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`="',;`, r) }) {
 		if len(word) >= shortestWord && word != text && len(all) <= mostWords {
 			all = append(all, word)

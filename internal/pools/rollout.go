@@ -191,8 +191,15 @@ func (r *rollout[S, L]) pollStep(ctx context.Context, parent *engine.Parent) (pr
 	case err != nil && (s.Do == create || s.Do == grow || s.Do == await):
 		return r.afterFailedGrowth(ctx, parent, progress, err)
 	case err != nil:
-		progress.Idle = true
-		return progress, false, err
+		wait.Refresh(ctx)
+		v, unread := r.survey(ctx)
+		if unread != nil {
+			return progress, false, unread
+		}
+		// A step on a pool that is going anyway has nothing left to do.
+		if progress.Idle = s.Do == deletePool || !v.isGoing(s.ID); progress.Idle {
+			return progress, false, err
+		}
 	}
 	r.finishStep(parent)
 	return progress, true, nil

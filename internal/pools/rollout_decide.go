@@ -22,7 +22,7 @@ type member struct {
 // machines is how many the generation has, by whichever count is the highest.
 func (m member) machines() int { return max(len(m.nodes), m.Machines) }
 
-func (m member) empty() bool { return m.Size == 0 && m.machines() == 0 }
+func (m member) empty() bool { return (m.Size == 0 || m.Dead != nil) && m.machines() == 0 }
 
 func (m member) step(do action, size int) step {
 	return step{Do: do, ID: m.ID, Name: m.Name, Size: size}
@@ -152,6 +152,13 @@ func (v survey) all() []member {
 		return v.outgoing
 	}
 	return append(slices.Clone(v.outgoing), *v.survivor)
+}
+
+// isGoing reports whether the generation has gone, or is being deleted with all its nodes.
+func (v survey) isGoing(id string) bool {
+	return id != "" && !slices.ContainsFunc(v.all(), func(m member) bool {
+		return m.ID == id && (m.Dead == nil || tally(m.nodes)[Leaving] < len(m.nodes))
+	})
 }
 
 // room is how many more nodes may exist.

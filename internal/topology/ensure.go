@@ -60,6 +60,7 @@ func (e *ensure[C, CL, P, PL]) poll(ctx context.Context, parent *engine.Parent) 
 	if ready && e.vars.Upgrade.Due && e.Upgrades != nil {
 		ready = e.pollUpgrade(ctx, r)
 	}
+	r.pending = r.pending || e.vars.Upgrade.Due
 	e.pollPools(ctx, r, ready)
 	return r.progress()
 }

@@ -42,7 +42,8 @@ type upgradeVars struct {
 	Version  string `json:"version,omitempty"`
 	PoolID   string `json:"pool,omitempty"`
 	PoolName string `json:"name,omitempty"`
-	// Reached is the last hop, and Raised the pools that have followed it. Reads may lag behind both.
+	// Reached is the last hop, and Raised has the ID and version of each pool that
+	// has followed since. Reads may lag behind both.
 	Reached string   `json:"reached,omitempty"`
 	Raised  []string `json:"raised,omitempty"`
 }
@@ -133,6 +134,9 @@ func (e *ensure[C, CL, P, PL]) pollUpgrade(ctx context.Context, r *round) (over 
 			}
 			return e.Upgrades.Hop(clusterID, u.Version)
 		})
+		if status.Done && err != nil && e.isPast(ctx, r, u.Version) {
+			err = nil
+		}
 		if !status.Done || err != nil {
 			status.Step, status.Applied = step, false
 			r.add(clusterkit.Part{Kind: upgradePart, Name: name, Status: status, Err: err})
@@ -141,13 +145,24 @@ func (e *ensure[C, CL, P, PL]) pollUpgrade(ctx context.Context, r *round) (over 
 		if u.PoolID == "" {
 			u.Reached, u.Raised = u.Version, nil
 		} else {
-			u.Raised = append(u.Raised, u.PoolID)
+			u.Raised = append(u.Raised, u.PoolID+" "+u.Version)
 		}
 		u.Version, u.PoolID, u.PoolName = "", "", ""
 		r.parent.Forget(upgradePart)
 		wait.Refresh(ctx)
 	}
 	return r.hold("", engine.State{})
+}
+
+// isPast reports whether the cluster is beyond a version, as it may be when the
+// step comes from an old token.
+func (e *ensure[C, CL, P, PL]) isPast(ctx context.Context, r *round, version string) bool {
+	live, err := e.clusters().Get(ctx, engine.Scope{Target: r.parent.Target()})
+	if err != nil {
+		return false
+	}
+	_, have := e.Clusters.Describe(live)
+	return engine.CompareVersions(e.versionOf(have), version) > 0
 }
 
 // nextUpgrade chooses the next step of the upgrade, if one can begin.
@@ -207,7 +222,7 @@ func (e *ensure[C, CL, P, PL]) nextPool(ctx context.Context, r *round, cluster C
 		if !state.Idle {
 			return true, r.hold("wait for "+e.poolName(i), state)
 		}
-		if id := e.ClusterPools.Facts(pool).ID; from != "" && behind < 0 && !slices.Contains(u.Raised, id) {
+		if id := e.ClusterPools.Facts(pool).ID; from != "" && behind < 0 && !slices.Contains(u.Raised, id+" "+version) {
 			behind, behindID = i, id
 		}
 	}
