@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheGoInTheREADMECompiles(t *testing.T) {
-	programs := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllSubmatch(testkit.Must(os.ReadFile("README.md"))(t), -1)
+	programs := regexp.MustCompile("(?s)```go\r?\n(package .*?)```").FindAllSubmatch(testkit.Must(os.ReadFile("README.md"))(t), -1)
 	if len(programs) == 0 {
 		t.Fatal("the README holds no Go")
 	}

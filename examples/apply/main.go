@@ -1,97 +1,76 @@
-// Apply reads spec files of any of the five services, prints what would change,
-// and ensures them. It runs on the fakes, and on a real account with -live.
+// Apply makes clusters match files, on any of the five services. It prints the
+// plan of every file, and changes nothing unless all of them are allowed. It runs
+// on the fakes, and on a real account with -live.
 //
-// A file's path tells its kind, as in kapsule/pool.web.yaml or kapsule.pool.json.
-// With no files it applies its own samples.
+//	apply -kind kapsule -export CLUSTER_ID > prod.kapsule.yaml
+//	apply -plan prod.kapsule.yaml
+//	apply -allow-replacement prod.kapsule.yaml
+//
+// A file's path names its service, and the file holds a topology. It holds a
+// single spec if a kind follows the service, as in kapsule/pool.web.yaml or
+// kapsule.pool.json. With no files, apply uses its own samples.
+//
+// The exit status is 0 on success and 1 on failure. With -plan -exit-code, it is
+// 2 if there is something to change.
 package main
 
 import (
 	"context"
-	"embed"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
-	"log"
-	"maps"
+	"io"
 	"os"
-	"slices"
+	"os/signal"
+	"syscall"
 
 	"github.com/clusterkit/clusterkit"
 )
 
-//go:embed samples
-var samples embed.FS
-
 type options struct {
 	clusterkit.ApplyOptions
-	planOnly, live bool
-	kind, region   string
+	planOnly, json, exitCode, live bool
+	kind, region, export           string
 }
 
 func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := command(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// command returns the exit status.
+func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var o options
-	flag.BoolVar(&o.planOnly, "plan", false, "stop after the plan")
-	flag.BoolVar(&o.AllowShrink, "allow-shrink", false, "allow changes that remove nodes")
-	flag.BoolVar(&o.AllowDisruption, "allow-disruption", false, "allow changes that restart or wipe nodes, or withdraw access")
-	flag.StringVar(&o.kind, "kind", "", "the files' `service/kind`, where their paths do not tell it")
-	flag.BoolVar(&o.live, "live", false, "use the real service, with the vendor's usual credentials")
-	flag.StringVar(&o.region, "region", "", "with -live, the region")
-	flag.Parse()
-	log.SetFlags(0)
-	if err := run(context.Background(), o, flag.Args()); err != nil {
-		log.Fatal(err)
+	flags := flag.NewFlagSet("apply", flag.ContinueOnError) // ExitOnError would exit with 2, which means drift
+	flags.SetOutput(stderr)
+	flags.BoolVar(&o.planOnly, "plan", false, "stop after the plan")
+	flags.BoolVar(&o.json, "json", false, "print each file's plan as a line of JSON; implies -plan")
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there is something to change; implies -plan")
+	flags.StringVar(&o.export, "export", "", "print the topology of the cluster with this `ID`; needs -kind")
+	flags.BoolVar(&o.AllowShrink, "allow-shrink", false, "allow changes that remove nodes or pools")
+	flags.BoolVar(&o.AllowDisruption, "allow-disruption", false, "allow changes that restart or wipe nodes, or withdraw access")
+	flags.BoolVar(&o.AllowReplacement, "allow-replacement", false, "allow a pool to be replaced by a rollout")
+	flags.IntVar(&o.Rollout.MaxSurge, "max-surge", 0, "how many extra `nodes` a rollout may make (default a quarter of the pool)")
+	flags.IntVar(&o.Rollout.MaxUnavailable, "max-unavailable", 0, "how many `nodes` a rollout may take out of service")
+	flags.BoolVar(&o.Rollout.Outdated, "replace-outdated", false, "also replace pools whose nodes lag behind their template")
+	flags.StringVar(&o.kind, "kind", "", "the `service`, or service/kind for single specs, where the paths do not tell it")
+	flags.BoolVar(&o.live, "live", false, "use the real service, with the vendor's usual credentials")
+	flags.StringVar(&o.region, "region", "", "with -live, the region")
+	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		return 1
 	}
-}
+	o.planOnly = o.planOnly || o.json || o.exitCode
 
-func run(ctx context.Context, o options, paths []string) (err error) {
-	read := os.ReadFile
-	if len(paths) == 0 && o.live {
-		return errors.New("-live needs files: the samples' IDs are made up")
-	} else if len(paths) == 0 {
-		read = samples.ReadFile
-		if paths, err = fs.Glob(samples, "samples/*"); err != nil {
-			return err
-		}
+	switch drift, err := run(ctx, o, flags.Args(), stdout); {
+	case err != nil:
+		_, _ = fmt.Fprintln(stderr, err)
+		return 1
+	case drift && o.exitCode:
+		return 2
 	}
-	clouds := newClouds(o)
-	defer clouds.close()
-
-	// Every file is planned before any is ensured, so that a bad one stops them all.
-	resources := make([]resource, len(paths))
-	for i, path := range paths {
-		data, err := read(path)
-		if err != nil {
-			return err
-		}
-		if resources[i], err = clouds.load(ctx, path, data); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		if fmt.Printf("%s: %s\n", path, resources[i].plan); resources[i].plan.Create {
-			printFields(resources[i].spec)
-		}
-	}
-	if o.planOnly {
-		return nil
-	}
-	fmt.Println()
-	for i, r := range resources {
-		op, err := r.ensure(ctx, o.ApplyOptions)
-		if err == nil {
-			err = op.Wait(ctx)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", paths[i], err)
-		}
-		fmt.Printf("%s: %s is in line\n", paths[i], op.Status().ResourceID)
-	}
-	return nil
-}
-
-// printFields shows what a create will send, as the library has read it. Secrets marshal as "[redacted]".
-func printFields(spec map[string]json.RawMessage) {
-	for _, name := range slices.Sorted(maps.Keys(spec)) {
-		fmt.Printf("  + %s: %s\n", name, spec[name])
-	}
+	return 0
 }

@@ -1,5 +1,6 @@
-// Quickstart creates a Kapsule cluster and a pool, plans a change, scales, and
-// deletes it all. It runs on the fake, and on Scaleway with -live.
+// Quickstart makes a Kapsule cluster match a topology, moves its pool to another
+// machine type by a rollout, and deletes it all. It runs on the fake, and on
+// Scaleway with -live.
 package main
 
 import (
@@ -31,7 +32,7 @@ func start(live bool, network string) error {
 		defer srv.Close()
 		return run(context.Background(), srv.Config(), "44444444-4444-4444-a444-444444444444")
 	}
-	fmt.Print("This creates a cluster named quickstart and up to 3 DEV1-M nodes, which are billed,\nand then deletes them. Type yes to go on: ")
+	fmt.Print("This creates a cluster named quickstart and up to 3 DEV1 nodes, which are billed,\nand then deletes them. Type yes to go on: ")
 	var answer string
 	if _, err := fmt.Scanln(&answer); err != nil || answer != "yes" {
 		return errors.New("nothing was created")
@@ -40,60 +41,64 @@ func start(live bool, network string) error {
 }
 
 func run(ctx context.Context, cfg clusterkit.Config, network string) (err error) {
-	cfg.Poll.Timeout = 30 * time.Minute
+	cfg.Poll.Timeout = time.Hour
 	c, err := kapsule.New(cfg)
 	if err != nil {
 		return err
 	}
+	topology := kapsule.Topology{
+		Owner:   "clusterkit-quickstart", // so that someone else's cluster of this name is left alone
+		Cluster: &kapsule.Cluster{Name: "quickstart", Version: "1.35", CNI: kapsule.CNICilium, PrivateNetworkID: network},
+		Pools:   []kapsule.Pool{{Name: "web", NodeType: "DEV1-M", Size: new(2)}},
+	}
 
-	op, err := c.CreateCluster(ctx, kapsule.Cluster{Name: "quickstart", Version: "1.35", CNI: kapsule.CNICilium, PrivateNetworkID: network})
-	clusterID, err := follow(ctx, "create cluster", op, err)
+	clusterID, err := apply(ctx, c, topology, clusterkit.ApplyOptions{})
 	if clusterID != "" { // even a create that failed can leave a cluster
-		defer func() {
-			op, failure := c.DeleteCluster(ctx, clusterID, kapsule.DeleteClusterOptions{})
-			_, failure = follow(ctx, "delete cluster", op, failure)
-			err = errors.Join(err, failure)
-		}()
+		defer func() { err = errors.Join(err, deleteCluster(ctx, c, clusterID)) }()
 	}
 	if err != nil {
 		return err
 	}
 
-	pool := kapsule.Pool{ClusterID: clusterID, Name: "web", NodeType: "DEV1-M", Size: new(2)}
-	op, err = c.EnsurePool(ctx, pool, clusterkit.ApplyOptions{})
-	poolID, err := follow(ctx, "ensure pool", op, err)
-	if err != nil {
-		return err
-	}
-
-	pool.Size, pool.Labels = new(1), map[string]string{"tier": "web"}
-	plan, err := c.PlanPool(ctx, pool) // only reads
-	if err != nil {
-		return err
-	}
-	fmt.Println("plan:", plan)
-
-	op, err = c.ScalePool(ctx, clusterID, poolID, 3, clusterkit.ScaleOptions{})
-	_, err = follow(ctx, "scale pool", op, err)
+	topology.Pools[0].NodeType = "DEV1-L"
+	_, err = apply(ctx, c, topology, clusterkit.ApplyOptions{AllowReplacement: true})
 	return err
 }
 
-// follow prints an operation's progress to its end, and returns the resource's ID.
-func follow(ctx context.Context, what string, op *clusterkit.Operation, err error) (string, error) {
+// apply prints the plan, carries it out, and returns the cluster's ID.
+func apply(ctx context.Context, c *kapsule.Client, topology kapsule.Topology, o clusterkit.ApplyOptions) (string, error) {
+	plan, err := c.PlanTopology(ctx, topology) // only reads
 	if err != nil {
 		return "", err
 	}
+	fmt.Printf("%s\n\n", plan)
+
+	op, err := c.EnsureTopology(ctx, topology, o)
+	if err != nil {
+		return "", err
+	}
+	var step string
 	for st, err := range op.Watch(ctx) {
 		switch {
 		case err != nil:
 			return st.ResourceID, err
 		case st.Done:
-			fmt.Printf("%s: done\n", what)
-		case st.Desired > 0:
-			fmt.Printf("%s: %s, %d of %d nodes ready\n", what, st.State, st.Ready, st.Desired)
-		default:
-			fmt.Printf("%s: %s\n", what, st.State)
+			fmt.Printf("done: %d nodes are ready\n\n", st.Ready)
+		case st.Step != step:
+			step = st.Step
+			fmt.Println(step)
 		}
 	}
 	return op.Status().ResourceID, nil
+}
+
+func deleteCluster(ctx context.Context, c *kapsule.Client, clusterID string) error {
+	op, err := c.DeleteCluster(ctx, clusterID, kapsule.DeleteClusterOptions{})
+	if err == nil {
+		err = op.Wait(ctx)
+	}
+	if err == nil {
+		fmt.Println("deleted the cluster")
+	}
+	return err
 }

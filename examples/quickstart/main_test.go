@@ -8,5 +8,6 @@ import (
 
 func TestRunsOnTheFake(t *testing.T) {
 	testkit.Says(t, testkit.Output(t, func() error { return start(false, "") }),
-		"create cluster: done", "ensure pool: done", "labels: ", "size: 2 -> 1 (shrinks)", "scale pool: done", "delete cluster: done")
+		`create cluster "quickstart"`, `create pool "web"`, "done: 2 nodes are ready",
+		`replace pool "web"`, "needs AllowReplacement", "done: 2 nodes are ready", "deleted the cluster")
 }

@@ -97,7 +97,7 @@ func (f Field[S]) diff(want, have *S) (c difference, differs bool) {
 	}
 	c.Field, c.path, c.To, c.Effect = f.Path, f.Path, f.text(wanted), f.Effect
 	if !c.unchecked {
-		c.From = f.text(had)
+		c.From = f.text(setIn(wanted, had))
 	}
 	if f.EffectOf != nil {
 		c.Effect = f.EffectOf(want, have)
@@ -106,6 +106,24 @@ func (f Field[S]) diff(want, have *S) (c difference, differs bool) {
 		c.call = f.Call
 	}
 	return c, true
+}
+
+// setIn returns the fields of the block have that want sets too. The others stay
+// as they are, and in a plan they would look removed. Other values are whole.
+func setIn(want, have reflect.Value) reflect.Value {
+	if !shape.IsBlock(have.Type()) || have.IsZero() || shape.Deref(want).IsZero() { // an empty block may clear it
+		return have
+	}
+	part := reflect.New(shape.Elem(have.Type()))
+	for _, f := range shape.Fields(part.Elem().Type()) {
+		if wanted := shape.Deref(want).FieldByIndex(f.Index); !wanted.IsZero() {
+			part.Elem().FieldByIndex(f.Index).Set(setIn(wanted, shape.Deref(have).FieldByIndex(f.Index)))
+		}
+	}
+	if have.Kind() == reflect.Pointer {
+		return part
+	}
+	return part.Elem()
 }
 
 func (f Field[S]) text(v reflect.Value) string {
