@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/clustertest"
@@ -80,12 +81,12 @@ func roll(ctx context.Context, cfg clusterkit.Config, pool kapsule.Pool, drainer
 
 // progress gives the ready nodes of each generation, and the step under way.
 func progress(st clusterkit.Status, parts []clusterkit.Part) string {
-	var counts string
+	var counts strings.Builder
 	for _, part := range parts {
-		counts += fmt.Sprintf("%s %d/%d  ", part.Name, part.Status.Ready, part.Status.Desired)
+		fmt.Fprintf(&counts, "%s %d/%d  ", part.Name, part.Status.Ready, part.Status.Desired)
 	}
 	if st.Done {
-		return fmt.Sprintf("%-24s done", counts)
+		return fmt.Sprintf("%-24s done", &counts)
 	}
-	return fmt.Sprintf("%-24s %s", counts, st.Step)
+	return fmt.Sprintf("%-24s %s", &counts, st.Step)
 }

@@ -74,7 +74,7 @@ func Check(t *testing.T, page string, kinds ...Kind) {
 }
 
 type writer struct {
-	strings.Builder
+	out      strings.Builder
 	t        *testing.T
 	comments comments
 	linked   []reflect.Type // the types that have a table, or are owed one
@@ -83,18 +83,18 @@ type writer struct {
 func markdown(t *testing.T, kinds []Kind) string {
 	w := writer{t: t, comments: readComments(t, "."), linked: shape.Map(kinds, func(k Kind) reflect.Type { return k.spec })}
 	for _, k := range kinds {
-		fmt.Fprintf(&w, "\n### %s\n\n| field | type | required | meaning | a change |\n| --- | --- | --- | --- | --- |\n", k.name)
+		fmt.Fprintf(&w.out, "\n### %s\n\n| field | type | required | meaning | a change |\n| --- | --- | --- | --- | --- |\n", k.name)
 		w.kindRows(k, k.spec, "")
 	}
 	for i := len(kinds); i < len(w.linked); i++ { // a block may link to more
 		block := w.linked[i]
-		fmt.Fprintf(&w, "\n#### %s\n\n| field | type | required | meaning |\n| --- | --- | --- | --- |\n", block.Name())
+		fmt.Fprintf(&w.out, "\n#### %s\n\n| field | type | required | meaning |\n| --- | --- | --- | --- |\n", block.Name())
 		for name, f := range shape.Fields(block) {
 			w.row(name, w.typeName(f.Type), block, f)
-			w.WriteString("\n")
+			w.out.WriteString("\n")
 		}
 	}
-	return w.String()
+	return w.out.String()
 }
 
 // kindRows spells out a block whose fields have effects of their own, and links to any other.
@@ -107,7 +107,7 @@ func (w *writer) kindRows(k Kind, block reflect.Type, prefix string) {
 			kind = w.typeName(f.Type)
 		}
 		w.row(path, kind, block, f)
-		fmt.Fprintf(w, " %s |\n", cell(k.changeOf(path)))
+		fmt.Fprintf(&w.out, " %s |\n", cell(k.changeOf(path)))
 		if spelledOut {
 			w.kindRows(k, shape.Elem(f.Type), path)
 		}
@@ -139,13 +139,17 @@ func (w *writer) row(path, kind string, block reflect.Type, f reflect.StructFiel
 	if meaning == "" && !required {
 		w.t.Errorf("%s.%s has no doc comment", block.Name(), f.Name)
 	}
-	names := "`" + path + "`"
+	var yes string
+	if required {
+		yes = "yes"
+	}
+	names := []string{path}
 	for other := range strings.SplitSeq(f.Tag.Get("terraform"), ",") {
 		if other != "" && !strings.Contains(other, "=") {
-			names += " or `" + other + "`"
+			names = append(names, other)
 		}
 	}
-	fmt.Fprintf(w, "| %s | %s | %s | %s |", names, kind, map[bool]string{true: "yes"}[required], cell(meaning))
+	fmt.Fprintf(&w.out, "| `%s` | %s | %s | %s |", strings.Join(names, "` or `"), kind, yes, cell(meaning))
 }
 
 // typeName gives a type as it is written in a file.
