@@ -248,18 +248,18 @@ func (a *application[S, L]) writes(ctx context.Context, rec *record, s Scope, li
 	if len(due) == 0 {
 		return nil, nil
 	}
-	late := a.afterCreate()
+	late, ours := a.afterCreate(), create != unsent && !rec.Writes[writeKey(CreateWrite)].Inherited
 	denied := due.where(func(c difference) bool {
 		state := unsent
 		if c.call != "" {
 			state = rec.stateOf(c.call)
 		}
-		completesCreate := create != unsent && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
+		completesCreate := ours && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
 		// A write that is pending or has failed is not sent again, so it needs no leave.
 		return c.needs(a.options, a.Replaceable) != "" && !completesCreate && (state == unsent || state == seen)
 	})
 	switch {
-	case len(denied) > 0 && create.pending(): // the resource is there, but the create did not take these
+	case len(denied) > 0 && ours && create.pending(): // the resource is there, but the create did not take these
 		return []Write{{Name: CreateWrite, Fields: denied.Fields(), ShowsWithin: a.ShowsWithin}}, nil
 	case len(denied) > 0:
 		return nil, NotAllowed("%s: %s", rec.Target, strings.Join(shape.Map(denied, func(c difference) string {

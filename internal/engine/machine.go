@@ -61,7 +61,7 @@ func (m *machine) handle(e event) action {
 		return m.progressed(e)
 	case intending:
 		m.update(writeKey(e.write.Name), func(w *write) { w.State, w.Once = intended, e.write.Traceless })
-		m.AwaitsWork = m.AwaitsWork || e.write.StartsLate
+		m.AwaitsWork, m.Since = m.AwaitsWork || e.write.StartsLate, m.now.UnixMilli()
 	case sent:
 		return m.sent(e)
 	case heldBack:
@@ -219,6 +219,7 @@ func (m *machine) queue(forTurn bool) action {
 // gives the same token.
 func (m *machine) finish(err error) action {
 	m.Called, m.Since, m.Timers, m.Latest, m.Step, m.ClientToken = 0, 0, nil, "", "", ""
+	m.Delicate, m.LaggingSince = false, 0
 	m.AwaitsWork, m.Recalled, m.Wrote, m.Failure = false, false, false, nil
 	switch {
 	case err == nil:

@@ -27,7 +27,7 @@ func (m *machine) markSeen(listed []string) {
 	}
 	for key, w := range m.Writes {
 		if !due[key] && !w.Once && (w.State.pending() || w.State == writeFailed) {
-			m.Writes[key] = write{State: seen, Task: w.Task, Undone: w.Undone}
+			m.Writes[key] = write{State: seen, Task: w.Task, Undone: w.Undone, Inherited: w.Inherited}
 		}
 	}
 }

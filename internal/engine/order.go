@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -60,13 +61,14 @@ type backlog struct {
 	contests bool // one of them is still at work on a field that this call sets
 }
 
-// number returns the place of a new call. It is a time, so that the number in a
-// token from another process fits in too.
-func (o *callOrder) number(now time.Time) int64 {
+// number returns the place of a call, which is known if it has one already. It
+// is a time, so that the number in a token from another process fits in too.
+func (o *callOrder) number(known int64, now time.Time) int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.last = max(o.last+1, now.UnixMicro())
-	return o.last
+	number := cmp.Or(known, max(o.last+1, now.UnixMicro()))
+	o.last = max(o.last, number)
+	return number
 }
 
 // with calls use under the lock. A resource goes by its ID once that is known,
@@ -96,9 +98,10 @@ func (o *callOrder) with(t Target, use func(r *resource, now time.Time)) {
 	use(r, now)
 }
 
-// backlog returns what c has to wait for. A deletion waits for nothing.
+// backlog returns what c has to wait for. A deletion waits for nothing, and nor
+// does a call that has gone ahead, as the earlier ones then wait for it.
 func (r *resource) backlog(c call) (b backlog) {
-	if c.deletes {
+	if c.deletes || slices.ContainsFunc(c.sets, func(field string) bool { return r.decided[field].number == c.number }) {
 		return b
 	}
 	for _, earlier := range r.calls {

@@ -58,6 +58,11 @@ func (r *runner) advanceParts(ctx context.Context) error {
 	if err := r.supersede(); err != nil {
 		return r.tell(progressed{err: err}).err
 	}
+	if since := r.record.LaggingSince; since != 0 && time.Since(time.UnixMilli(since)) < r.engine.readLag {
+		r.parts.pause = 0
+		return r.tell(progressed{Progress: Progress{Queued: true, Step: "wait for the earlier spec's last write to show"}}).err
+	}
+	r.record.LaggingSince = 0
 	p := &Parent{run: r}
 	progress, err := r.work.composite(wait.WithSnapshot(ctx), p)
 	if progress.Parts != nil || progress.State != (State{}) || err == nil {
@@ -96,6 +101,17 @@ func (p *Parent) Lasted(reason string, lags Lags) bool {
 	lasted := m.lasted(reason, lags)
 	p.run.record.Timers, p.running = m.Timers, append(p.running, reason)
 	return lasted
+}
+
+// SetDelicate says that a stale read could make the work do harm. If the spec
+// changes, the new call then waits until reads must show this one's writes.
+func (p *Parent) SetDelicate() { p.run.root().record.Delicate = true }
+
+func (r *runner) root() *runner {
+	if r.parent != nil {
+		return r.parent.root()
+	}
+	return r
 }
 
 // Wrote reports whether any part has sent a write, or may have.
@@ -203,11 +219,7 @@ func (p *Parent) mustWait(run *runner) bool {
 	if run.work.composite != nil || rec.Applied || rec.Phase == following || rec.Phase == waitingTurn || run.hasPendingWrite() {
 		return false
 	}
-	root := p.run
-	for root.parent != nil {
-		root = root.parent
-	}
-	return root.record.anyPart(func(other *record) bool {
+	return p.run.root().record.anyPart(func(other *record) bool {
 		return other.Phase == waitingTurn || other.Phase == following && run.policy.exclusive
 	})
 }

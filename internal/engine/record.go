@@ -34,6 +34,11 @@ type record struct {
 	Recalled   bool `json:"recalled,omitempty"`   // the ID is from an earlier run, and may be gone
 	Repeat     bool `json:"repeat,omitempty"`     // an earlier run of the same spec succeeded
 
+	// Delicate says that another call must not trust its reads until they show
+	// this one's writes. That call's LaggingSince is then the time of the latest.
+	Delicate     bool  `json:"delicate,omitempty"`
+	LaggingSince int64 `json:"lagging,omitempty"`
+
 	ClientToken string             `json:"clientToken,omitempty"`
 	Baseline    string             `json:"baseline,omitempty"` // of a first-release token, which has one for all writes
 	Vars        json.RawMessage    `json:"vars,omitempty"`
@@ -57,13 +62,14 @@ func (p phase) finished() bool { return p == succeeded || p == failed || p == re
 
 // write is what the record knows of one Write.
 type write struct {
-	State    writeState `json:"is,omitempty"`
-	Task     string     `json:"task,omitempty"`
-	Baseline string     `json:"baseline,omitempty"`
-	Cause    string     `json:"cause,omitempty"`   // why it is unclear
-	Failure  *failure   `json:"failure,omitempty"` // how it failed
-	Undone   int        `json:"undone,omitempty"`  // how often it was undone from outside
-	Once     bool       `json:"once,omitempty"`    // it is traceless, so its effect is never seen
+	State     writeState `json:"is,omitempty"`
+	Task      string     `json:"task,omitempty"`
+	Baseline  string     `json:"baseline,omitempty"`
+	Cause     string     `json:"cause,omitempty"`     // why it is unclear
+	Failure   *failure   `json:"failure,omitempty"`   // how it failed
+	Undone    int        `json:"undone,omitempty"`    // how often it was undone from outside
+	Inherited bool       `json:"inherited,omitempty"` // it was sent for another spec
+	Once      bool       `json:"once,omitempty"`      // it is traceless, so its effect is never seen
 }
 
 type writeState string
@@ -147,7 +153,9 @@ func (r *record) reopen(converges bool) {
 // inherit takes from the record of another call on the same resource what must
 // not be lost: the resource's ID, and a create that has not shown yet.
 func (r *record) inherit(old *record) {
-	r.Parts = old.partsCreating()
+	if r.Parts, r.LaggingSince = old.partsCreating(), old.LaggingSince; old.Delicate {
+		r.LaggingSince = old.Since
+	}
 	if r.Name == "" || old.Name != r.Name {
 		return
 	}
@@ -156,6 +164,7 @@ func (r *record) inherit(old *record) {
 	}
 	key := writeKey(CreateWrite)
 	if create := old.Writes[key]; create.State.pending() && !old.Phase.finished() {
+		create.Inherited = true
 		r.Writes, r.Recalled = map[string]write{key: create}, false
 		if old.Phase == following && old.Latest == key {
 			r.Phase, r.Latest = following, key

@@ -74,7 +74,7 @@ func (r *runner) poll(ctx context.Context) (clusterkit.Status, error) {
 	r.lock, r.begun = lock, true
 	// A timer runs only while every observation gives its reason, which may be a detail.
 	r.detail = first || len(r.record.Timers) > 0 || r.polls%detailInCompany == detailInCompany-1 || r.polls%detailAlone == 0 && lock.Alone()
-	before, since := r.record.Target, r.record.Since
+	before, since, wasQueued := r.record.Target, r.record.Since, r.record.Phase == waitingTurn || r.record.Phase == following
 	var pause time.Duration
 	dropped := true // should a driver panic, the resource is unlocked
 	defer func() {
@@ -94,7 +94,7 @@ func (r *runner) poll(ctx context.Context) (clusterkit.Status, error) {
 	if r.polls++; r.record.Since != since {
 		r.polls, r.schedule = 0, nil
 	}
-	pause = r.nextPause()
+	pause = r.nextPause(wasQueued)
 	// A call whose first poll fails gives its caller no operation to come back with.
 	dropped = r.record.Phase.finished() || first && r.err != nil && r.parent == nil && r.save == nil
 	return r.status(pause), r.err
@@ -252,12 +252,17 @@ func (r *runner) verify(ctx context.Context) event {
 	return verified{state, r.explain(err)}
 }
 
-func (r *runner) nextPause() time.Duration {
-	switch holdsTurn := r.policy.exclusive && r.record.Phase == following && !r.state.Paused; {
-	case r.record.Phase == waitingTurn && !r.lock.Enqueue():
-		return r.engine.pace.Initial
-	case r.record.Phase != waitingTurn && !holdsTurn && r.observation.behind == (backlog{}):
-		r.lock.Dequeue() // the place is the resource's, and an earlier call may need it
+// nextPause also gives up the place in the cluster's queue when it is no longer needed.
+func (r *runner) nextPause(wasQueued bool) time.Duration {
+	switch {
+	case r.record.Phase == waitingTurn:
+		if !r.lock.Enqueue() {
+			return r.engine.pace.Initial
+		}
+	case r.policy.exclusive && r.record.Phase == following && !r.state.Paused:
+	case !wasQueued && r.observation.behind != (backlog{}): // the place may be the earlier call's
+	default:
+		r.lock.Dequeue()
 	}
 	if r.work.composite != nil && r.parts.pause > 0 {
 		return r.parts.pause

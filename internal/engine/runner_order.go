@@ -7,12 +7,9 @@ import (
 )
 
 func (r *runner) call() call {
-	rec, root := r.record, r
-	for root.parent != nil {
-		root = root.parent
-	}
+	rec := r.record
 	return call{
-		number:  root.number,
+		number:  r.root().number,
 		digest:  rec.Verb + rec.Spec + rec.Call,
 		sets:    r.work.job.Sets,
 		deletes: r.work.job.deletes,

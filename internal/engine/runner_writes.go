@@ -130,6 +130,7 @@ func (r *runner) checkpoint(ctx context.Context) error {
 	r.storeVars()
 	switch {
 	case r.parent != nil:
+		r.parent.record.Since = max(r.parent.record.Since, r.record.Since)
 		return r.parent.checkpoint(ctx)
 	case r.save != nil:
 		return r.save(ctx, r.record.token())

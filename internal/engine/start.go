@@ -146,9 +146,7 @@ func (w Work) recordAfter(old *record) (r *record, continued bool) {
 // operation gives the runner its place among the client's calls.
 func (e *Engine) operation(run *runner) *clusterkit.Operation {
 	if rec, now := run.record, time.Now(); !rec.Phase.finished() {
-		if rec.Called == 0 {
-			rec.Called = e.order.number(now)
-		}
+		rec.Called = e.order.number(rec.Called, now)
 		run.number, rec.Since = rec.Called, cmp.Or(rec.Since, now.UnixMilli())
 	}
 	return clusterkit.NewOperation(func(ctx context.Context) (clusterkit.Status, error) {

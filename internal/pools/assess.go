@@ -165,7 +165,8 @@ func pickSurvivor[L any](generations []generation[L], digest string) (best gener
 		return 0
 	}
 	for _, g := range generations {
-		if !g.differs && !g.outdated && !g.tooOld && (!found || rank(g) >= rank(best)) {
+		going := g.Dead != nil && len(generations) > 1
+		if !going && !g.differs && !g.outdated && !g.tooOld && (!found || rank(g) >= rank(best)) {
 			best, found = g, true
 		}
 	}
@@ -197,7 +198,7 @@ func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S,
 	if err := p.planSize(ctx, s, want, generations, a); err != nil {
 		return err
 	}
-	if m, _ := parseMark(newest.Mark); a.isNew && a.Open && m.digest == a.goal.digest && !newest.tooOld {
+	if m, _ := parseMark(newest.Mark); a.isNew && a.Open && m.digest == a.goal.digest && !newest.tooOld && newest.Dead == nil {
 		return engine.Failed("", "%s was made for this spec, and does not match it or has outdated nodes; another successor would fare no better", newest.Name)
 	}
 	if a.isNew {
@@ -210,11 +211,17 @@ func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S,
 	if err := p.planOutgoing(ctx, t, generations, bounds, a); err != nil || !a.isNew {
 		return err
 	}
-	next, err := p.successor(ctx, s, newest.live, want, a.survivor, a.goal, a.goal.size)
+	source := newest
+	for _, g := range generations {
+		if g.Dead == nil {
+			source, s = g, p.scopeOf(t.Cluster, g.live)
+		}
+	}
+	next, err := p.successor(ctx, s, source.live, want, a.survivor, a.goal, a.goal.size)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(p.driver.Rollouts.Admit(ctx, s, newest.live, next, bounds, &a.Plan), p.exact.Validate(next, check.Create))
+	return cmp.Or(p.driver.Rollouts.Admit(ctx, s, source.live, next, bounds, &a.Plan), p.exact.Validate(next, check.Create))
 }
 
 // planSize works out the size to end with. In the middle of a rollout no pool

@@ -34,9 +34,10 @@ type rolloutVars struct {
 	Unmade   bool     `json:"unmade,omitempty"`   // the survivor is still to be created
 	Marked   bool     `json:"marked,omitempty"`   // the cluster has its tag
 	Grown    int      `json:"grown,omitempty"`    // the size that it was last seen to reach
-	Restored bool     `json:"restored,omitempty"` // the Drainer has restored its nodes
+	Restored bool     `json:"restored,omitempty"` // the Drainer has restored what an earlier call cordoned
 	Avoided  bool     `json:"avoided,omitempty"`  // and has been told of the outgoing ones
 	Settled  bool     `json:"settled,omitempty"`  // it has the whole spec
+	Draining []string `json:"draining,omitempty"` // the IDs of nodes that may be cordoned
 	Deleted  []string `json:"deleted,omitempty"`  // IDs that a stale list may still show
 	Step     step     `json:"step,omitzero"`
 	Cleanup  step     `json:"cleanup,omitzero"`
@@ -133,7 +134,7 @@ func (r *rollout[S, L]) begin(ctx context.Context, parent *engine.Parent) error 
 		return nil // it has begun under other options
 	}
 	r.vars.Plain = !a.Replaces
-	r.vars.Survivor, r.vars.Unmade, r.vars.Restored = a.survivor, a.isNew, a.isNew
+	r.vars.Survivor, r.vars.Unmade, r.vars.Restored = a.survivor, a.isNew, !a.Open
 	if a.Replaces {
 		r.vars.Goal = a.goal.String()
 		// Calling again tries a failed step again, but never one that stayed unclear.
@@ -177,6 +178,7 @@ func (r *rollout[S, L]) beginPrune(ctx context.Context) error {
 // pollStep advances the step under way, and reports whether the next may be chosen.
 func (r *rollout[S, L]) pollStep(ctx context.Context, parent *engine.Parent) (progress engine.Progress, over bool, err error) {
 	s := r.vars.Step
+	parent.SetDelicate()
 	status, err := parent.Poll(ctx, stepPart, func() (engine.Work, error) { return r.work(ctx, s) })
 	progress = engine.ProgressOf(status)
 	progress.Idle, progress.Step = false, s.describe()
@@ -245,6 +247,9 @@ func (r *rollout[S, L]) afterFailedGrowth(ctx context.Context, parent *engine.Pa
 			if v.keepsSickNodes(r.vars.Step) {
 				r.finishStep(parent)
 				return progress, true, nil
+			}
+			if err := r.undrain(ctx, v); err != nil {
+				return progress, false, err
 			}
 			if r.vars.Cleanup, err = r.cleanupStep(ctx, v); err != nil || r.vars.Cleanup.Do == "" {
 				break // a node that will not drain is left to the next call

@@ -120,6 +120,10 @@ func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engi
 		progress := waiting("wait for %s to be listed", r.vars.Survivor)
 		progress.Grace = engine.Grace{Reason: "unlisted", Lags: 1}
 		return progress, engine.NotFound(r.noun(), r.vars.Survivor)
+	case v.survivor != nil && v.survivor.Dead != nil && len(v.outgoing) > 0:
+		progress := waiting("choose again, as %s is going", r.vars.Survivor)
+		r.vars = rolloutVars{}
+		return progress, nil
 	case v.survivor != nil && v.survivor.Dead != nil:
 		return engine.Progress{}, v.survivor.Dead
 	case v.survivor != nil && v.survivor.Size < r.vars.Grown && !r.vars.Settled && !parent.Lasted("shrunk", 1):
@@ -136,7 +140,12 @@ func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engi
 
 // firstStep makes the successor, whose mark records the size before anything else changes.
 func (r *rollout[S, L]) firstStep(v survey, b Bounds) step {
-	source := v.outgoing[len(v.outgoing)-1]
+	source := v.outgoing[0]
+	for _, m := range v.outgoing {
+		if m.Dead == nil {
+			source = m
+		}
+	}
 	s := step{Do: create, ID: source.ID, Name: r.vars.Survivor, Size: max(0, min(b.Size, v.room(b)))}
 	if slices.ContainsFunc(v.outgoing, func(m member) bool { return m.Autoscaling || !m.State.Idle }) {
 		s.Size = 0 // their sizes may yet change
@@ -204,7 +213,11 @@ func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v surve
 			return engine.Progress{}, nil
 		}
 	}
-	if from, batch := v.batch(b); len(batch) > 0 {
+	from, batch := v.among(r.vars.Draining) // they take no pods, even if the service calls them ready
+	if len(batch) == 0 {
+		from, batch = v.batch(b)
+	}
+	if len(batch) > 0 {
 		return r.drain(ctx, v, from, batch)
 	}
 	return r.stuck(parent, v, b)
@@ -227,6 +240,17 @@ func (v survey) batch(b Bounds) (from member, batch []Node) {
 		unready := len(nodes) - tally(nodes)[Ready]
 		if batch = nodes[:min(len(nodes), unready+max(spare, 0))]; len(batch) > 0 {
 			return m, batch
+		}
+	}
+	return from, nil
+}
+
+// among returns those of one generation's nodes that have these IDs.
+func (v survey) among(ids []string) (from member, nodes []Node) {
+	wanted := shape.Index(ids, func(id string) string { return id })
+	for _, m := range v.all() {
+		if nodes = slices.DeleteFunc(slices.Clone(m.nodes), func(n Node) bool { return wanted[n.ID] == "" }); len(nodes) > 0 {
+			return m, nodes
 		}
 	}
 	return from, nil

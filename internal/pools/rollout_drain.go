@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -16,11 +17,23 @@ type explainer interface {
 	Waiting(node clusterkit.NodeSummary) string
 }
 
-// restore undoes, once, what a rollout in the other direction did to the
-// survivor's nodes.
+// restore undoes, once, what a rollout for another spec did to the survivor's
+// nodes. It does the same for the generations whose turn to go is later, since a
+// cordoned node must not count as ready.
 func (r *rollout[S, L]) restore(ctx context.Context, v survey) error {
-	if drainer := r.options.Rollout.Drainer; drainer != nil && !r.vars.Restored && v.survivor != nil {
-		for _, n := range v.survivor.nodes {
+	drainer := r.options.Rollout.Drainer
+	if drainer == nil || r.vars.Restored {
+		return nil
+	}
+	staying := v.all()
+	if first := slices.IndexFunc(v.outgoing, func(m member) bool { return len(m.nodes) > 0 }); first >= 0 {
+		staying = staying[first+1:]
+	}
+	for _, m := range staying {
+		for _, n := range m.nodes {
+			if n.Condition == Leaving {
+				continue
+			}
 			if err := drainer.Restore(ctx, n.Summary()); err != nil {
 				return err
 			}
@@ -35,6 +48,7 @@ func (r *rollout[S, L]) drain(ctx context.Context, v survey, from member, batch 
 	if err := r.avoid(ctx, v); err != nil {
 		return drainerTrouble("keep new pods off the nodes of "+from.Name, err)
 	}
+	r.vars.Draining = shape.Map(batch, nodeID)
 	held, err := r.drainAll(ctx, batch)
 	switch {
 	case err != nil:
@@ -42,8 +56,22 @@ func (r *rollout[S, L]) drain(ctx context.Context, v survey, from member, batch 
 	case held != "":
 		return engine.Progress{Step: held}, nil
 	}
-	r.vars.Step = step{Do: remove, ID: from.ID, Name: from.Name, Nodes: shape.Map(batch, nodeID)}
+	r.vars.Step = step{Do: remove, ID: from.ID, Name: from.Name, Nodes: r.vars.Draining}
+	r.vars.Draining = nil
 	return engine.Progress{}, nil
+}
+
+// undrain gives back the nodes that were being drained, when the new ones have failed.
+func (r *rollout[S, L]) undrain(ctx context.Context, v survey) error {
+	if _, nodes := v.among(r.vars.Draining); r.options.Rollout.Drainer != nil {
+		for _, n := range nodes {
+			if err := r.options.Rollout.Drainer.Restore(ctx, n.Summary()); err != nil {
+				return err
+			}
+		}
+	}
+	r.vars.Draining = nil
+	return nil
 }
 
 func (r *rollout[S, L]) avoid(ctx context.Context, v survey) error {
