@@ -128,6 +128,8 @@ type Write struct {
 	Step string
 	// Fields are those that it changes, for errors and the log.
 	Fields []string
+	// Nodes are those that it is still needed for, to name if it never shows.
+	Nodes []clusterkit.NodeFailure
 	// Send makes the write. It may first read, and return [Busy]. It must not
 	// make a second request that is unsafe to repeat.
 	Send func(context.Context) (Receipt, error)

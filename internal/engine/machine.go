@@ -24,6 +24,9 @@ type policy struct {
 	// mayBeOld says that the record came from a token that no journal kept, so a
 	// write may have been sent since.
 	mayBeOld bool
+	// lagging says that another part of the same operation has written so lately
+	// that reads may not show it.
+	lagging bool
 }
 
 // machine is one call of next.
@@ -120,6 +123,8 @@ func (m *machine) observed(e observed) action {
 	switch {
 	case e.gone:
 		return m.finish(nil)
+	case m.lagging && IsFinal(e.err) && !isFailure(e.err):
+		return m.wait()
 	case e.err != nil:
 		return m.conclude(e.State, e.err)
 	case !e.Idle:
@@ -160,7 +165,7 @@ func (m *machine) progressed(e progressed) action {
 // the middle of work, or one that may lag behind our own write.
 func (m *machine) refuse(e observed) action {
 	m.Phase = observing
-	if !e.Idle || m.wrote() && !m.lasted("refusal", 1) {
+	if !e.Idle || m.lagging || m.wrote() && !m.lasted("refusal", 1) {
 		return m.wait()
 	}
 	return m.finish(e.refusal)

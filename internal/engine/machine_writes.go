@@ -137,6 +137,9 @@ func (m *machine) sent(e sent) action {
 	case busy, errors.Is(e.err, clusterkit.ErrThrottled):
 		m.withdraw(key)
 		return m.queue(busy || m.exclusive)
+	case m.lagging && errors.Is(e.err, clusterkit.ErrNotFound):
+		m.withdraw(key)
+		return m.queue(false)
 	case isFailure(e.err):
 		return m.failWrite(key, e.err)
 	case !errors.Is(e.err, clusterkit.ErrUnavailable) && (answered || IsFinal(e.err)):
@@ -188,9 +191,9 @@ func notShown(w Write, known write) error {
 	}
 	switch known.State {
 	case seen:
-		return Failed("", "%s worked, but %s was undone from outside; something else may be changing it", w.Name, what)
+		return &clusterkit.OperationError{Nodes: w.Nodes, Message: fmt.Sprintf("%s worked, but %s was undone from outside; something else may be changing it", w.Name, what)}
 	case accepted:
-		return Failed("", "%s was accepted, but %s does not show", w.Name, what)
+		return &clusterkit.OperationError{Nodes: w.Nodes, Message: fmt.Sprintf("%s was accepted, but %s does not show", w.Name, what)}
 	case intended:
 		return fmt.Errorf("%s: %w: the process ended as it was being sent, and %s does not show; it was not sent again", w.Name, clusterkit.ErrOutcomeUnknown, what)
 	default:

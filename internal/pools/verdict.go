@@ -143,7 +143,7 @@ func (p *Pools[S, L]) verify(ctx context.Context, s engine.Scope, want *S, live 
 		return state, err
 	}
 	further, err := p.driver.Kind.Verify(ctx, s, want, live)
-	further.Word, further.Ready, further.Desired = state.Word, state.Ready, state.Desired
+	further.Word, further.Ready, further.Desired = state.Word, state.Ready, cmp.Or(further.Desired, state.Desired)
 	return further, err
 }
 
