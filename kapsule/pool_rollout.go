@@ -58,6 +58,12 @@ func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old livePool,
 	}
 	if next.Zone != string(old.Zone) {
 		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "volumes in zone", From: string(old.Zone), To: "stranded", Effect: disrupts})
+		if next.SecurityGroupID != "" && bareID(next.SecurityGroupID) == old.SecurityGroupID {
+			plan.Warnings = append(plan.Warnings, "securityGroupId names a group of the old zone; leave it out, or name one of "+next.Zone)
+		}
+	}
+	if plainNodeType(next.NodeType) != plainNodeType(old.NodeType) {
+		plan.Warnings = append(plan.Warnings, c.nodeTypeWarnings(ctx, next)...)
 	}
 	if next.UserData == nil {
 		plan.Warnings = append(plan.Warnings, "the pool's user data could not be read, so the successor has none")
@@ -70,6 +76,23 @@ func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old livePool,
 		err = c.checkNewPool(ctx, shape.Without(next, "version"), cluster)
 	}
 	return engine.UnlessUnreadable(err)
+}
+
+// nodeTypeWarnings says what may keep a successor of another node type from being made.
+func (c *Client) nodeTypeWarnings(ctx context.Context, next *Pool) (warnings []string) {
+	if next.RootVolumeType == VolumeLocalSSD {
+		warnings = append(warnings, fmt.Sprintf("rootVolumeType is %s, which only node types with a local disk take; leave it out to get the default of %s", VolumeLocalSSD, next.NodeType))
+	}
+	offered, err := readCatalog[wireMachine](ctx, c, "ListServersTypes", next.Zone, "")
+	if err != nil {
+		return warnings // the catalogue belongs to another API, and is only advice
+	}
+	for name := range offered {
+		if plainNodeType(name) == plainNodeType(next.NodeType) {
+			return warnings
+		}
+	}
+	return append(warnings, fmt.Sprintf("%s does not list the node type %q; check its spelling", next.Zone, next.NodeType))
 }
 
 // Scaleway's tags are plain text, and ours have the form "key=value".

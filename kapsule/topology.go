@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -58,7 +59,7 @@ func (c *Client) EnsureTopology(ctx context.Context, t Topology, o clusterkit.Ap
 }
 
 // ExportTopology returns the cluster as a topology that changes nothing. It
-// leaves out the pools' user data.
+// leaves out the pools' user data, and the defaults of fields that cannot change.
 func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topology, error) {
 	if err := c.bare("clusterID", &clusterID); err != nil {
 		return nil, err
@@ -70,6 +71,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 	}
 	t := &Topology{ClusterID: clusterID, Owner: tagValue(cluster.Tags, topology.OwnerKey), Cluster: topology.Tidy(clusterSpec(cluster), clusterFields())}
 	t.Cluster.Tags = slices.DeleteFunc(t.Cluster.Tags, pools.IsMark)
+	t.Cluster.dropFixedDefaults()
 	t.Pools, err = topology.ExportPools(ctx, c.pools, clusterID, func(_ context.Context, live livePool) (*Pool, error) {
 		spec := topology.Tidy(live.spec(), poolFields())
 		spec.Tags = slices.DeleteFunc(spec.Tags, pools.IsMark)
@@ -79,6 +81,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 		if !live.Autoscaling { // the maximum then follows the size
 			spec.MinSize, spec.MaxSize = nil, nil
 		}
+		spec.dropFixedDefaults()
 		return spec, nil
 	})
 	if err != nil {
@@ -91,6 +94,30 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 		return nil, err
 	}
 	return t, nil
+}
+
+// dropFixedDefaults unsets what Scaleway chose and no one can change. A default
+// that can change stays in an export, so that a change shows as drift.
+func (c *Cluster) dropFixedDefaults() {
+	if c.PodCIDR == "100.64.0.0/15" {
+		c.PodCIDR = ""
+	}
+	if c.ServiceCIDR == "10.32.0.0/20" && c.ServiceDNSIP == "10.32.0.10" {
+		c.ServiceCIDR, c.ServiceDNSIP = "", ""
+	}
+}
+
+// dropFixedDefaults also frees the root volume, where it is known to be the node
+// type's default, so that another node type gets its own.
+func (p *Pool) dropFixedDefaults() {
+	if p.ContainerRuntime == "containerd" {
+		p.ContainerRuntime = ""
+	}
+	nodeType, size := plainNodeType(p.NodeType), shape.Value(p.RootVolumeSizeInGB)
+	if nodeType == plainNodeType("DEV1-M") && p.RootVolumeType == VolumeLocalSSD && size == 40 ||
+		strings.HasPrefix(nodeType, plainNodeType("PRO2-")) && p.RootVolumeType == VolumeSBS5K && size == 20 {
+		p.RootVolumeType, p.RootVolumeSizeInGB = "", nil
+	}
 }
 
 type sharedTopology = topology.Topology[Cluster, liveCluster, Pool, livePool]
