@@ -40,7 +40,7 @@ type Calls[C Client] struct {
 // NodeStates are a service's words for SetState.
 type NodeStates struct {
 	Ready  string
-	Failed string // broken for good
+	Failed string // broken for good; empty if no state fails a wait
 	Stuck  string // not ready, though it may yet be
 }
 

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -273,7 +274,7 @@ func (w *simulation[F, C]) meddle(t *rapid.T) {
 		s.start, s.resized, s.overridden = w.observe(s), true, true
 		w.note("outside: %s is resized to %d", s.name, n)
 	case what != "rename" && len(ready) > 0:
-		id, state := ready[n%len(ready)].ID, map[string]string{"fail": w.Nodes.Failed, "stick": w.Nodes.Stuck}[what]
+		id, state := ready[n%len(ready)].ID, map[string]string{"fail": cmp.Or(w.Nodes.Failed, w.Nodes.Stuck), "stick": w.Nodes.Stuck}[what]
 		w.Server.SetState(id, state)
 		s.damaged = true
 		w.note("outside: node %s of %s is %s", id, s.name, state)

@@ -15,6 +15,9 @@ import (
 // testSickNodes is about pools whose nodes are not all well.
 func (s Service[F, C]) testSickNodes(t *testing.T) {
 	for _, state := range []string{s.Nodes.Failed, s.Nodes.Stuck} {
+		if state == "" {
+			continue
+		}
 		sick := func(name string, test func(*scene[F, C], clusterkit.NodeSummary)) {
 			s.inScene(t, name+", "+state, func(w *scene[F, C]) {
 				node := w.nodes(w.poolID)[0]
@@ -67,6 +70,9 @@ func (w *scene[F, C]) growsBeside(sick clusterkit.NodeSummary) {
 }
 
 func (w *scene[F, C]) seesFailures() {
+	if w.Nodes.Failed == "" {
+		w.t.Skip("no state of a node fails a wait")
+	}
 	other := testkit.Must(w.makePool(w.ctx, w.Service, "other", 2))(w.t)
 	var wg sync.WaitGroup
 	for name, id := range map[string]string{"web": w.poolID, "other": other} {
