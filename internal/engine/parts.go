@@ -158,7 +158,7 @@ func (p *Parent) Poll(ctx context.Context, key string, work func() (Work, error)
 		return status, nil
 	}
 	root := p.run.root().record
-	run.policy.lagging = root.Wrote && time.Since(time.UnixMilli(root.Since)) < p.run.engine.readLag
+	run.policy.lagging = root.Wrote && time.Since(time.UnixMilli(max(root.Since, run.record.Since))) < p.run.engine.readLag
 	status, err := run.poll(ctx)
 	if !status.Done && run.record.Phase != waitingTurn {
 		p.soon = min(cmp.Or(p.soon, run.parts.pause), run.parts.pause)

@@ -221,7 +221,11 @@ func (t Topology[C, CL, P, PL]) planUnlisted(ctx context.Context, clusterID stri
 	for _, live := range unlisted {
 		facts := t.ClusterPools.Facts(live)
 		if !t.Prune {
-			a.plan.Warnings = append(a.plan.Warnings, fmt.Sprintf("%s %q is not listed, and is left as it is", t.PoolKind.Word(), facts.Name))
+			warning := fmt.Sprintf("%s %q is not listed, and is left as it is", t.PoolKind.Word(), facts.Name)
+			if a.upgrades && t.Upgrades.Pool != nil {
+				warning += ", so it falls behind the control plane's version"
+			}
+			a.plan.Warnings = append(a.plan.Warnings, warning)
 			continue
 		}
 		plan, err := t.ClusterPools.PlanPrune(ctx, clusterID, live)
