@@ -37,6 +37,8 @@ func Texts[T any](value T) []string { return textsOf(reflect.ValueOf(&value)) }
 
 func textsOf(v reflect.Value) (texts []string) {
 	switch v = shape.Deref(v); {
+	case v.Kind() == reflect.Pointer:
+		return textsOf(v)
 	case v.Kind() == reflect.Interface && !v.IsNil():
 		return textsOf(v.Elem())
 	case v.Kind() == reflect.String:
