@@ -59,6 +59,9 @@ func (m *machine) handle(e event) action {
 	case rechecked:
 		m.markSeen(e.keys)
 	case verified:
+		if e.err == nil && e.state.Idle { // a reset may give a node a new ID
+			m.ID = cmp.Or(e.state.ResourceID, m.ID)
+		}
 		return m.conclude(e.state, e.err)
 	case progressed:
 		return m.progressed(e)
