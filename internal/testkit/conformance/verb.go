@@ -188,7 +188,7 @@ func (r *trial[F, C]) relay(ctx context.Context, op *clusterkit.Operation, err e
 	for pause, seen, polls := first, 0, 0; err == nil && ctx.Err() == nil; polls++ {
 		status := op.Status()
 		wrote := slices.ContainsFunc(r.log()[seen:], func(request clustertest.Request) bool { return request.Write })
-		if applied && wrote {
+		if applied && wrote && r.token != "" { // a caller without the token starts anew
 			r.t.Fatalf("the status said Applied, and then it sent %v", r.log()[seen:])
 		}
 		applied = applied || status.Applied
