@@ -2,12 +2,16 @@ package process
 
 import (
 	"os"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
+
+// LaggingReads is the variable that gives [FakeConfig] a ReadLag which no test outlasts.
+const LaggingReads = "FAKE_READS_LAG=1"
 
 // FakeEnv returns the variables by which [FakeConfig] finds a fake, served at endpoint.
 func FakeEnv(t testing.TB, cfg clusterkit.Config, endpoint string) []string {
@@ -32,6 +36,9 @@ func FakeConfig() (clusterkit.Config, bool) {
 		Poll:        clusterkit.Backoff{Initial: 50 * time.Millisecond, Max: 100 * time.Millisecond},
 		Retry:       clusterkit.Backoff{Initial: 10 * time.Millisecond, Timeout: 10 * time.Second},
 		ReadLag:     time.Second,
+	}
+	if slices.Contains(os.Environ(), LaggingReads) {
+		cfg.ReadLag = Timeout
 	}
 	return cfg, cfg.Endpoint != ""
 }
