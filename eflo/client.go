@@ -5,7 +5,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -18,7 +19,9 @@ const (
 // Client calls Lingjun in one region. It is safe for concurrent use.
 type Client struct {
 	api    *alibaba.Client
-	engine *apply.Engine
+	engine *engine.Engine
+	groups *pools.Pools[NodeGroup, liveGroup]
+	verbs  verbs
 }
 
 // New returns a client. The region is required; without Credentials the keys
@@ -31,7 +34,9 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api, engine: apply.NewEngine(service, cfg)}, nil
+	c := &Client{api: api, engine: engine.New(service, cfg)}
+	c.groups, c.verbs = pools.New(c.groupDriver()), c.registerVerbs()
+	return c, nil
 }
 
 // Resume goes on with the operation that gave the token, and makes no request.
@@ -40,10 +45,7 @@ func New(cfg clusterkit.Config) (*Client, error) {
 // reimage, a purchase, a fault report or a command but never sends one, so it
 // is refused if that was still queued.
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token,
-		c.deleteCluster(), c.deleteGroup(), c.attachNodes(), c.removeNodes(), c.moveNodes(),
-		c.rebootNodes(), c.stopNodes(), c.reimageNodes(), c.buyNodes(),
-		c.attachHyperNodes(), c.removeHyperNodes(), c.releaseNode(), c.approveMaintenance(), c.reportNode(), c.runCommand())
+	return c.engine.Resume(token)
 }
 
 // Do makes a call that the library does not model, by its Action, and decodes

@@ -19,6 +19,8 @@ type ClusterInfo struct {
 	// it has no groups, and of the networks only the VPC and the IP version.
 	Spec Cluster
 
+	// Owner is the mark that a [Topology] has left, if any.
+	Owner string
 	// NodeGroupIDs are the groups' IDs by name, less any name that two groups
 	// have. It is nil in a list.
 	NodeGroupIDs   map[string]string
@@ -117,5 +119,5 @@ type DeleteClusterOptions struct{}
 // deletes it with its groups. One that is already gone is a success. The
 // operation works only while it is polled.
 func (c *Client) DeleteCluster(ctx context.Context, clusterID string, _ DeleteClusterOptions) (*clusterkit.Operation, error) {
-	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.deleteCluster.Start(ctx, "", clusterID, struct{}{})
 }

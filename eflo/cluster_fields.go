@@ -1,15 +1,13 @@
 package eflo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
-	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -19,116 +17,96 @@ const (
 	tagResources        = "TagResources"
 )
 
-func clusterFields() apply.Table[Cluster] {
+func clusterFields() engine.Table[Cluster] {
 	const inherited = "also sent when an inline group attaches nodes"
-	return apply.Table[Cluster]{
+	return engine.Table[Cluster]{
 		{Path: "clusterName", Effect: replaces},
 		{Path: "clusterDescription", Effect: replaces},
-		{Path: "clusterType", Effect: replaces, Same: apply.AnyCase()},
-		{Path: "hpnZone", Effect: replaces, Seen: apply.Sometimes, Same: apply.AnyCase()},
+		{Path: "clusterType", Effect: replaces, Same: engine.AnyCase()},
+		{Path: "hpnZone", Effect: replaces, Seen: engine.Sometimes, Same: engine.AnyCase()},
 		{Path: "resourceGroupId", Effect: inPlace, Call: changeResourceGroup},
 		{Path: "tags", Effect: inPlace, Call: tagResources},
-		{Path: "openEniJumboFrame", Effect: replaces, Seen: apply.Never, Note: "it comes back as a word of unknown meaning"},
-		{Path: "nimizVswitches", Effect: replaces, Seen: apply.Never},
-		{Path: "components", Effect: replaces, Seen: apply.Custom, Note: "compared by type; componentConfig is unchecked"},
-		{Path: "networks.vpcId", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "networks.vswitchId", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "networks.vswitchZoneId", Effect: replaces, Seen: apply.Never, Note: inherited},
-		{Path: "networks.securityGroupId", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "networks.tailIpVersion", Effect: replaces, Seen: apply.Never, Note: "no reply is known to hold it"},
-		{Path: "networks.vpdInfo.vpdId", Effect: replaces, Seen: apply.Sometimes, Skip: namesVPC, Note: "a VPC's ID is not compared"},
-		{Path: "networks.vpdInfo.vpdSubnets", Effect: replaces, Seen: apply.Never, Note: inherited},
-		{Path: "networks.newVpdInfo", Effect: replaces, Seen: apply.Never},
-		{Path: "networks.ipAllocationPolicies", Effect: newNodes, Seen: apply.Never, Note: inherited},
-		{Path: "nodeGroups", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "by name, each as a NodeGroup; one that is left out stays"},
-		{Path: "ignoreFailedNodeTasks", Seen: apply.NotState, Note: "an option of the create, and of each attach and detach"},
+		{Path: "openEniJumboFrame", Effect: replaces, Seen: engine.Never, Note: "it comes back as a word of unknown meaning"},
+		{Path: "nimizVswitches", Effect: replaces, Seen: engine.Never},
+		{Path: "components", Effect: replaces, Seen: engine.Custom, Note: "compared by type; componentConfig is unchecked"},
+		{Path: "networks.vpcId", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "networks.vswitchId", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "networks.vswitchZoneId", Effect: replaces, Seen: engine.Never, Note: inherited},
+		{Path: "networks.securityGroupId", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "networks.tailIpVersion", Effect: replaces, Seen: engine.Never, Note: "no reply is known to hold it"},
+		{Path: "networks.vpdInfo.vpdId", Effect: replaces, Seen: engine.Sometimes, Skip: namesVPC, Note: "a VPC's ID is not compared"},
+		{Path: "networks.vpdInfo.vpdSubnets", Effect: replaces, Seen: engine.Never, Note: inherited},
+		{Path: "networks.newVpdInfo", Effect: replaces, Seen: engine.Never},
+		{Path: "networks.ipAllocationPolicies", Effect: newNodes, Seen: engine.Never, Note: inherited},
+		{Path: "nodeGroups", Effect: clusterkit.Shrinks, Seen: engine.Custom, Note: "by name, each as a NodeGroup; one that is left out stays"},
+		{Path: "ignoreFailedNodeTasks", Seen: engine.NotState, Note: "an option of the create, and of each attach and detach"},
 	}
 }
 
 func namesVPC(want, _ *Cluster) bool { return strings.HasPrefix(want.Networks.VPDInfo.VPDID, "vpc-") }
 
-func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
-	have := live.wire.info().Spec
-	diff := clusterFields().Diff(want, &have,
-		apply.Call[Cluster]{Name: changeResourceGroup, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
-			return apply.Receipt{}, c.putResourceGroup(ctx, run, patch.ResourceGroupID)
+func (c *Client) diffCluster(s engine.Scope, want *Cluster, live liveCluster) (engine.Diff, error) {
+	have, marked := live.wire.info().Spec, *want
+	marked.Tags = pools.KeepMarks(want.Tags, have.Tags)
+	diff := clusterFields().Diff(&marked, &have,
+		engine.Call[Cluster]{Name: changeResourceGroup, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
+			return engine.Receipt{}, c.putResourceGroup(ctx, live.wire, patch.ResourceGroupID)
 		}},
-		apply.Call[Cluster]{Name: tagResources, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
-			return apply.Receipt{}, c.putTags(ctx, live.wire.ClusterID, patch.Tags, have.Tags)
+		engine.Call[Cluster]{Name: tagResources, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
+			return engine.Receipt{}, c.putTags(ctx, s.ID, patch.Tags, have.Tags)
 		}},
 	)
-	groups, err := c.diffInlineGroups(ctx, run, want, live)
-	return slices.Concat(diff, diffComponents(want.Components, have.Components), groups), err
+	diff = append(diff, diffComponents(want.Components, have.Components)...)
+	for i := range want.NodeGroups {
+		g := &want.NodeGroups[i]
+		if group, exists := live.groups[g.NodeGroupName]; exists {
+			diff = append(diff, c.diffSettings(g, group).Nest(g.inlinePath())...)
+		} else {
+			diff = append(diff, c.inlineCreation(s.ID, g)...)
+		}
+	}
+	return append(diff, c.diffMembership(inlineMembership(want, live))...), nil
 }
 
 // diffComponents keeps the settings out of the plan, as they may hold a password.
-func diffComponents(want, have []Component) (diff apply.Diff) {
+func diffComponents(want, have []Component) (diff engine.Diff) {
 	types := func(list []Component) []string {
 		return shape.Map(list, func(c Component) string { return string(c.ComponentType) })
 	}
 	if want != nil && !shape.SameSet(types(want), types(have)) {
-		diff = apply.Irreplaceable("components", strings.Join(types(have), ", "), strings.Join(types(want), ", "))
+		diff = engine.NeedsReplacement("components", strings.Join(types(have), ", "), strings.Join(types(want), ", "))
 	}
 	for i, c := range want {
 		if c.ComponentConfig != nil {
-			diff = append(diff, apply.Unchecked(fmt.Sprintf("components[%d].componentConfig", i), clusterkit.Secret{}.String(), replaces)...)
+			diff = append(diff, engine.Unchecked(fmt.Sprintf("components[%d].componentConfig", i), clusterkit.Secret{}.String(), replaces)...)
 		}
 	}
 	return diff
 }
 
-func (c *Client) diffInlineGroups(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (diff apply.Diff, err error) {
-	var regroupings []regrouping
-	all, created := want.nodes(), run.Tried(apply.CreateStep)
+// inlineMembership compares the members of the inline groups that exist.
+func inlineMembership(want *Cluster, live liveCluster) membership {
+	var groups []regrouping
 	for i := range want.NodeGroups {
 		g := &want.NodeGroups[i]
-		prefix := "nodeGroups[" + g.NodeGroupName + "]"
-		have := live.groups[g.NodeGroupName]
-		if have == nil {
-			creation, err := c.inlineCreation(run, prefix, i, g)
-			if err != nil {
-				return nil, err
-			}
-			diff = append(diff, creation...)
-			continue
+		if have, exists := live.groups[g.NodeGroupName]; exists {
+			groups = append(groups, newRegrouping(g.inlinePath(), g, have, want))
 		}
-		diff = append(diff, c.diffSettings(g, have).Nest(prefix)...)
-		r := newRegrouping(prefix, g, have)
-		r.carried, r.attach.among = created && g.fitsCreate(), all
-		want.lendOptions(g, &r.attach.options)
-		regroupings = append(regroupings, r)
 	}
-	membership, err := c.diffMembership(ctx, run, regroupings...)
-	return append(diff, membership...), err
+	return newMembership(live.wire.ClusterID, groups...)
 }
 
-// inlineCreation is the diff of the inline group at index, which does not exist.
-func (c *Client) inlineCreation(run *apply.Run, prefix string, index int, g *NodeGroup) (apply.Diff, error) {
-	change := clusterkit.Change{Field: prefix, To: fmt.Sprintf("a new group with %d nodes", len(g.Nodes)), Effect: inPlace}
-	if run.Tried(apply.CreateStep) { // the create had it, so it is only yet to show
-		return apply.Changed(change, apply.Step{Name: apply.CreateStep}), nil
-	}
-	err := c.engine.Enforce(check.Spec(g, check.Create, func(g *NodeGroup, v check.V) {
-		v = v.Index("nodeGroups", index)
-		g.checkTemplate(v)
-		g.checkLogin(v)
-	}))
-	return apply.Changed(change, apply.Step{Name: apply.NestedStep(prefix, createGroup), Send: func(ctx context.Context) (apply.Receipt, error) {
-		_, err := c.postGroup(ctx, run, g, nil) // its nodes may be yet to leave another group
-		return apply.Receipt{}, err
-	}}), err
-}
+func (g *NodeGroup) inlinePath() string { return "nodeGroups[" + g.NodeGroupName + "]" }
 
-// lendOptions gives an inline group the cluster's options where it sets none,
-// so that a node which joins later is set up as those of the create were.
-func (c *Cluster) lendOptions(g *NodeGroup, o *AttachNodesOptions) {
-	networks := shape.Value(c.Networks)
-	if o.IpAllocationPolicies == nil {
-		o.IpAllocationPolicies = networks.IpAllocationPolicies
-	}
-	if o.VPDSubnets == nil {
-		o.VPDSubnets = shape.Value(networks.VPDInfo).VPDSubnets
-	}
-	o.VSwitchZoneID = cmp.Or(o.VSwitchZoneID, networks.VSwitchZoneID)
-	o.IgnoreFailedNodeTasks = shape.Value(cmp.Or(g.IgnoreFailedNodeTasks, c.IgnoreFailedNodeTasks))
+// inlineCreation is the diff of an inline group that does not exist. Its nodes
+// follow once it does, as they may be yet to leave another group.
+func (c *Client) inlineCreation(clusterID string, g *NodeGroup) engine.Diff {
+	change := clusterkit.Change{Field: g.inlinePath(), To: fmt.Sprintf("a new group with %d nodes", len(g.Nodes)), Effect: inPlace}
+	return engine.Changed(change, engine.Write{
+		Name: createGroup + " of " + g.inlinePath(), Step: "create the group " + g.NodeGroupName, CoveredBy: engine.CreateWrite, More: len(g.Nodes) > 0,
+		Send: func(ctx context.Context) (engine.Receipt, error) {
+			_, err := c.postGroup(ctx, clusterID, g)
+			return engine.Receipt{}, err
+		},
+	})
 }

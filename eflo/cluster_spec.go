@@ -90,8 +90,7 @@ func (c *Cluster) check(v check.V) {
 		c.NodeGroups[i].checkInline(v.Index("nodeGroups", i))
 	}
 	check.Unique(v.Hard(), "nodeGroups", "nodeGroupName", c.NodeGroups, func(g NodeGroup) string { return g.NodeGroupName })
-	c.checkAcrossGroups(v.Hard(), "nodeId", Node.id)
-	c.checkAcrossGroups(v, "hostname", Node.hostname)
+	checkAcrossGroups(v, "nodeGroups", c.NodeGroups)
 }
 
 func (c Component) check(v check.V) {
@@ -115,17 +114,22 @@ func (g *NodeGroup) checkInline(v check.V) {
 	g.checkSettings(v)
 }
 
-func (c *Cluster) checkAcrossGroups(v check.V, field string, key func(Node) string) {
-	first := map[string][2]int{}
-	for i, g := range c.NodeGroups {
-		for j, n := range g.Nodes {
-			if at, seen := first[key(n)]; seen {
-				v.Index("nodeGroups", i).Index("nodes", j).Addf(field, "is %.80q, as in nodeGroups[%d].nodes[%d]; must be unique", key(n), at[0], at[1])
-			} else if key(n) != "" {
-				first[key(n)] = [2]int{i, j}
+// checkAcrossGroups refuses a node or a hostname that the groups at list have twice.
+func checkAcrossGroups(v check.V, list string, groups []NodeGroup) {
+	unique := func(v check.V, field string, key func(Node) string) {
+		first := map[string][2]int{}
+		for i, g := range groups {
+			for j, n := range g.Nodes {
+				if at, seen := first[key(n)]; seen {
+					v.Index(list, i).Index("nodes", j).Addf(field, "is %.80q, as in %s[%d].nodes[%d]; must be unique", key(n), list, at[0], at[1])
+				} else if key(n) != "" {
+					first[key(n)] = [2]int{i, j}
+				}
 			}
 		}
 	}
+	unique(v.Hard(), "nodeId", Node.id)
+	unique(v, "hostname", Node.hostname)
 }
 
 // nodes returns the nodes of all the inline groups.

@@ -34,6 +34,7 @@ func tagCall(action, clusterID, key string, value any) alibaba.RPC {
 }
 
 func (c *Client) readTags(ctx context.Context, clusterID string) ([]alibaba.Tag, error) {
+	ctx = transport.About(ctx, clusterID, clusterID)
 	tags, err := transport.ByToken(func(t wireTag) string { return t.TagKey }, func(token string) ([]wireTag, string, error) {
 		var p tagPage
 		err := c.api.RPC(ctx, tagCall("ListTagResources", clusterID, "NextToken", token), &p)

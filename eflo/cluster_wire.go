@@ -7,11 +7,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -58,6 +60,7 @@ func (w wireCluster) info() ClusterInfo {
 	info := ClusterInfo{
 		ID: w.ClusterID, State: w.OperatingState, NodeCount: w.NodeCount, NodeGroupCount: w.NodeGroupCount, TaskID: w.TaskID,
 		CreatedAt: alibaba.Time(w.CreateTime), UpdatedAt: alibaba.Time(w.UpdateTime), ComponentIDs: map[ComponentType]string{},
+		Owner: alibaba.UserTags(w.Tags)[topology.OwnerKey],
 		Spec: Cluster{
 			ClusterName: w.ClusterName, ClusterDescription: w.ClusterDescription, ClusterType: w.ClusterType,
 			HPNZone: w.HPNZone, ResourceGroupID: w.ResourceGroupID, Tags: alibaba.UserTags(w.Tags),
@@ -78,9 +81,9 @@ func (w wireCluster) info() ClusterInfo {
 // readCluster takes a success without a ClusterId as "not found" too, as Alibaba's Terraform provider does.
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
 	var w wireCluster
-	err := c.read(ctx, "DescribeCluster", alibaba.Params{"ClusterId": id}, &w)
+	err := c.read(transport.About(ctx, id, id), "DescribeCluster", alibaba.Params{"ClusterId": id}, &w)
 	if err == nil && w.ClusterID == "" {
-		err = apply.NotFound(apply.ClusterKind, id)
+		err = engine.NotFound(engine.ClusterKind, id)
 	}
 	return &w, err
 }
@@ -98,7 +101,7 @@ func (c *Client) findClusterID(ctx context.Context, name string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	w, err := apply.Named(apply.ClusterKind, name, all, func(w wireCluster) (string, string) { return w.ClusterID, w.ClusterName })
+	w, err := engine.Named(engine.ClusterKind, name, all, func(w wireCluster) (string, string) { return w.ClusterID, w.ClusterName })
 	return w.ClusterID, err
 }
 
@@ -133,18 +136,17 @@ type createClusterReply struct{ ClusterID, TaskID string }
 
 func (r *createClusterReply) Whole() error { return lacking("ClusterId", r.ClusterID) }
 
-func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster) (apply.Receipt, error) {
+func (c *Client) postCluster(ctx context.Context, _ engine.Scope, want *Cluster, _ string) (engine.Receipt, error) {
 	all := want.nodes()
 	for _, g := range want.NodeGroups {
-		if err := c.requireFree(ctx, run, g.destination(), shape.Map(g.Nodes, Node.id)); err != nil {
-			return apply.Receipt{}, err
+		if err := c.requireFree(ctx, "", g.newcomers()); err != nil {
+			return engine.Receipt{}, err
 		}
 	}
-	var secrets []string
 	var carried []Node
 	groups := shape.Map(want.NodeGroups, func(g NodeGroup) wireNewGroup {
 		w := g.wire()
-		if w.ZoneID, secrets = g.zone(), append(secrets, g.secrets()...); g.fitsCreate() {
+		if w.ZoneID = g.zone(); g.fitsCreate() {
 			w.Nodes, carried = shape.Map(g.Nodes, Node.wire), append(carried, g.Nodes...)
 		}
 		return w
@@ -155,7 +157,7 @@ func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster)
 	policies := wirePolicies(shape.Value(want.Networks).IpAllocationPolicies, all, carried)
 	var reply createClusterReply
 	err := c.api.RPC(ctx, alibaba.RPC{
-		Action: createCluster, Kind: transport.Once, Secrets: secrets,
+		Action: createCluster, Kind: transport.Once, Secrets: want.secrets(),
 		Query: alibaba.Params{"Tag": alibaba.TagList(want.Tags)},
 		Form: alibaba.Params{
 			"ClusterName": want.ClusterName, "ClusterDescription": want.ClusterDescription, "ClusterType": string(want.ClusterType),
@@ -164,15 +166,16 @@ func (c *Client) postCluster(ctx context.Context, run *apply.Run, want *Cluster)
 			"Networks": alibaba.JSON{Value: want.Networks.wire(policies)}, ignoreFailed: want.IgnoreFailedNodeTasks,
 		},
 	}, &reply)
-	return apply.Receipt{ID: reply.ClusterID, Task: reply.TaskID, State: apply.State{Desired: len(all)}}, err
+	return engine.Receipt{ID: reply.ClusterID, Task: reply.TaskID, State: engine.State{Desired: len(all)}}, err
 }
 
-func (c *Client) putResourceGroup(ctx context.Context, run *apply.Run, groupID string) error {
+func (c *Client) putResourceGroup(ctx context.Context, w *wireCluster, groupID string) error {
+	const newFor = 10 * time.Minute
 	err := c.repeatable(ctx, alibaba.RPC{Action: changeResourceGroup, Query: alibaba.Params{
-		"ResourceType": clusterResource, "ResourceId": run.ClusterID(), "ResourceRegionId": c.api.Region(), "ResourceGroupId": groupID,
+		"ResourceType": clusterResource, "ResourceId": w.ClusterID, "ResourceRegionId": c.api.Region(), "ResourceGroupId": groupID,
 	}})
-	if errors.Is(err, clusterkit.ErrNotFound) && !run.Overdue(apply.Patience) {
-		return apply.Busy("cluster %s is not visible to Resource Management yet", run.ClusterID())
+	if errors.Is(err, clusterkit.ErrNotFound) && time.Since(alibaba.Time(w.CreateTime)).Abs() < newFor {
+		return engine.Busy("cluster %s is not visible to Resource Management yet", w.ClusterID)
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -82,7 +82,7 @@ func (c *Client) RunCommand(ctx context.Context, clusterID string, nodeIDs []str
 	if err != nil {
 		return nil, err
 	}
-	return c.runCommand().Start(ctx, c.engine, clusterID, "", commandArgs{IDs: nodeIDs, Command: command})
+	return c.verbs.run.Start(ctx, clusterID, "", commandArgs{IDs: nodeIDs, Command: command})
 }
 
 // CommandResults returns each node's result of an invocation, as it stands now.
@@ -140,7 +140,7 @@ func (c *Client) readResults(ctx context.Context, id string, withOutput bool) ([
 			return shape.Map(invocation.InvokeNodes.InvokeNode, wireResult.result), nil
 		}
 	}
-	return nil, apply.NotFound("invocation", id)
+	return nil, engine.NotFound("invocation", id)
 }
 
 type commandArgs struct {
@@ -164,44 +164,40 @@ func (c *Client) postCommand(ctx context.Context, a commandArgs) (id string, err
 	return reply.InvokeID, err
 }
 
-func (c *Client) runCommand() apply.Verb[commandArgs] {
-	return apply.Verb[commandArgs]{Kind: commandKind, Name: "run", NeedsCaller: true, Job: func(t apply.Target, a commandArgs) (apply.Job, error) {
-		job := apply.Job{Look: func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
-			if run.Target().ID != "" {
-				return c.lookAtCommand(ctx, run, a.IDs)
-			}
-			return apply.State{Settled: true, Desired: len(a.IDs)}, &apply.Step{Name: runCommand, Send: func(ctx context.Context) (apply.Receipt, error) {
-				// The call takes no cluster, and would reach any node of the account.
-				list, err := c.readNodes(ctx, t.Cluster, ListNodesOptions{})
-				members := byID(list)
-				for _, id := range a.IDs {
-					if err = cmp.Or(err, admitMember(id, members[id])); err != nil {
-						return apply.Receipt{}, err
-					}
-				}
-				id, err := c.postCommand(ctx, a)
-				return apply.Receipt{ID: id}, err
-			}}, nil
-		}}
-		return job, check.Args(func(v check.V) {
-			v.NeedID("clusterID", t.Cluster)
-			v.NeedIDs("nodeIDs", a.IDs)
-		})
+func (c *Client) commandJob(t engine.Target, a commandArgs) (engine.Job, error) {
+	write := engine.Write{Name: runCommand, Step: "run the command", Traceless: true, Send: func(ctx context.Context) (engine.Receipt, error) {
+		id, err := c.postCommand(ctx, a)
+		return engine.Receipt{ID: id}, err
 	}}
+	job := engine.Job{Observe: func(_ context.Context, s engine.Scope) (engine.Observation, error) {
+		return engine.Observation{
+			State: engine.State{Idle: true, Desired: len(a.IDs)}, Writes: []engine.Write{write},
+			Confirm: func(ctx context.Context) error { // the call takes no cluster, and would reach any node of the account
+				members, err := c.readNodes(ctx, t.Cluster, ListNodesOptions{})
+				return cmp.Or(err, requireMembers(a.IDs, byID(members)))
+			},
+			Verify: func(ctx context.Context) (engine.State, error) { return c.verifyCommand(ctx, s.ID, a.IDs) },
+		}, nil
+	}}
+	return job, check.Args(func(v check.V) {
+		v.NeedID("clusterID", t.Cluster)
+		v.NeedIDs("nodeIDs", a.IDs)
+	})
 }
 
-func (c *Client) lookAtCommand(ctx context.Context, run *apply.Run, ids []string) (apply.State, *apply.Step, error) {
-	list, err := c.readResults(ctx, run.Target().ID, false)
+func (c *Client) verifyCommand(ctx context.Context, invocationID string, ids []string) (engine.State, error) {
+	list, err := c.readResults(ctx, invocationID, false)
 	if err != nil && !errors.Is(err, clusterkit.ErrNotFound) {
-		return apply.State{}, nil, err
+		return engine.State{}, err
 	}
 	results := shape.Index(list, func(r CommandResult) string { return r.NodeID })
-	state := apply.State{Word: CommandRunning, Desired: len(ids)}
+	state := engine.State{Word: CommandRunning, Desired: len(ids)}
 	var failures []clusterkit.NodeFailure
 	for _, id := range ids {
 		switch r, listed := results[id]; {
 		case !listed:
-			return awaitOrFail(run, state, &clusterkit.OperationError{Message: "the command's result does not show", Nodes: []clusterkit.NodeFailure{{ID: id}}})
+			state.Grace = engine.Grace{Reason: "unlisted", Lags: 1}
+			return state, &clusterkit.OperationError{Message: "the command's result does not show", Nodes: []clusterkit.NodeFailure{{ID: id}}}
 		case r.ExitCode == 0:
 			state.Ready++
 		case r.ExitCode > 0:
@@ -211,12 +207,12 @@ func (c *Client) lookAtCommand(ctx context.Context, run *apply.Run, ids []string
 		}
 	}
 	if state.Ready+len(failures) < len(ids) {
-		return state, nil, nil
+		return state, nil
 	}
 	if len(failures) > 0 {
 		state.Word = CommandFailed
-		return state, nil, &clusterkit.OperationError{Message: fmt.Sprintf("the command failed on %d of %d nodes", len(failures), len(ids)), Nodes: failures}
+		return state, &clusterkit.OperationError{Message: fmt.Sprintf("the command failed on %d of %d nodes", len(failures), len(ids)), Nodes: failures}
 	}
-	state.Settled, state.Word = true, CommandSuccess
-	return state, nil, nil
+	state.Idle, state.Word = true, CommandSuccess
+	return state, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/eflo"
 	"github.com/clusterkit/clusterkit/eflo/eflotest"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 	"github.com/clusterkit/clusterkit/internal/testkit/contract"
 )
@@ -89,6 +90,8 @@ func service() conformance.Service[server, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported: true, ReadsPerPool: 1,
+		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := eflo.Cluster{ClusterName: name}
@@ -98,7 +101,7 @@ func commonCalls() conformance.Calls[client] {
 		RenamePool: func(ctx context.Context, c client, clusterID, poolID, name string) (operation, error) {
 			return c.UpdateNodeGroup(ctx, clusterID, poolID, eflo.NodeGroup{NodeGroupName: name}, clusterkit.ApplyOptions{})
 		},
-		Nodes: conformance.NodeStates{Ready: "Using", Failed: "Stopped", Stuck: "Replacing"},
+		Nodes: conformance.NodeStates{Ready: "Using", Stuck: "Operating"}, // a faulty node stays a member, and fails no wait
 	}
 }
 
@@ -107,6 +110,19 @@ func commonPool(p conformance.Pool) eflo.NodeGroup {
 	spec.ClusterID, spec.KeyPairName, spec.UserData, spec.Nodes = p.ClusterID, "ops", p.Script, []eflo.Node{}
 	for i := range p.Size {
 		spec.Nodes = append(spec.Nodes, nodes(fmt.Sprint("e01-", p.Name, "-", i))...)
+	}
+	return spec
+}
+
+func commonTopology(t conformance.Topology) eflo.Topology {
+	spec := eflo.Topology{ClusterID: t.ClusterID, Pools: shape.Map(t.Pools, commonPool), Prune: t.Prune, Owner: t.Owner}
+	if t.Name != "" {
+		spec.Cluster = &eflo.Cluster{ClusterName: t.Name}
+		for _, g := range spec.Pools { // a machine is in one cluster only
+			for i := range g.Nodes {
+				g.Nodes[i].NodeID += "-" + t.Name
+			}
+		}
 	}
 	return spec
 }

@@ -95,6 +95,12 @@ func (in *SystemDisk) DeepCopyInto(out *SystemDisk) { *out = shape.Clone(*in) }
 func (in *SystemDisk) DeepCopy() *SystemDisk { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *Topology) DeepCopyInto(out *Topology) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *Topology) DeepCopy() *Topology { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *VPDInfo) DeepCopyInto(out *VPDInfo) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.

@@ -50,9 +50,3 @@ func mayBeAbsent(err error) bool {
 		(refusal.Code != "" || refusal.StatusCode == http.StatusBadRequest)
 	return unexplained || errors.Is(err, clusterkit.ErrNotFound)
 }
-
-// unreadable reports a read that was refused, so that asking again is of no use.
-func unreadable(err error) bool {
-	_, refused := errors.AsType[*clusterkit.APIError](err)
-	return refused && !errors.Is(err, clusterkit.ErrUnavailable) && !errors.Is(err, clusterkit.ErrThrottled)
-}

@@ -7,5 +7,5 @@ import (
 )
 
 func TestFieldTables(t *testing.T) {
-	fielddoc.Check(t, "../docs/eflo.md", fielddoc.OldTable(t, "NodeGroup", groupFields()), fielddoc.OldTable(t, "Cluster", clusterFields()))
+	fielddoc.Check(t, "../docs/eflo.md", fielddoc.Table(t, "NodeGroup", groupFields()), fielddoc.Table(t, "Cluster", clusterFields()))
 }

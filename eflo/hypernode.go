@@ -3,13 +3,15 @@ package eflo
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // HyperNodeInfo is a hyper node: machines that share a GPU interconnect, and
@@ -96,12 +98,12 @@ func (c *Client) AttachHyperNodes(ctx context.Context, clusterID, groupID string
 	if err != nil {
 		return nil, err
 	}
-	return c.attachHyperNodes().Start(ctx, c.engine, clusterID, groupID, args)
+	return c.verbs.attachHyperNodes.Start(ctx, clusterID, groupID, args)
 }
 
 // RemoveHyperNodes is [Client.RemoveNodes] for hyper nodes.
 func (c *Client) RemoveHyperNodes(ctx context.Context, clusterID, groupID string, hyperNodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	return c.removeHyperNodes().Start(ctx, c.engine, clusterID, groupID, nodeArgs{IDs: hyperNodeIDs})
+	return c.verbs.removeHyperNodes.Start(ctx, clusterID, groupID, nodeArgs{IDs: hyperNodeIDs})
 }
 
 // wireHyperNode has a node's fields, but for its ID and its expiry.
@@ -131,7 +133,7 @@ func (w wireNode) hyperNodeInfo() HyperNodeInfo {
 }
 
 func (c *Client) readHyperNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
-	list, err := readPages[wireHyperNode](ctx, c, "ListClusterHyperNodes", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": groupID}, nil)
+	list, err := readPages[wireHyperNode](transport.About(ctx, clusterID, groupID), c, "ListClusterHyperNodes", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": groupID}, nil)
 	return shape.Map(list, func(w wireHyperNode) wireNode {
 		w.ClusterID = clusterID
 		return w.node()
@@ -153,29 +155,32 @@ func (c *Client) readOutsideHyperNodes(ctx context.Context, ids []string) ([]wir
 	})
 }
 
-func (c *Client) watchHyperNodes(ctx context.Context, run *apply.Run) ([]wireNode, error) {
-	return c.readHyperNodes(ctx, run.ClusterID(), "")
+func (c *Client) attachHyperNodesJob(t engine.Target, a attachArgs) (engine.Job, error) {
+	return c.nodeJob(t, c.attaching(t, a, true))
 }
 
-func (c *Client) attachHyperNodes() apply.Verb[attachArgs] {
-	return apply.Verb[attachArgs]{Kind: groupKind, Name: "attachHyperNodes", NeedsCaller: true, Job: func(t apply.Target, a attachArgs) (apply.Job, error) {
-		work := c.attaching(t, a, true)
-		work.list, work.hyper = c.watchHyperNodes, true
-		return c.nodeJob(t, work)
-	}}
-}
-
-func (c *Client) removeHyperNodes() apply.Verb[nodeArgs] {
-	return apply.Verb[nodeArgs]{Kind: groupKind, Name: "removeHyperNodes", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
-		work := c.removal(t, a.IDs)
-		work.list, work.hyper = c.watchHyperNodes, true
-		work.absent = func(ctx context.Context, ids []string) error {
-			found, err := c.readOutsideHyperNodes(ctx, ids)
-			if err == nil && len(found) < len(ids) { // or a node's ID would pass for a hyper node that has left
+func (c *Client) removeHyperNodesJob(t engine.Target, a nodeArgs) (engine.Job, error) {
+	return c.nodeJob(t, nodeWork{
+		ids: a.IDs, hyper: true,
+		gap: func(_ string, n *wireNode) string {
+			if n == nil || n.NodeGroupID != t.ID {
+				return ""
+			}
+			return stillThere(*n).Message
+		},
+		admit: func(ctx context.Context, _ map[string]*wireNode) error {
+			found, err := c.readOutsideHyperNodes(ctx, a.IDs)
+			if err == nil && len(found) < len(a.IDs) { // or a node's ID would pass for a hyper node that has left
 				return check.Invalid("hyperNodeIDs", "holds an ID that is no hyper node of the account")
 			}
-			return refuseTaken(found, err)
-		}
-		return c.nodeJob(t, work)
-	}}
+			return cmp.Or(err, refuseOthers(t.ID, found))
+		},
+		writes: func(due []string, nodes map[string]*wireNode) []engine.Write {
+			going := pick(nodes, due)
+			w := c.detachWrite(t.Cluster, going, false)
+			// Those that go are often the broken ones, in whatever state.
+			w.Eager = !slices.ContainsFunc(going, func(n wireNode) bool { return n.leaving() })
+			return []engine.Write{w}
+		},
+	})
 }

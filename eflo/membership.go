@@ -1,16 +1,14 @@
 package eflo
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -18,9 +16,6 @@ const (
 	extendCluster = "ExtendCluster"
 	shrinkCluster = "ShrinkCluster"
 	ignoreFailed  = "IgnoreFailedNodeTasks"
-
-	// A task may wait to run for a while before its nodes show any sign of it.
-	taskPatience = 5 * time.Minute
 )
 
 // wireMember is a node or a hyper node in a request.
@@ -105,22 +100,12 @@ func (a attachment) request(clusterID string) alibaba.RPC {
 	return extension(clusterID, group, wirePolicies(a.options.IpAllocationPolicies, a.among, nodes), a.options, shape.Map(nodes, Node.password)...)
 }
 
-func (c *Client) attachStep(run *apply.Run, a attachment) *apply.Step {
-	read := c.readOutsiders
-	if a.hyper {
-		read = c.readOutsideHyperNodes
-	}
-	send := func(ctx context.Context) (apply.Receipt, error) {
-		if err := c.requireIdle(ctx, run, ""); err != nil {
-			return apply.Receipt{}, err
-		}
-		nodes, err := read(ctx, a.ids)
-		if err = cmp.Or(err, a.to.admit(run, nodes)); err != nil {
-			return apply.Receipt{}, err
-		}
-		return c.startTask(ctx, a.request(run.ClusterID()))
-	}
-	return &apply.Step{Name: extendCluster, Send: send, Shows: c.adoptTask(run, attachTask, a.ids, ""), Patience: taskPatience}
+func (c *Client) attachWrite(clusterID string, a attachment) engine.Write {
+	w := c.taskWrite(nodeTask{clusterID: clusterID, call: a.request(clusterID), step: "attach " + some(a.ids), ids: a.ids, taskType: attachTask})
+	w.Nodes = shape.Map(a.ids, func(id string) clusterkit.NodeFailure {
+		return clusterkit.NodeFailure{ID: id, Message: memberGap(nil, "")}
+	})
+	return guarded(w, func(ctx context.Context) error { return c.requireFree(ctx, clusterID, a) })
 }
 
 // departure names each tray's hyper node in its place, as Lingjun refuses a tray by itself.
@@ -137,81 +122,26 @@ func departure(groupID string, nodes []wireNode) wireRegrouping {
 	return group
 }
 
-// detachStep detaches nodes of any of the cluster's groups.
-func (c *Client) detachStep(run *apply.Run, nodes []wireNode, ignoreFailures bool) *apply.Step {
-	groups := byGroup(nodes)
-	list := shape.Map(slices.Sorted(maps.Keys(groups)), func(id string) wireRegrouping {
-		return departure(id, groups[id])
+// detachWrite detaches nodes of any of the cluster's groups.
+func (c *Client) detachWrite(clusterID string, nodes []wireNode, ignoreFailures bool) engine.Write {
+	groups, ids := byGroup(nodes), shape.Map(nodes, wireNode.key)
+	list := shape.Map(slices.Sorted(maps.Keys(groups)), func(id string) wireRegrouping { return departure(id, groups[id]) })
+	w := c.taskWrite(nodeTask{
+		clusterID: clusterID, step: "detach " + some(ids), ids: ids, latest: nodes[0].TaskID, taskType: detachTask,
+		call: alibaba.RPC{Action: shrinkCluster, Form: alibaba.Params{"ClusterId": clusterID, "NodeGroups": alibaba.JSONList(list), ignoreFailed: ignoreFailures}},
 	})
-	form := alibaba.Params{"ClusterId": run.ClusterID(), "NodeGroups": alibaba.JSONList(list), ignoreFailed: ignoreFailures}
-	return c.nodeStep(run, &nodes[0], shape.Map(nodes, wireNode.key), detachTask, alibaba.RPC{Action: shrinkCluster, Form: form})
+	w.Nodes = shape.Map(nodes, stillThere)
+	return w
 }
 
-// refuseTaken keeps a node of another cluster from passing for one that was detached.
-func refuseTaken(outsiders []wireNode, err error) error {
-	if at := slices.IndexFunc(outsiders, func(n wireNode) bool { return n.ClusterID != "" }); at >= 0 {
-		return takenError(&outsiders[at])
-	}
-	return err
+func stillThere(n wireNode) clusterkit.NodeFailure {
+	return clusterkit.NodeFailure{ID: n.NodeID, Message: "is still in the group, and " + n.describeState()}
 }
 
-func stillThere(n *wireNode) clusterkit.NodeFailure {
-	return clusterkit.NodeFailure{ID: n.NodeID, Message: "is still in the group, and " + n.OperatingState}
-}
-
-// joinTask keeps a wait that follows no task from ending before the cluster's
-// does, if that task is on these nodes: they may read as in use before it is over.
-func (c *Client) joinTask(ctx context.Context, run *apply.Run, state apply.State, nodes []wireNode) (apply.State, error) {
-	if !state.Settled || len(nodes) == 0 {
-		return state, nil
+// some names one node, and counts more.
+func some(ids []string) string {
+	if len(ids) == 1 {
+		return ids[0]
 	}
-	cluster, err := c.watchCluster(ctx, run)
-	if err == nil && !cluster.atRest() && slices.ContainsFunc(nodes, func(n wireNode) bool { return n.TaskID == cluster.TaskID }) {
-		state.Settled, state.Message = false, "the cluster is "+cluster.OperatingState
-	}
-	return state, err
-}
-
-// emptyThenDelete is the look of a delete. It detaches the nodes first, as it is
-// unconfirmed what becomes of them otherwise.
-func (c *Client) emptyThenDelete(ctx context.Context, run *apply.Run, patience time.Duration, call alibaba.RPC) (apply.State, *apply.Step, error) {
-	var nodes []wireNode
-	if !run.Accepted(call.Action) { // after that the list may be refused
-		var groupID string
-		if t := run.Target(); t.Kind == groupKind {
-			groupID = t.ID
-		}
-		var err error
-		if nodes, err = c.watchNodes(ctx, run, groupID); err != nil {
-			return apply.State{}, nil, err
-		}
-	}
-	state := apply.State{Word: first(nodes).OperatingState, Ready: len(nodes), Settled: true}
-	switch {
-	case slices.ContainsFunc(nodes, func(n wireNode) bool { return n.OperatingState == NodeCutting }):
-		return apply.State{Word: NodeCutting, Ready: len(nodes)}, nil, nil
-	case len(nodes) > 0 && run.Accepted(shrinkCluster):
-		return awaitOrFail(run, state, skipped(shrinkCluster, blameAll(run, nil, nodes)))
-	case len(nodes) > 0:
-		return state, c.detachStep(run, nodes, false), nil
-	}
-	return state, &apply.Step{Name: call.Action, Patience: patience, Send: func(ctx context.Context) (apply.Receipt, error) {
-		if err := c.requireIdle(ctx, run, ""); err != nil {
-			return apply.Receipt{}, err
-		}
-		err := c.repeatable(ctx, call)
-		// A second attempt may be refused because the first worked.
-		if mayBeAbsent(err) && errors.Is(c.confirmGone(ctx, run.Target()), clusterkit.ErrNotFound) {
-			err = nil
-		}
-		return apply.Receipt{}, err
-	}}, nil
-}
-
-// blameAll names the nodes that are left in the group or cluster being deleted.
-func blameAll(run *apply.Run, _ *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
-	if t := run.Target(); t.Kind == groupKind {
-		nodes = byGroup(nodes)[t.ID]
-	}
-	return shape.Map(nodes, func(n wireNode) clusterkit.NodeFailure { return stillThere(&n) })
+	return fmt.Sprint(len(ids), " nodes")
 }

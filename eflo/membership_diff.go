@@ -1,12 +1,13 @@
 package eflo
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -14,112 +15,135 @@ import (
 type regrouping struct {
 	prefix string // of an inline group
 	want   *NodeGroup
-	live   *liveGroup
+	live   liveGroup
 	attach attachment
 	extra  []wireNode
-	// carried says that the cluster's create had these nodes, so that they are not sent again.
-	carried bool
+	// joining are those of the nodes to attach that are on their way. They count
+	// as members only once they have arrived, as an attach can drop them.
+	joining []wireNode
 }
 
-func newRegrouping(prefix string, want *NodeGroup, live *liveGroup) regrouping {
+// newRegrouping lends the group the attach options of cluster, which may be nil.
+func newRegrouping(prefix string, want *NodeGroup, live liveGroup, cluster *Cluster) regrouping {
 	r := regrouping{prefix: prefix, want: want, live: live, attach: attachment{
-		to: live.wire.destination(), zoneID: want.ZoneID,
+		to: live.wire.destination(), zoneID: want.ZoneID, options: want.attachOptions(shape.Value(cluster)),
 		// Ensure cannot tell whether the group has the spec's password.
 		among: withPassword(want.Nodes, want.LoginPassword),
-		options: AttachNodesOptions{
-			UserData: want.UserData, IpAllocationPolicies: want.IpAllocationPolicies, VPDSubnets: want.VPDSubnets,
-			VSwitchZoneID: want.VSwitchZoneID, IgnoreFailedNodeTasks: shape.Value(want.IgnoreFailedNodeTasks),
-		},
 	}}
+	if cluster != nil { // its policies may name the nodes of other groups
+		r.attach.among = append(cluster.nodes(), r.attach.among...)
+	}
 	members := byID(live.nodes)
 	for _, n := range want.Nodes {
-		if members[n.NodeID] == nil {
+		member := members[n.NodeID]
+		if member == nil || member.inTransit() {
 			r.attach.ids = append(r.attach.ids, n.NodeID)
+		}
+		if member != nil && member.joining() {
+			r.joining = append(r.joining, *member)
 		}
 	}
 	for _, n := range live.nodes {
-		if live.unwanted(&n) && n.OperatingState != NodeCutting {
+		if live.unwanted(&n) && !n.leaving() {
 			r.extra = append(r.extra, n)
 		}
 	}
 	return r
 }
 
-func (r regrouping) stepName(call string) string {
-	if r.prefix == "" {
-		return call
+// attachOptions takes the cluster's where the group sets none, so that a node
+// which joins later is set up as those of the cluster's create were.
+func (g *NodeGroup) attachOptions(cluster Cluster) AttachNodesOptions {
+	networks := shape.Value(cluster.Networks)
+	o := AttachNodesOptions{
+		UserData: g.UserData, IpAllocationPolicies: g.IpAllocationPolicies, VPDSubnets: g.VPDSubnets,
+		VSwitchZoneID:         cmp.Or(g.VSwitchZoneID, networks.VSwitchZoneID),
+		IgnoreFailedNodeTasks: shape.Value(cmp.Or(g.IgnoreFailedNodeTasks, cluster.IgnoreFailedNodeTasks)),
 	}
-	return apply.NestedStep(r.prefix, call)
+	if o.IpAllocationPolicies == nil {
+		o.IpAllocationPolicies = networks.IpAllocationPolicies
+	}
+	if o.VPDSubnets == nil {
+		o.VPDSubnets = shape.Value(networks.VPDInfo).VPDSubnets
+	}
+	return o
 }
 
-func (r regrouping) change(from, to []string, effect clusterkit.Effect, step *apply.Step) apply.Diff {
-	step.Name = r.stepName(step.Name)
-	field := shape.Join(r.prefix, "nodes")
-	return apply.Changed(clusterkit.Change{Field: field, From: strings.Join(from, ", "), To: strings.Join(to, ", "), Effect: effect}, *step)
+func (r regrouping) change(from, to []string, effect clusterkit.Effect, w engine.Write) engine.Diff {
+	diff := engine.Changed(clusterkit.Change{Field: "nodes", From: strings.Join(from, ", "), To: strings.Join(to, ", "), Effect: effect}, w)
+	if r.prefix == "" {
+		return diff
+	}
+	return diff.Nest(r.prefix)
 }
 
-// leftOut returns the failure of a write that was accepted for nodes that still need it.
-func (r regrouping) leftOut(run *apply.Run) error {
-	missing := shape.Map(r.attach.ids, func(id string) clusterkit.NodeFailure {
-		return clusterkit.NodeFailure{ID: id, Message: memberGap(nil, "")}
-	})
-	switch {
-	case len(missing) > 0 && r.carried:
-		return skipped(createCluster, missing)
-	case len(missing) > 0 && run.Accepted(r.stepName(extendCluster)):
-		return skipped(extendCluster, missing)
-	case len(r.extra) > 0 && run.Accepted(r.stepName(shrinkCluster)):
-		return skipped(shrinkCluster, shape.Map(r.extra, func(n wireNode) clusterkit.NodeFailure { return stillThere(&n) }))
+// membership is how the members of some groups of one cluster differ from their specs.
+type membership struct {
+	clusterID string
+	groups    []regrouping
+	going     map[string]*wireNode
+	// detachFirst says that a newcomer needs a machine or a hostname that goes.
+	detachFirst bool
+}
+
+func newMembership(clusterID string, groups ...regrouping) membership {
+	var extra []wireNode
+	var newcomers []Node
+	for _, r := range groups {
+		extra, newcomers = append(extra, r.extra...), append(newcomers, r.attach.nodes()...)
+	}
+	going, freedNames := byID(extra), setOf(shape.Map(extra, func(n wireNode) string { return n.Hostname }))
+	return membership{clusterID, groups, going, slices.ContainsFunc(newcomers, func(n Node) bool {
+		return going[n.NodeID] != nil || n.Hostname != "" && freedNames[n.Hostname]
+	})}
+}
+
+// diffMembership attaches before it detaches where it can, so that a node which
+// cannot join costs no capacity.
+func (c *Client) diffMembership(m membership) engine.Diff {
+	var attaches, detaches engine.Diff
+	for _, r := range m.groups {
+		if len(r.attach.ids) > 0 {
+			w := c.attachWrite(m.clusterID, r.attach)
+			if r.prefix != "" && r.want.fitsCreate() {
+				w.CoveredBy = engine.CreateWrite
+			}
+			if len(r.joining) == len(r.attach.ids) {
+				w.Join = func(context.Context) (*engine.Receipt, error) { return &engine.Receipt{Task: r.joining[0].TaskID}, nil }
+			}
+			attaches = append(attaches, r.change(nil, r.attach.ids, clusterkit.InPlace, w)...)
+		}
+		if len(r.extra) > 0 {
+			w := c.detachWrite(m.clusterID, r.extra, r.attach.options.IgnoreFailedNodeTasks)
+			if m.detachFirst {
+				w = guarded(w, func(ctx context.Context) error { return c.admitMembership(ctx, m) })
+			}
+			detaches = append(detaches, r.change(shape.Map(r.extra, wireNode.key), nil, clusterkit.Shrinks, w)...)
+		}
+	}
+	if m.detachFirst {
+		return append(detaches, attaches...)
+	}
+	return append(attaches, detaches...)
+}
+
+// admitMembership refuses an attach that is known to fail.
+func (c *Client) admitMembership(ctx context.Context, m membership) error {
+	for _, r := range m.groups {
+		err := c.checkNewcomers(ctx, r.attach, m.going, m.detachFirst)
+		if err == nil && r.want.KeyPairName == "" && len(r.joining) < len(r.attach.ids) {
+			err = c.checkGroupLogin(ctx, m.clusterID, r.live.id(), r.attach.nodes(), m.detachFirst)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// diffMembership attaches before it detaches, so that a node which cannot join
-// costs no capacity, unless a newcomer needs a machine or hostname that goes.
-func (c *Client) diffMembership(ctx context.Context, run *apply.Run, groups ...regrouping) (apply.Diff, error) {
-	var attaches, detaches apply.Diff
-	var extra []wireNode
-	var newcomers []Node
-	for _, r := range groups {
-		if err := r.leftOut(run); err != nil {
-			return nil, err
-		}
-		extra, newcomers = append(extra, r.extra...), append(newcomers, r.attach.nodes()...)
-	}
-	going, freedNames := byID(extra), setOf(shape.Map(extra, func(n wireNode) string { return n.Hostname }))
-	detachFirst := slices.ContainsFunc(newcomers, func(n Node) bool { return going[n.NodeID] != nil || n.Hostname != "" && freedNames[n.Hostname] })
-	for _, r := range groups {
-		if len(r.attach.ids) > 0 {
-			if err := c.checkAttach(ctx, run, r, going, detachFirst); err != nil {
-				return nil, err
-			}
-			attaches = append(attaches, r.change(nil, r.attach.ids, clusterkit.InPlace, c.attachStep(run, r.attach))...)
-		}
-		if len(r.extra) > 0 {
-			step := c.detachStep(run, r.extra, r.attach.options.IgnoreFailedNodeTasks)
-			detaches = append(detaches, r.change(shape.Map(r.extra, wireNode.key), nil, clusterkit.Shrinks, step)...)
-		}
-	}
-	if detachFirst {
-		return append(detaches, attaches...), nil
-	}
-	return append(attaches, detaches...), nil
-}
-
-// checkAttach comes before the first write, and before any detach that the attach must follow.
-func (c *Client) checkAttach(ctx context.Context, run *apply.Run, r regrouping, going map[string]*wireNode, detachFirst bool) error {
-	if run.Wrote() && !detachFirst {
-		return nil
-	}
-	if err := c.checkNewcomers(ctx, r, going, detachFirst); err != nil || r.want.KeyPairName != "" {
-		return err
-	}
-	return c.checkGroupLogin(ctx, run.ClusterID(), r.live.id(), r.attach.nodes(), detachFirst)
-}
-
 // diffMembers compares the nodes that are in the group already. Any change
 // would wipe one, which Ensure never does.
-func diffMembers(want []Node, nodes []wireNode) (diff apply.Diff) {
+func diffMembers(want []Node, nodes []wireNode) (diff engine.Diff) {
 	members := byID(nodes)
 	for _, n := range want {
 		have := members[n.NodeID]
@@ -131,9 +155,9 @@ func diffMembers(want []Node, nodes []wireNode) (diff apply.Diff) {
 				return
 			}
 			if field := "nodes[" + n.NodeID + "]." + name; from == "" {
-				diff = append(diff, apply.Unchecked(field, to, clusterkit.NeedsReplacement)...)
+				diff = append(diff, engine.Unchecked(field, to, clusterkit.NeedsReplacement)...)
 			} else {
-				diff = append(diff, apply.Irreplaceable(field, from, to)...)
+				diff = append(diff, engine.NeedsReplacement(field, from, to)...)
 			}
 		}
 		compare("hostname", have.Hostname, n.Hostname)
@@ -144,7 +168,7 @@ func diffMembers(want []Node, nodes []wireNode) (diff apply.Diff) {
 			compare("loginPassword", "", n.LoginPassword.String())
 		}
 		if len(n.DataDisks) > 0 {
-			compare("dataDisks", "", apply.Text(n.DataDisks))
+			compare("dataDisks", "", engine.Text(n.DataDisks))
 		}
 	}
 	return diff
@@ -164,7 +188,7 @@ func strays(task *wireTask, wanted []string, nodes []wireNode) (failures []clust
 	}
 	for _, n := range nodes {
 		if !kept[n.NodeID] && !n.isTray() {
-			failures = append(failures, stillThere(&n))
+			failures = append(failures, stillThere(n))
 		}
 	}
 	return slices.DeleteFunc(failures, func(f clusterkit.NodeFailure) bool { return len(inTask) > 0 && !inTask[f.ID] })

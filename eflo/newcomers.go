@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // destination is the group that nodes are to join. What is empty is not known.
 type destination struct{ groupID, machineType, zone string }
 
-func (g *NodeGroup) destination() destination { return destination{"", g.MachineType, g.zone()} }
-func (w wireGroup) destination() destination  { return destination{w.key(), w.MachineType, w.zone()} }
+func (w wireGroup) destination() destination { return destination{w.key(), w.MachineType, w.zone()} }
 
 // misfit says why Lingjun would not attach the node, whatever state it is in.
 func (d destination) misfit(n *wireNode) error {
@@ -37,7 +36,7 @@ func (d destination) refusal(n *wireNode) error {
 	switch {
 	case n.ClusterID != "":
 		return takenError(n)
-	case slices.Contains([]condition{suspended, awaitingApproval, inMaintenance}, n.condition()):
+	case n.outOfService():
 		return check.Invalid("nodes", "holds %s, which %s; must be %s", n.NodeID, n.describeState(), NodeUnused)
 	}
 	return d.misfit(n)
@@ -56,42 +55,50 @@ func trayError(n *wireNode, instead string) error {
 	return check.Invalid("nodes", "holds %s, which is part of the hyper node %s; use %s", n.NodeID, n.HyperNodeID, instead)
 }
 
-// requireFree is the last look before an attach.
-func (c *Client) requireFree(ctx context.Context, run *apply.Run, to destination, ids []string) error {
-	nodes, err := c.readOutsiders(ctx, ids)
-	if err != nil {
-		return err
+// requireFree is the last look before an attach. clusterID is empty for a cluster that is to be made.
+func (c *Client) requireFree(ctx context.Context, clusterID string, a attachment) error {
+	read := c.readOutsiders
+	if a.hyper {
+		read = c.readOutsideHyperNodes
 	}
-	return to.admit(run, nodes)
-}
-
-func (d destination) admit(run *apply.Run, nodes []wireNode) error {
+	nodes, err := read(ctx, a.ids)
 	for _, n := range nodes {
-		// The read may lag behind our own detach.
-		if d.inTransit(&n) || n.ClusterID != "" && run.Wrote() && !run.Overdue(apply.Patience) {
-			return apply.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
+		lags := a.to.inTransit(&n)
+		if !lags && !a.hyper && n.ClusterID != "" && n.ClusterID == clusterID { // it may lag behind our own detach
+			members, err := c.watchNodes(ctx, clusterID, n.NodeGroupID)
+			if lags = byID(members)[n.NodeID] == nil; err != nil {
+				return err
+			}
 		}
-		if err := d.refusal(&n); err != nil {
+		if lags {
+			return engine.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
+		}
+		if err := a.to.refusal(&n); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
+}
+
+// newcomers are the nodes of a group that is to be made.
+func (g *NodeGroup) newcomers() attachment {
+	return attachment{to: destination{"", g.MachineType, g.zone()}, ids: shape.Map(g.Nodes, Node.id)}
 }
 
 // checkNewcomers refuses an attach that is known to fail. going are the members
 // that are to be detached. If that happens first, a newcomer that is refused
 // costs a member, so whatever cannot be checked is an error too.
-func (c *Client) checkNewcomers(ctx context.Context, r regrouping, going map[string]*wireNode, detachFirst bool) error {
+func (c *Client) checkNewcomers(ctx context.Context, a attachment, going map[string]*wireNode, detachFirst bool) error {
 	var outsiders []string
-	for _, id := range r.attach.ids {
+	for _, id := range a.ids {
 		if going[id] == nil {
 			outsiders = append(outsiders, id)
-		} else if err := r.attach.to.misfit(going[id]); err != nil {
+		} else if err := a.to.misfit(going[id]); err != nil {
 			return err
 		}
 	}
 	nodes, err := c.readOutsiders(ctx, outsiders)
-	if unreadable(err) && !detachFirst {
+	if engine.Unreadable(err) && !detachFirst {
 		return nil
 	} else if err != nil {
 		return err
@@ -101,8 +108,8 @@ func (c *Client) checkNewcomers(ctx context.Context, r regrouping, going map[str
 		switch n := found[id]; {
 		case n == nil && detachFirst:
 			return check.Invalid("nodes", "holds %s, which is no node of the account", id)
-		case n != nil && !r.attach.to.inTransit(n):
-			if err := r.attach.to.refusal(n); err != nil {
+		case n != nil && !a.to.inTransit(n):
+			if err := a.to.refusal(n); err != nil {
 				return err
 			}
 		}
@@ -116,9 +123,9 @@ func (c *Client) checkGroupLogin(ctx context.Context, clusterID, groupID string,
 	if !slices.ContainsFunc(nodes, Node.lacksPassword) {
 		return nil
 	}
-	w, err := c.describeGroup(ctx, clusterID, groupID)
+	w, err := c.watchDetail(ctx, clusterID, groupID)
 	switch {
-	case !strict && (unreadable(err) || errors.Is(err, clusterkit.ErrNotFound)):
+	case !strict && (engine.Unreadable(err) || errors.Is(err, clusterkit.ErrNotFound)):
 		return nil
 	case err == nil && w.LoginType == "" && w.KeyPairName == "":
 		return check.Invalid("loginPassword", "is required for each new node, as group %s has no password or key pair", groupID)

@@ -9,9 +9,10 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
@@ -90,6 +91,8 @@ type wireNode struct {
 	Networks []NodeNetwork
 	Disks    []NodeDisk
 	Tags     []alibaba.Tag
+
+	stuck bool // its attach or detach has failed, and its state does not say so
 }
 
 func (w wireNode) key() string   { return w.NodeID }
@@ -181,22 +184,22 @@ func (c *Client) readNode(ctx context.Context, id string) (*wireNode, error) {
 	var w wireNode
 	err := c.read(ctx, "DescribeNode", alibaba.Params{"NodeId": id}, &w)
 	if err == nil && w.NodeID == "" {
-		err = apply.NotFound(nodeKind, id)
+		err = engine.NotFound(nodeKind, id)
 	}
 	return &w, err
 }
 
 // readNodeOf is readNode for a node of the cluster, or with no clusterID of any.
 func (c *Client) readNodeOf(ctx context.Context, clusterID, nodeID string) (*wireNode, error) {
-	w, err := c.readNode(ctx, nodeID)
+	w, err := c.readNode(transport.About(ctx, clusterID, nodeID), nodeID)
 	if err == nil && clusterID != "" && w.ClusterID != clusterID {
-		err = apply.NotFound(nodeKind, nodeID+" in cluster "+clusterID)
+		err = engine.NotFound(nodeKind, nodeID+" in cluster "+clusterID)
 	}
 	return w, err
 }
 
 func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]wireNode, error) {
-	nodes, err := readPages[wireNode](ctx, c, "ListClusterNodes",
+	nodes, err := readPages[wireNode](transport.About(ctx, clusterID, o.NodeGroupID), c, "ListClusterNodes",
 		alibaba.Params{"ClusterId": clusterID, "NodeGroupId": o.NodeGroupID, "OperatingStates.1": o.State}, o.Tags)
 	for i := range nodes {
 		nodes[i].ClusterID = clusterID
@@ -205,20 +208,42 @@ func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOpt
 }
 
 // watchNodes reads a group's nodes for a wait, or with no groupID the cluster's.
-func (c *Client) watchNodes(ctx context.Context, run *apply.Run, groupID string) ([]wireNode, error) {
-	return wait.Source[[]wireNode]{
-		Topic: "nodes",
-		Own: func(ctx context.Context) ([]wireNode, error) {
-			return c.readNodes(ctx, run.ClusterID(), ListNodesOptions{NodeGroupID: groupID})
-		},
+func (c *Client) watchNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
+	read := func(ctx context.Context, groupID string) ([]wireNode, error) {
+		nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{NodeGroupID: groupID})
+		return nodes, cmp.Or(err, c.markStuck(ctx, nodes))
+	}
+	return wait.Lookup[[]wireNode]{
+		Topic: "nodes of " + clusterID,
+		One:   func(ctx context.Context) ([]wireNode, error) { return read(ctx, groupID) },
 		All: func(ctx context.Context) (map[string][]wireNode, error) {
-			all, err := c.readNodes(ctx, run.ClusterID(), ListNodesOptions{})
+			all, err := read(ctx, "")
 			groups := byGroup(all)
 			groups[""] = all
 			return groups, err
 		},
 		AbsentIsEmpty: true,
-	}.Read(ctx, run.Visit(), groupID)
+	}.Read(ctx, groupID)
+}
+
+// markStuck finds the nodes that a failed attach or detach has left halfway.
+func (c *Client) markStuck(ctx context.Context, nodes []wireNode) error {
+	failed := map[string]bool{}
+	for i := range nodes {
+		n := &nodes[i]
+		if !n.inTransit() {
+			continue
+		}
+		if _, known := failed[n.TaskID]; !known {
+			task, err := c.recallTask(ctx, n.TaskID)
+			if err = engine.UnlessUnreadable(err); err != nil {
+				return err
+			}
+			failed[n.TaskID] = task != nil && taskFailed(task.TaskState)
+		}
+		n.stuck = failed[n.TaskID]
+	}
+	return nil
 }
 
 func byGroup(nodes []wireNode) map[string][]wireNode {
@@ -238,7 +263,7 @@ func (c *Client) readOutsiders(ctx context.Context, ids []string) ([]wireNode, e
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	list, err := c.readFreeNodes(ctx, ListFreeNodesOptions{})
+	list, err := wait.Cached(ctx, "free nodes", func(ctx context.Context) ([]wireNode, error) { return c.readFreeNodes(ctx, ListFreeNodesOptions{}) })
 	if err != nil {
 		return nil, err
 	}

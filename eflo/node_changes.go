@@ -5,6 +5,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -37,7 +38,7 @@ func (c *Client) AttachNodes(ctx context.Context, clusterID, groupID string, nod
 	if err := c.engine.Enforce(check.Spec(&args, check.Create, (*attachArgs).check)); err != nil {
 		return nil, err
 	}
-	return c.attachNodes().Start(ctx, c.engine, clusterID, groupID, args)
+	return c.verbs.attach.Start(ctx, clusterID, groupID, args)
 }
 
 // RemoveNodes detaches the nodes from the group. They become free nodes, and
@@ -45,7 +46,7 @@ func (c *Client) AttachNodes(ctx context.Context, clusterID, groupID string, nod
 // may wipe their disks. A node that is already free is a success. The
 // operation works only while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, groupID string, nodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	return c.removeNodes().Start(ctx, c.engine, clusterID, groupID, nodeArgs{IDs: nodeIDs})
+	return c.groups.Remove(ctx, clusterID, groupID, pools.Removal{Nodes: nodeIDs})
 }
 
 // MoveNodesOptions are the options of MoveNodes.
@@ -58,7 +59,7 @@ type MoveNodesOptions struct {
 // reinstall them. The groups must agree in machine type, RAM role, mount flag
 // and kind of system disk. The operation works only while it is polled.
 func (c *Client) MoveNodes(ctx context.Context, clusterID, groupID string, nodeIDs []string, o MoveNodesOptions) (*clusterkit.Operation, error) {
-	return c.moveNodes().Start(ctx, c.engine, clusterID, groupID, nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
+	return c.verbs.move.Start(ctx, clusterID, groupID, nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
 }
 
 // RebootNodesOptions are the options of RebootNodes.
@@ -70,7 +71,7 @@ type RebootNodesOptions struct {
 // RebootNodes restarts nodes of the cluster, with no drain. Its ResourceID is
 // the first of them. The operation works only while it is polled.
 func (c *Client) RebootNodes(ctx context.Context, clusterID string, nodeIDs []string, o RebootNodesOptions) (*clusterkit.Operation, error) {
-	return c.rebootNodes().Start(ctx, c.engine, clusterID, first(nodeIDs), nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
+	return c.verbs.reboot.Start(ctx, clusterID, first(nodeIDs), nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
 }
 
 // StopNodesOptions are the options of StopNodes.
@@ -83,7 +84,7 @@ type StopNodesOptions struct {
 // call to start one. Its ResourceID is the first of them. The operation works
 // only while it is polled.
 func (c *Client) StopNodes(ctx context.Context, clusterID string, nodeIDs []string, o StopNodesOptions) (*clusterkit.Operation, error) {
-	return c.stopNodes().Start(ctx, c.engine, clusterID, first(nodeIDs), nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
+	return c.verbs.stop.Start(ctx, clusterID, first(nodeIDs), nodeArgs{IDs: nodeIDs, IgnoreFailed: o.IgnoreFailedNodeTasks})
 }
 
 // Reimage is a node to reinstall.
@@ -118,7 +119,7 @@ func (c *Client) ReimageNodes(ctx context.Context, clusterID string, nodes []Rei
 	if err := c.engine.Enforce(check.Spec(&args, check.Create, (*reimageArgs).check)); err != nil {
 		return nil, err
 	}
-	return c.reimageNodes().Start(ctx, c.engine, clusterID, first(args.IDs), args)
+	return c.verbs.reimage.Start(ctx, clusterID, first(args.IDs), args)
 }
 
 func first[T any](items []T) (item T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -32,7 +32,7 @@ type ApproveMaintenanceOptions struct{}
 // empty clusterID it takes any node of the account. The operation works only
 // while it is polled.
 func (c *Client) ApproveMaintenance(ctx context.Context, clusterID, nodeID string, m Maintenance, _ ApproveMaintenanceOptions) (*clusterkit.Operation, error) {
-	return c.approveMaintenance().Start(ctx, c.engine, clusterID, nodeID, approveArgs{m})
+	return c.verbs.approve.Start(ctx, clusterID, nodeID, approveArgs{m})
 }
 
 const approveOperation = "ApproveOperation"
@@ -41,50 +41,47 @@ type approveArgs struct {
 	Maintenance Maintenance `json:"maintenance"`
 }
 
-func (c *Client) approveMaintenance() apply.Verb[approveArgs] {
-	return apply.Verb[approveArgs]{Kind: nodeKind, Name: "approve", Job: func(t apply.Target, a approveArgs) (apply.Job, error) {
-		job := apply.Job{Look: func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
-			return c.lookAtMaintenance(ctx, run, a.Maintenance)
-		}}
-		return job, check.Args(func(v check.V) {
-			v.ID("clusterID", t.Cluster)
-			v.NeedID("nodeID", t.ID)
-			v.Required("maintenance", a.Maintenance != "")
-			check.OneOf(v, "maintenance", a.Maintenance, MaintenanceRepair, MaintenanceReboot, MaintenanceUpgrade) // Lingjun does not check it
-		})
+func (c *Client) approveJob(t engine.Target, a approveArgs) (engine.Job, error) {
+	job := engine.Job{Observe: func(ctx context.Context, _ engine.Scope) (engine.Observation, error) {
+		return c.observeMaintenance(ctx, t, a.Maintenance)
 	}}
+	return job, check.Args(func(v check.V) {
+		v.ID("clusterID", t.Cluster)
+		v.NeedID("nodeID", t.ID)
+		v.Required("maintenance", a.Maintenance != "")
+		check.OneOf(v, "maintenance", a.Maintenance, MaintenanceRepair, MaintenanceReboot, MaintenanceUpgrade) // Lingjun does not check it
+	})
 }
 
-func (c *Client) lookAtMaintenance(ctx context.Context, run *apply.Run, m Maintenance) (apply.State, *apply.Step, error) {
-	t := run.Target()
-	if run.Wrote() {
-		t.Cluster = "" // it may be detached during the work
-	}
-	n, err := c.readNodeOf(ctx, t.Cluster, t.ID)
+func (c *Client) observeMaintenance(ctx context.Context, t engine.Target, m Maintenance) (o engine.Observation, err error) {
+	n, err := c.readNode(ctx, t.ID) // it may be detached during the work
 	if err != nil {
-		return apply.State{}, nil, err
+		return o, err
 	}
-	state := apply.State{Word: n.OperatingState, Message: n.explanation(), Desired: 1}
-	switch n.condition() {
-	case suspended:
-		return state, nil, suspendedError(n)
-	case changing, inMaintenance:
-		return state, nil, nil
-	case awaitingApproval:
-	default:
-		state.Settled, state.Ready = true, 1
-		return state, nil, nil
+	pending := n.pendingMaintenance()
+	o.State = engine.State{Idle: true, Word: n.OperatingState, Message: n.explanation(), Desired: 1}
+	o.Admit = func(context.Context) error {
+		if t.Cluster != "" && n.ClusterID != t.Cluster {
+			return engine.NotFound(nodeKind, t.ID+" in cluster "+t.Cluster)
+		}
+		if pending != "" && pending != m {
+			return check.Invalid("maintenance", "is %s, but node %s waits for %s", m, t.ID, pending)
+		}
+		return nil
 	}
-	if pending := n.pendingMaintenance(); pending != m && !run.Wrote() {
-		return state, nil, check.Invalid("maintenance", "is %s, but node %s waits for %s", m, n.NodeID, pending)
-	} else if pending != m {
-		state.Paused = true
-		return state, nil, nil
+	if pending == m {
+		o.Writes = []engine.Write{{Name: approveOperation, Step: "approve " + string(m), ShowsWithin: taskShowsWithin, Send: func(ctx context.Context) (engine.Receipt, error) {
+			return engine.Receipt{}, c.postApproval(ctx, t.ID, m)
+		}}}
 	}
-	state.Settled = true
-	return state, &apply.Step{Name: approveOperation, Patience: taskPatience, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return apply.Receipt{}, c.postApproval(ctx, t.ID, m)
-	}}, nil
+	o.Verify = func(context.Context) (engine.State, error) {
+		state, err := stateOfDue([]string{t.ID}, map[string]*wireNode{t.ID: n})
+		if state.Desired = 1; n.condition() == ready {
+			state.Ready = 1
+		}
+		return state, err
+	}
+	return o, nil
 }
 
 type approvalReply struct{ RequestID, ErrorMessage string }

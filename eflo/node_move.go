@@ -3,42 +3,43 @@ package eflo
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 const maxMovedNodes = 500
 
-// moveNodes sends one request for each group that nodes come from, as Lingjun demands.
-func (c *Client) moveNodes() apply.Verb[nodeArgs] {
-	const call = "ChangeNodeGroup"
-	stepName := func(n *wireNode) string { return call + " from " + n.NodeGroupID }
-	return apply.Verb[nodeArgs]{Kind: groupKind, Name: "moveNodes", Job: func(t apply.Target, a nodeArgs) (apply.Job, error) {
-		return c.nodeJob(t, nodeWork{
-			call: call, ids: a.IDs, groupID: t.ID, stepName: stepName,
-			gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
-			vet: func(ctx context.Context, due []string, nodes map[string]*wireNode) error {
-				return c.checkMove(ctx, t.Cluster, t.ID, shape.Map(due, func(id string) wireNode { return *nodes[id] }))
-			},
-			step: func(run *apply.Run, due []string, nodes map[string]*wireNode) *apply.Step {
-				source := new(shape.Value(nodes[due[0]]))
-				due = slices.DeleteFunc(slices.Clone(due), func(id string) bool { return shape.Value(nodes[id]).NodeGroupID != source.NodeGroupID })
-				step := c.nodeStep(run, source, due, "", alibaba.RPC{
-					Action: call,
-					Query:  alibaba.Params{"TargetNodeGroupId": t.ID, ignoreFailed: a.IgnoreFailed},
-					Form:   alibaba.Params{"Nodes": alibaba.JSONList(due)},
-				})
-				if !run.Tried(call) { // the name in the tokens of the first release
-					step.Name = stepName(source)
-				}
-				return step
-			},
-		})
-	}}
+// moveJob sends one request for each group that nodes come from, as Lingjun demands.
+func (c *Client) moveJob(t engine.Target, a nodeArgs) (engine.Job, error) {
+	const action = "ChangeNodeGroup"
+	return c.nodeJob(t, nodeWork{
+		ids: a.IDs,
+		gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
+		admit: func(ctx context.Context, nodes map[string]*wireNode) error {
+			moving := slices.DeleteFunc(pick(nodes, a.IDs), func(n wireNode) bool { return n.NodeGroupID == t.ID })
+			if err := requireMembers(a.IDs, nodes); err != nil || len(moving) == 0 {
+				return err
+			}
+			return c.checkMove(ctx, t.Cluster, t.ID, moving)
+		},
+		writes: func(due []string, nodes map[string]*wireNode) (writes []engine.Write) {
+			sources := byGroup(pick(nodes, due))
+			delete(sources, t.ID) // they have moved, and are still changing
+			for _, sourceID := range slices.Sorted(maps.Keys(sources)) {
+				ids := shape.Map(sources[sourceID], wireNode.key)
+				call := alibaba.RPC{Action: action, Query: alibaba.Params{"TargetNodeGroupId": t.ID, ignoreFailed: a.IgnoreFailed}, Form: alibaba.Params{"Nodes": alibaba.JSONList(ids)}}
+				w := c.onNodes(nodeTask{clusterID: t.Cluster, call: call}, "move", ids, nodes)[0]
+				w.Name, w.CoveredBy = action+" from "+sourceID, action // the first release had one write for all
+				writes = append(writes, w)
+			}
+			return writes
+		},
+	})
 }
 
 // checkMove refuses what Lingjun would, so that the nodes of one group do not move without the others.
@@ -58,7 +59,7 @@ func (c *Client) checkMove(ctx context.Context, clusterID, targetID string, node
 		}
 		source, err := c.describeGroup(ctx, clusterID, sourceID)
 		switch err = cmp.Or(targetErr, err); {
-		case unreadable(err): // Lingjun decides
+		case engine.Unreadable(err): // Lingjun decides
 		case err != nil:
 			return err
 		case source.unlike(target) != "":

@@ -7,8 +7,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -20,36 +20,34 @@ type ReleaseNodeOptions struct{}
 // it first. A subscription is [errors.ErrUnsupported]. A node that is already
 // gone is a success. The operation works only while it is polled.
 func (c *Client) ReleaseNode(ctx context.Context, nodeID string, _ ReleaseNodeOptions) (*clusterkit.Operation, error) {
-	return c.releaseNode().Start(ctx, c.engine, "", nodeID, struct{}{})
+	return c.verbs.release.Start(ctx, "", nodeID, struct{}{})
 }
 
 const deleteNode = "DeleteNode"
 
-func (c *Client) releaseNode() apply.Verb[struct{}] {
-	return apply.Verb[struct{}]{Kind: nodeKind, Name: "release", Job: func(t apply.Target, _ struct{}) (apply.Job, error) {
-		return apply.Job{Look: func(ctx context.Context, _ *apply.Run) (apply.State, *apply.Step, error) {
-			// Only the list tells how the node is paid for, and it is gone only if both reads say so.
-			found, err := c.readOutsiders(ctx, []string{t.ID})
-			if err != nil || len(found) == 0 {
-				return apply.State{Settled: err == nil}, nil, err
-			}
-			n := &found[0]
-			state := apply.State{Word: n.OperatingState}
-			if n.OperatingState == NodeReleasing || n.OperatingState == "ReleaseLocking" {
-				return state, nil, nil
-			}
-			state.Settled = true
-			return state, apply.GoneIsDone(&apply.Step{Name: deleteNode, Patience: taskPatience, Send: func(ctx context.Context) (apply.Receipt, error) {
-				return apply.Receipt{}, c.api.RPC(ctx, alibaba.RPC{Action: deleteNode, Kind: transport.Once, Form: alibaba.Params{"NodeId": t.ID}}, &ack{})
-			}}), n.releasable()
-		}}, check.IDs("nodeID", t.ID)
-	}}
+func (c *Client) releaseJob(t engine.Target, _ struct{}) (engine.Job, error) {
+	release := engine.Deleting(engine.Write{Name: deleteNode, Step: "release the node", ShowsWithin: taskShowsWithin, Send: func(ctx context.Context) (engine.Receipt, error) {
+		return engine.Receipt{}, c.api.RPC(ctx, alibaba.RPC{Action: deleteNode, Kind: transport.Once, Form: alibaba.Params{"NodeId": t.ID}}, &ack{})
+	}})
+	return engine.Job{Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
+		// Only the list tells how the node is paid for, and it is gone only if both reads say so.
+		found, err := c.readOutsiders(ctx, []string{t.ID})
+		if o.Idle = err == nil; len(found) == 0 {
+			return o, err
+		}
+		n := &found[0]
+		o.Word, o.Idle = n.OperatingState, n.OperatingState != NodeReleasing && n.OperatingState != "ReleaseLocking"
+		if o.Idle {
+			o.Writes, o.Admit = []engine.Write{release}, func(context.Context) error { return n.releasable() }
+		}
+		return o, nil
+	}}, check.IDs("nodeID", t.ID)
 }
 
 func (w *wireNode) releasable() error {
 	switch {
 	case w.ClusterID != "":
-		return apply.NotAllowed("node %s is in cluster %s; detach it with RemoveNodes first", w.NodeID, w.ClusterID)
+		return engine.NotAllowed("node %s is in cluster %s; detach it with RemoveNodes first", w.NodeID, w.ClusterID)
 	case w.isTray():
 		return fmt.Errorf("%s: %w: node %s is part of the hyper node %s", service, errors.ErrUnsupported, w.NodeID, w.HyperNodeID)
 	case chargeType(w.CommodityCode) == ChargePrepay:

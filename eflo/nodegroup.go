@@ -48,14 +48,11 @@ func (c *Client) GetNodeGroup(ctx context.Context, clusterID, groupID string) (*
 // FindNodeGroup returns the group with exactly this name. None is
 // [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
 func (c *Client) FindNodeGroup(ctx context.Context, clusterID, name string) (*NodeGroupInfo, error) {
-	if err := check.IDs("clusterID", clusterID); err != nil {
-		return nil, err
-	}
-	w, err := c.readGroupNamed(ctx, clusterID, name)
+	live, err := c.groups.Find(ctx, clusterID, name)
 	if err != nil {
 		return nil, err
 	}
-	return c.GetNodeGroup(ctx, clusterID, w.key())
+	return c.GetNodeGroup(ctx, clusterID, live.id())
 }
 
 // ListNodeGroupsOptions are filters.
@@ -75,13 +72,13 @@ func (c *Client) ListNodeGroups(ctx context.Context, clusterID string, o ListNod
 
 // PlanNodeGroup says what EnsureNodeGroup would do. It only reads.
 func (c *Client) PlanNodeGroup(ctx context.Context, spec NodeGroup) (clusterkit.Plan, error) {
-	return c.groups(spec.Nodes).Plan(ctx, spec)
+	return c.groupsWith(spec.Nodes).Plan(ctx, spec)
 }
 
 // CreateNodeGroup makes a group and then attaches its nodes, or fails with
 // [clusterkit.ErrExists]. The operation works only while it is polled.
 func (c *Client) CreateNodeGroup(ctx context.Context, spec NodeGroup) (*clusterkit.Operation, error) {
-	return c.groups(spec.Nodes).Create(ctx, spec)
+	return c.groupsWith(spec.Nodes).Create(ctx, spec)
 }
 
 // UpdateNodeGroup changes the fields that spec sets, the name included. The
@@ -90,14 +87,14 @@ func (c *Client) UpdateNodeGroup(ctx context.Context, clusterID, groupID string,
 	if err := check.IDs("clusterID", clusterID, "groupID", groupID); err != nil {
 		return nil, err
 	}
-	return c.groups(spec.Nodes).Update(ctx, clusterID, groupID, spec, o)
+	return c.groupsWith(spec.Nodes).Update(ctx, clusterID, groupID, spec, o)
 }
 
 // EnsureNodeGroup creates the group or brings it into line with spec. It never
 // buys or reimages a node. The operation works only while it is polled; after
 // a crash, call it again.
 func (c *Client) EnsureNodeGroup(ctx context.Context, spec NodeGroup, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.groups(spec.Nodes).Ensure(ctx, spec, o)
+	return c.groupsWith(spec.Nodes).Ensure(ctx, spec, o)
 }
 
 // DeleteNodeGroupOptions are the options of DeleteNodeGroup. There are none yet.
@@ -107,5 +104,5 @@ type DeleteNodeGroupOptions struct{}
 // deletes it. A cluster's only group is [clusterkit.ErrNotAllowed], and one that
 // is already gone is a success. The operation works only while it is polled.
 func (c *Client) DeleteNodeGroup(ctx context.Context, clusterID, groupID string, _ DeleteNodeGroupOptions) (*clusterkit.Operation, error) {
-	return c.deleteGroup().Start(ctx, c.engine, clusterID, groupID, struct{}{})
+	return c.verbs.deleteGroup.Start(ctx, clusterID, groupID, struct{}{})
 }

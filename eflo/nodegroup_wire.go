@@ -10,7 +10,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -91,6 +91,7 @@ func (g *NodeGroup) secrets() []string {
 
 // readGroups lists the cluster's groups, or the one with the given ID.
 func (c *Client) readGroups(ctx context.Context, clusterID, id string) ([]wireGroup, error) {
+	ctx = transport.About(ctx, clusterID, id)
 	list := func() ([]wireGroup, error) {
 		return readPages[wireGroup](ctx, c, "ListNodeGroups", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": id}, nil)
 	}
@@ -119,26 +120,19 @@ func (c *Client) readGroupsOfCluster(ctx context.Context, clusterID string) ([]w
 func (c *Client) readGroup(ctx context.Context, clusterID, id string) (wireGroup, error) {
 	groups, err := c.readGroups(ctx, clusterID, id)
 	if err == nil && len(groups) == 0 {
-		err = apply.NotFound(groupKind, id)
+		err = engine.NotFound(groupKind, id)
 	}
 	return first(groups), err
 }
 
-func (c *Client) readGroupNamed(ctx context.Context, clusterID, name string) (wireGroup, error) {
-	groups, err := c.readGroupsOfCluster(ctx, clusterID)
-	if err != nil {
-		return wireGroup{}, err
-	}
-	return groupNamed(groups, name)
-}
-
 func groupNamed(groups []wireGroup, name string) (wireGroup, error) {
-	return apply.Named(groupKind, name, groups, func(w wireGroup) (string, string) { return w.key(), w.name() })
+	return engine.Named(groupKind, name, groups, func(w wireGroup) (string, string) { return w.key(), w.name() })
 }
 
 // describeGroup reads all of a group's settings. How that call tells of an
 // absent group is unconfirmed, so the list has the last word.
 func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wireGroup, err error) {
+	ctx = transport.About(ctx, clusterID, id)
 	describe := func() error { return c.read(ctx, "DescribeNodeGroup", alibaba.Params{"NodeGroupId": id}, &w) }
 	err = describe()
 	if err == nil && w.key() == "" || mayBeAbsent(err) {
@@ -146,11 +140,11 @@ func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wir
 			return w, listErr
 		}
 		if err = describe(); err == nil && w.key() == "" { // one of the reads lags
-			err = apply.NotFound(groupKind, id)
+			err = engine.NotFound(groupKind, id)
 		}
 	}
 	if w.ClusterID = cmp.Or(w.ClusterID, clusterID); err == nil && w.ClusterID != clusterID {
-		err = &apply.ElsewhereError{Kind: groupKind, ID: id, ClusterID: w.ClusterID}
+		err = &engine.ElsewhereError{Kind: groupKind, ID: id, ClusterID: w.ClusterID}
 	}
 	return w, err
 }
@@ -159,17 +153,14 @@ type createGroupReply struct{ NodeGroupID string }
 
 func (r *createGroupReply) Whole() error { return lacking("NodeGroupId", r.NodeGroupID) }
 
-// postGroup makes an empty group, unless the nodes that are to follow cannot be had.
-func (c *Client) postGroup(ctx context.Context, run *apply.Run, want *NodeGroup, nodeIDs []string) (id string, err error) {
-	cluster, err := c.readCluster(ctx, run.ClusterID())
+// postGroup makes an empty group.
+func (c *Client) postGroup(ctx context.Context, clusterID string, want *NodeGroup) (id string, err error) {
+	cluster, err := c.watchCluster(ctx, clusterID)
 	if err != nil {
 		return "", err
 	}
 	if strings.EqualFold(cluster.OperatingState, ClusterInitializing) {
-		return "", apply.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
-	}
-	if err := c.requireFree(ctx, run, want.destination(), nodeIDs); err != nil {
-		return "", err
+		return "", engine.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
 	}
 	group := want.wire()
 	group.AZ = want.zone()
@@ -185,19 +176,19 @@ type updateGroupReply struct{ RequestID, TaskID string }
 
 func (r *updateGroupReply) Whole() error { return lacking("RequestId", cmp.Or(r.TaskID, r.RequestID)) }
 
-func (c *Client) patchGroup(ctx context.Context, w wireGroup, patch *NodeGroup) (apply.Receipt, error) {
+func (c *Client) patchGroup(ctx context.Context, w wireGroup, patch *NodeGroup) (engine.Receipt, error) {
 	if name := patch.NodeGroupName; name != "" {
 		groups, err := c.readGroups(ctx, w.ClusterID, "")
 		if err != nil {
-			return apply.Receipt{}, err
+			return engine.Receipt{}, err
 		}
 		if at := slices.IndexFunc(groups, func(g wireGroup) bool { return g.name() == name && g.key() != w.key() }); at >= 0 {
-			return apply.Receipt{}, fmt.Errorf("%s %q: %w, as %s", groupKind, name, clusterkit.ErrExists, groups[at].key())
+			return engine.Receipt{}, fmt.Errorf("%s %q: %w, as %s", groupKind, name, clusterkit.ErrExists, groups[at].key())
 		}
 	}
 	var reply updateGroupReply
 	err := c.api.RPC(ctx, groupUpdate(w, patch), &reply)
-	return apply.Receipt{Task: reply.TaskID}, nameTaken(err)
+	return engine.Receipt{Task: reply.TaskID}, nameTaken(err)
 }
 
 func groupUpdate(w wireGroup, patch *NodeGroup) alibaba.RPC {

@@ -2,13 +2,12 @@ package eflo
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 // ChargeType is how nodes are paid for.
@@ -91,7 +90,7 @@ func (c *Client) BuyNodes(ctx context.Context, clusterID, groupID string, p Purc
 	if err != nil {
 		return nil, err
 	}
-	return c.buyNodes().Start(ctx, c.engine, clusterID, groupID, buyArgs{Amount: p.Amount, Mark: rand.Text(), Purchase: p, Options: o})
+	return c.verbs.buy.Start(ctx, clusterID, groupID, buyArgs{Amount: p.Amount, Purchase: p, Options: o})
 }
 
 type wirePurchase struct {
@@ -107,13 +106,13 @@ type wirePurchase struct {
 	NodeTag       []alibaba.Tag
 }
 
-func (a buyArgs) request(t apply.Target) alibaba.RPC {
+func (a buyArgs) request(t engine.Target, mark string) alibaba.RPC {
 	p := a.Purchase
 	p.Period = max(p.Period, 1) // pay-as-you-go ignores it, but is only known to work with one
 	group := wireRegrouping{NodeGroupID: t.ID, wirePurchase: &wirePurchase{
 		Amount: p.Amount, ChargeType: p.ChargeType, Period: p.Period, AutoRenew: p.AutoRenew, SavingsPlanID: p.SavingsPlanID,
 		Hostnames: p.Hostnames, LoginPassword: p.LoginPassword.Reveal(), VPCID: p.VPCID, VSwitchID: p.VSwitchID,
-		NodeTag: append(alibaba.TagList(p.Tags), a.tag()),
+		NodeTag: append(alibaba.TagList(p.Tags), purchaseTag(mark)),
 	}}
 	return extension(t.Cluster, group, wirePolicies(a.Options.IpAllocationPolicies, nil, nil), a.Options, p.LoginPassword.Reveal())
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -48,7 +48,7 @@ func (c *Client) ReportNode(ctx context.Context, clusterID, nodeID, description 
 	if strings.TrimSpace(description) == "" {
 		return nil, check.Invalid("description", "is required")
 	}
-	return c.reportNode().Start(ctx, c.engine, clusterID, nodeID, reportArgs{description})
+	return c.verbs.report.Start(ctx, clusterID, nodeID, reportArgs{description})
 }
 
 // ListFaultReportsOptions are filters.
@@ -74,8 +74,8 @@ func (w wireReport) closed() bool {
 	return w.Status == ReportPassed || w.Status == ReportTerminated || w.Status == ReportFaultFinished
 }
 
-func (w wireReport) state() apply.State {
-	return apply.State{Settled: w.closed() || w.Status == ReportFaultConfirmed, Word: w.Status, Message: "fault report " + w.ReportID}
+func (w wireReport) state() engine.State {
+	return engine.State{Idle: w.closed() || w.Status == ReportFaultConfirmed, Word: w.Status, Message: "fault report " + w.ReportID}
 }
 
 func (c *Client) readReports(ctx context.Context, o ListFaultReportsOptions) ([]wireReport, error) {
@@ -87,41 +87,35 @@ func (c *Client) readReports(ctx context.Context, o ListFaultReportsOptions) ([]
 	return slices.DeleteFunc(reports, func(w wireReport) bool { return o.NodeID != "" && w.NodeID != o.NodeID }), err
 }
 
-const (
-	reportNodeStatus   = "ReportNodeStatus"
-	earlierReportsNote = "closed" // the node's reports that were closed before the call
-)
+const reportNodeStatus = "ReportNodeStatus"
 
 type reportArgs struct {
 	Description string `json:"-"`
 }
 
-func (c *Client) reportNode() apply.Verb[reportArgs] {
-	return apply.Verb[reportArgs]{Kind: nodeKind, Name: "report", Job: func(t apply.Target, a reportArgs) (apply.Job, error) {
-		return apply.Job{Look: func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
-			return c.lookAtReport(ctx, run, a.Description)
-		}}, check.IDs("clusterID", t.Cluster, "nodeID", t.ID)
-	}}
-}
-
-func (c *Client) lookAtReport(ctx context.Context, run *apply.Run, description string) (apply.State, *apply.Step, error) {
-	t := run.Target()
-	reports, err := c.readReports(ctx, ListFaultReportsOptions{NodeID: t.ID})
-	if err != nil {
-		return apply.State{}, nil, err
+func (c *Client) reportJob(t engine.Target, a reportArgs) (engine.Job, error) {
+	var vars struct {
+		Closed string `json:"closed,omitempty"` // the node's reports that were closed before the call, between commas
 	}
-	if run.Note(earlierReportsNote) == "" {
-		closed := slices.DeleteFunc(slices.Clone(reports), func(w wireReport) bool { return !w.closed() })
-		run.SetNote(earlierReportsNote, ","+strings.Join(shape.Map(closed, wireReport.key), ",")+",")
-	}
-	for _, w := range reports {
-		if !strings.Contains(run.Note(earlierReportsNote), ","+w.ReportID+",") {
-			return w.state(), nil, nil
+	return engine.Job{Vars: &vars, Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
+		reports, err := c.readReports(ctx, ListFaultReportsOptions{NodeID: t.ID})
+		if err != nil {
+			return o, err
 		}
-	}
-	return apply.State{Settled: true}, &apply.Step{Name: reportNodeStatus, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return apply.Receipt{}, c.postReport(ctx, t.Cluster, t.ID, description)
-	}}, nil
+		if vars.Closed == "" {
+			closed := slices.DeleteFunc(slices.Clone(reports), func(w wireReport) bool { return !w.closed() })
+			vars.Closed = "," + strings.Join(shape.Map(closed, wireReport.key), ",") + ","
+		}
+		for _, w := range reports {
+			if !strings.Contains(vars.Closed, ","+w.ReportID+",") {
+				return engine.Observation{State: w.state()}, nil
+			}
+		}
+		o.Idle, o.Writes = true, []engine.Write{{Name: reportNodeStatus, Step: "report the node", Send: func(ctx context.Context) (engine.Receipt, error) {
+			return engine.Receipt{}, c.postReport(ctx, t.Cluster, t.ID, a.Description)
+		}}}
+		return o, nil
+	}}, check.IDs("clusterID", t.Cluster, "nodeID", t.ID)
 }
 
 func (c *Client) postReport(ctx context.Context, clusterID, nodeID, description string) error {
@@ -133,7 +127,7 @@ func (c *Client) postReport(ctx context.Context, clusterID, nodeID, description 
 		return err
 	}
 	if n.condition() != ready {
-		return apply.NotAllowed("node %s %s, and Lingjun takes a report only of one that is %s", nodeID, n.describeState(), NodeUsing)
+		return engine.NotAllowed("node %s %s, and Lingjun takes a report only of one that is %s", nodeID, n.describeState(), NodeUsing)
 	}
 	return c.api.RPC(ctx, alibaba.RPC{Action: reportNodeStatus, Kind: transport.Once, Form: alibaba.Params{
 		"NodeId": nodeID, "DiagnosisType": "COMPREHENSIVE", "Description": description,

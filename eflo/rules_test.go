@@ -157,6 +157,20 @@ func TestNodesThatAreNotReady(t *testing.T) {
 		testkit.Is(t, testkit.Outcome(w.RebootNodes(t.Context(), w.cluster, w.members, eflo.RebootNodesOptions{}))(t), clusterkit.ErrPaused)
 		w.wrote(t)
 	})
+	inWorld(t, "one whose detach has stuck ends a wait, and can be detached again", func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
+		w.replace("DescribeTask", `"TaskState":"execution_success"`, `"TaskState":"execution_fail"`)
+		remove := func() error {
+			return testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, w.web, w.members[:1], clusterkit.RemoveOptions{}))(t)
+		}
+		failedNodes(t, remove(), w.members[0])
+		w.srv.SetState(w.members[0], eflo.NodeCutting)
+		err := testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.spec(), safely))(t)
+		failedNodes(t, err, w.members[0])
+		testkit.Says(t, err.Error(), "support ticket")
+		_ = remove() // its task reads as failed too
+		w.wrote(t, "ShrinkCluster", "ShrinkCluster")
+	})
 	inWorld(t, "one that failed to reboot is named", func(t *testing.T, w *world) {
 		w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
 		failedNodes(t, testkit.Outcome(w.RebootNodes(t.Context(), w.cluster, w.members, eflo.RebootNodesOptions{}))(t), w.members[0])

@@ -1,7 +1,12 @@
 package eflo
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/pools"
 )
 
 // The states of a cluster, which Lingjun may write in another case. It has others while nodes join or leave.
@@ -86,7 +91,16 @@ func conditionOf(state string) condition {
 func (w *wireNode) condition() condition { return conditionOf(w.OperatingState) }
 
 // changing reports a node that is on its way to another state, other than through Lingjun's own maintenance.
-func (w *wireNode) changing() bool { return w.condition() == changing }
+func (w *wireNode) changing() bool { return w.condition() == changing && !w.stuck }
+
+func (w *wireNode) joining() bool   { return w.OperatingState == NodeExtending && !w.stuck }
+func (w *wireNode) leaving() bool   { return w.OperatingState == NodeCutting && !w.stuck }
+func (w *wireNode) inTransit() bool { return w.joining() || w.leaving() }
+
+// outOfService reports a member that stays, and that no work of ours makes ready.
+func (w *wireNode) outOfService() bool {
+	return slices.Contains([]condition{poweredOff, suspended, awaitingApproval, inMaintenance}, w.condition())
+}
 
 // pendingMaintenance is what the node waits to have approved, if anything.
 func (w *wireNode) pendingMaintenance() Maintenance {
@@ -104,10 +118,12 @@ func (w *wireNode) faulty() bool {
 
 // explanation says what a state means, where the word does not.
 func (w *wireNode) explanation() string {
-	switch w.condition() {
-	case suspended:
+	switch {
+	case w.stuck:
+		return "its task has failed; it needs a support ticket"
+	case w.condition() == suspended:
 		return "suspended for expiry or arrears"
-	case awaitingApproval:
+	case w.condition() == awaitingApproval:
 		return "waiting for ApproveMaintenance of " + string(w.pendingMaintenance())
 	default:
 		return ""
@@ -120,4 +136,24 @@ func (w *wireNode) describeState() string {
 		return "is " + w.OperatingState + " (" + why + ")"
 	}
 	return "is " + w.OperatingState
+}
+
+// facts has no ProviderID, which Lingjun does not tell.
+func (w *wireNode) facts(groupImageID string) pools.Node {
+	n := pools.Node{Condition: pools.Unready, NodeSummary: clusterkit.NodeSummary{
+		ID: w.NodeID, Name: w.Hostname, State: w.OperatingState, Message: w.explanation(),
+		PoolID: w.NodeGroupID, MachineType: w.MachineType, Zone: w.ZoneID, CreatedAt: alibaba.Time(w.CreateTime),
+		Outdated: w.ImageID != "" && groupImageID != "" && w.ImageID != groupImageID,
+	}}
+	switch {
+	case w.stuck || w.faulty():
+		n.Condition = pools.Failed
+	case w.leaving():
+		n.Condition = pools.Leaving
+	case w.changing():
+		n.Condition = pools.Coming
+	case w.condition() == ready:
+		n.Condition = pools.Ready
+	}
+	return n
 }

@@ -10,17 +10,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
-)
-
-// The beginnings of the task types, which go on with the kind of cluster.
-const (
-	attachTask  = "extend_"
-	detachTask  = "cut_"
-	rebootTask  = "reboot_"
-	reimageTask = "reclone_"
 )
 
 const (
@@ -79,13 +70,13 @@ func (w *wireTask) failure(id string) *clusterkit.OperationError {
 	faults := w.faults()
 	switch {
 	case taskFailed(w.TaskState):
-		failure := apply.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
+		failure := engine.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
 		if strings.Contains(failure.Message, "Failure to check order before create instance") { // no code tells of a lack of stock
 			failure.Class = clusterkit.ErrNoCapacity
 		}
 		return failure
 	case w.over() && len(faults) > 0:
-		return apply.Failed(w.TaskState, "task %s succeeded only in part: %s", id, strings.Join(faults, "; "))
+		return engine.Failed(w.TaskState, "task %s succeeded only in part: %s", id, strings.Join(faults, "; "))
 	}
 	return nil
 }
@@ -94,9 +85,12 @@ func (c *Client) readTask(ctx context.Context, id string) (*wireTask, error) {
 	var w wireTask
 	err := c.read(ctx, "DescribeTask", alibaba.Params{"TaskId": id}, &w)
 	if mayBeAbsent(err) {
-		return nil, apply.NotFound("task", id)
+		return nil, engine.NotFound("task", id)
 	}
-	return &w, err
+	if err != nil {
+		return nil, err
+	}
+	return &w, nil
 }
 
 // recallTask is readTask for a task that may have expired, and then gives nil.
@@ -110,25 +104,24 @@ func (c *Client) recallTask(ctx context.Context, id string) (w *wireTask, err er
 	return w, err
 }
 
-// blame picks from a cluster's nodes those that are not as a failed task was
-// to leave them.
-type blame func(run *apply.Run, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure
+// blame picks from a cluster's nodes those that are not as a failed task was to leave them.
+type blame func(s engine.Scope, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure
 
-// followTask returns the Task of a job.
-func (c *Client) followTask(blame blame) func(context.Context, *apply.Run, string) (apply.State, error) {
-	return func(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
+// followTask returns the Task of a job. Without a blame, the task's parts name the nodes.
+func (c *Client) followTask(blame blame) func(context.Context, engine.Scope, string) (engine.State, error) {
+	return func(ctx context.Context, s engine.Scope, id string) (engine.State, error) {
 		w, err := c.readTask(ctx, id)
 		if err != nil {
-			return apply.State{}, err
+			return engine.State{}, err
 		}
-		state := apply.State{Word: w.TaskState, Message: w.progress(), Settled: w.over()}
+		state := engine.State{Word: w.TaskState, Message: w.progress(), Idle: w.over()}
 		failure := w.failure(id)
 		if failure == nil {
 			return state, nil
 		}
 		// The failure stands even if the nodes cannot be read.
-		if nodes, err := c.readNodes(ctx, run.ClusterID(), ListNodesOptions{}); err == nil {
-			failure.Nodes = blame(run, w, nodes)
+		if nodes, err := c.readNodes(ctx, s.ClusterID(), ListNodesOptions{}); err == nil && blame != nil {
+			failure.Nodes = blame(s, w, nodes)
 		}
 		if len(failure.Nodes) == 0 {
 			failure.Nodes = c.readFailedNodes(ctx, w)
@@ -154,80 +147,4 @@ func (c *Client) readFailedNodes(ctx context.Context, w *wireTask) (failures []c
 		}
 	}
 	return failures
-}
-
-type taskReply struct{ TaskID string }
-
-func (r *taskReply) Whole() error { return lacking("TaskId", r.TaskID) }
-
-// startTask makes a write that is never repeated.
-func (c *Client) startTask(ctx context.Context, call alibaba.RPC) (apply.Receipt, error) {
-	var reply taskReply
-	call.Kind = transport.Once
-	err := c.api.RPC(ctx, call, &reply)
-	return apply.Receipt{Task: reply.TaskID}, err
-}
-
-// earlierTasksNote holds the tasks that were there before the latest write.
-const earlierTasksNote = "before"
-
-// requireIdle is Busy while the cluster works, or the task of a node does.
-// Lingjun refuses a change during another, mostly with no code.
-func (c *Client) requireIdle(ctx context.Context, run *apply.Run, nodeTask string) error {
-	cluster, err := c.readCluster(ctx, run.ClusterID())
-	if err != nil {
-		return err
-	}
-	ids := slices.Compact([]string{cluster.TaskID, nodeTask})
-	run.SetNote(earlierTasksNote, "["+strings.Join(ids, "][")+"]")
-	if !cluster.atRest() {
-		return apply.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
-	}
-	for _, id := range ids {
-		task, err := c.recallTask(ctx, id)
-		if err != nil {
-			return err
-		}
-		if task != nil && !task.over() {
-			return apply.Busy("task %s of cluster %s is %s", id, cluster.ClusterID, task.TaskState)
-		}
-	}
-	return nil
-}
-
-// adoptTask returns the Shows of a write on the given nodes: a task of that
-// type on just those nodes, which requireIdle had not yet seen. nodeTask is the
-// task that the first of them shows now.
-func (c *Client) adoptTask(run *apply.Run, taskType string, nodeIDs []string, nodeTask string) func(context.Context) (*apply.Receipt, error) {
-	return func(ctx context.Context) (*apply.Receipt, error) {
-		earlier := run.Note(earlierTasksNote)
-		if earlier == "" {
-			return nil, nil
-		}
-		cluster, err := c.readCluster(ctx, run.ClusterID())
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range slices.Compact([]string{nodeTask, cluster.TaskID}) {
-			if strings.Contains(earlier, "["+id+"]") {
-				continue
-			}
-			task, err := c.recallTask(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			if task == nil || !strings.HasPrefix(task.TaskType, taskType) {
-				continue
-			}
-			if shape.SameSet(task.NodeIDs, nodeIDs) || id == nodeTask && len(task.NodeIDs) == 0 {
-				return &apply.Receipt{Task: id}, nil
-			}
-		}
-		return nil, nil
-	}
-}
-
-// skipped is the failure of a write whose task succeeded without these nodes.
-func skipped(call string, nodes []clusterkit.NodeFailure) error {
-	return &clusterkit.OperationError{Message: call + " has ended, but it skipped some nodes", Nodes: nodes}
 }

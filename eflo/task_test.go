@@ -56,7 +56,7 @@ func TestALostReplyDoublesNothing(t *testing.T) {
 func TestASuccessThatSkippedNodesIsAFailure(t *testing.T) {
 	for _, silent := range []bool{false, true} {
 		skipOne := func(w *world) {
-			w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
+			w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure})
 			if silent {
 				w.replace("DescribeTask", "execution_fail", "execution_success")
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 const maxUserDataBytes = 16 << 10
@@ -23,7 +24,7 @@ func encodeUserData(userData string) string {
 
 // scriptForms are the forms in which a reply may echo user data, which often holds keys.
 func scriptForms(userData string) []string {
-	return []string{userData, encodeUserData(userData), script(userData)}
+	return append(engine.Texts(script(userData)), userData, encodeUserData(userData))
 }
 
 // sameScript allows for replies that hold Base64 and for those that do not, as Alibaba's samples show both.

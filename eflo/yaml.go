@@ -12,3 +12,6 @@ func (g NodeGroup) MarshalYAML() (any, error) { return shape.YAML(g), nil }
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.
 func (p Purchase) MarshalYAML() (any, error) { return shape.YAML(p), nil }
+
+// MarshalYAML has the YAML libraries leave out the fields that are unset.
+func (t Topology) MarshalYAML() (any, error) { return shape.YAML(t), nil }

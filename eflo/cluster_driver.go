@@ -1,0 +1,197 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// liveCluster is as much of a cluster as a spec asks about.
+type liveCluster struct {
+	wire   *wireCluster
+	groups map[string]liveGroup // those of the spec that exist, by name
+}
+
+// clusterRules is the part of the kind that needs no client.
+func clusterRules() engine.Kind[Cluster, liveCluster] {
+	return engine.Kind[Cluster, liveCluster]{
+		Name:     engine.ClusterKind,
+		Fields:   clusterFields(),
+		Hidden:   (*Cluster).secrets,
+		Rules:    (*Cluster).check,
+		Locate:   func(spec *Cluster) (string, string) { return "", spec.ClusterName },
+		Describe: func(live liveCluster) (string, *Cluster) { return live.wire.ClusterID, new(live.wire.info().Spec) },
+		AfterCreate: func(want *Cluster) (paths []string) {
+			for _, g := range want.NodeGroups {
+				if len(g.Nodes) > 0 && !g.fitsCreate() {
+					paths = append(paths, g.inlinePath()+".nodes")
+				}
+			}
+			return paths
+		},
+		// No one has timed how soon a cluster is listed, and a second one is costly.
+		ShowsWithin: taskShowsWithin,
+		Exclusive:   true,
+	}
+}
+
+// secrets has the components' settings, which may hold a password.
+func (c *Cluster) secrets() (all []string) {
+	for _, component := range c.Components {
+		all = append(all, engine.Texts(shape.Value(component.ComponentConfig))...)
+	}
+	for i := range c.NodeGroups {
+		all = append(all, c.NodeGroups[i].secrets()...)
+	}
+	return all
+}
+
+// clusters returns the kind, for a spec with these groups.
+func (c *Client) clusters(groups []NodeGroup) engine.Kind[Cluster, liveCluster] {
+	wanted := map[string][]string{}
+	for _, g := range groups {
+		wanted[g.NodeGroupName] = shape.Map(g.Nodes, Node.id)
+	}
+	kind := clusterRules()
+	kind.Engine, kind.Inspect, kind.Diff, kind.Admit = c.engine, c.inspectCluster, c.diffCluster, c.admitCluster
+	kind.State, kind.Verify, kind.AdmitCreate, kind.Send = c.clusterState, verifyCluster, c.admitNewCluster, c.postCluster
+	kind.Get = func(ctx context.Context, s engine.Scope) (liveCluster, error) {
+		w, err := c.watchCluster(ctx, s.ID)
+		return liveCluster{wire: w}, err
+	}
+	kind.Find = func(ctx context.Context, _ engine.Scope, want *Cluster) (liveCluster, error) {
+		id, err := c.findClusterID(ctx, want.ClusterName)
+		if err != nil {
+			return liveCluster{}, err
+		}
+		w, err := c.watchCluster(ctx, id)
+		return liveCluster{wire: w}, err
+	}
+	kind.Task = c.followTask(func(_ engine.Scope, task *wireTask, nodes []wireNode) (failures []clusterkit.NodeFailure) {
+		members := shape.Group(nodes, func(n wireNode) string { return n.NodeGroupName })
+		for _, name := range slices.Sorted(maps.Keys(wanted)) {
+			failures = append(failures, strays(task, wanted[name], members[name])...)
+		}
+		return failures
+	})
+	return kind
+}
+
+func (c *Client) watchCluster(ctx context.Context, id string) (*wireCluster, error) {
+	return wait.Cached(ctx, "cluster "+id, func(ctx context.Context) (*wireCluster, error) { return c.readCluster(ctx, id) })
+}
+
+// withTags adds what DescribeCluster leaves out.
+func (c *Client) withTags(ctx context.Context, live liveCluster) (_ liveCluster, err error) {
+	w := *live.wire
+	w.Tags, err = wait.Cached(ctx, "tags of "+w.ClusterID, func(ctx context.Context) ([]alibaba.Tag, error) { return c.readTags(ctx, w.ClusterID) })
+	live.wire = &w
+	return live, err
+}
+
+func (c *Client) inspectCluster(ctx context.Context, s engine.Scope, want *Cluster, live liveCluster) (_ liveCluster, err error) {
+	spec := shape.Value(want)
+	if spec.Tags != nil {
+		live, err = c.withTags(ctx, live)
+	}
+	if err != nil || len(spec.NodeGroups) == 0 {
+		return live, err
+	}
+	groups, err := c.readGroups(ctx, s.ID, "")
+	if err != nil {
+		return live, err
+	}
+	all, err := c.watchNodes(ctx, s.ID, "")
+	if err != nil {
+		return live, err
+	}
+	named, nodes := shape.Group(groups, wireGroup.name), byGroup(all)
+	live.groups = map[string]liveGroup{}
+	for _, g := range spec.NodeGroups {
+		found, err := groupNamed(named[g.NodeGroupName], g.NodeGroupName)
+		if err == nil && g.needsDetail() {
+			found, err = c.watchDetail(ctx, s.ID, found.key())
+		}
+		if err == nil {
+			live.groups[g.NodeGroupName] = newLiveGroup(found, nodes[found.key()], g.Nodes)
+		} else if !errors.Is(err, clusterkit.ErrNotFound) { // it may be listed, and too new to describe
+			return live, err
+		}
+	}
+	return live, nil
+}
+
+func (c *Client) admitCluster(ctx context.Context, _ engine.Scope, want *Cluster, live liveCluster, _ engine.Diff) error {
+	m := inlineMembership(want, live)
+	for i := range want.NodeGroups {
+		g := &want.NodeGroups[i]
+		if _, exists := live.groups[g.NodeGroupName]; exists {
+			continue
+		}
+		faults := check.Spec(g, check.Create, func(g *NodeGroup, v check.V) {
+			g.checkTemplate(v.Index("nodeGroups", i))
+			g.checkLogin(v.Index("nodeGroups", i))
+		})
+		if err := c.engine.Enforce(faults); err != nil {
+			return err
+		}
+		if err := c.checkNewcomers(ctx, g.newcomers(), m.going, false); err != nil {
+			return err
+		}
+	}
+	return c.admitMembership(ctx, m)
+}
+
+func (c *Client) admitNewCluster(ctx context.Context, _ engine.Scope, want *Cluster) error {
+	ctx = wait.WithSnapshot(ctx)
+	for _, g := range want.NodeGroups {
+		if err := c.checkNewcomers(ctx, g.newcomers(), nil, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l liveCluster) state() engine.State {
+	state := engine.State{Word: l.wire.OperatingState, Idle: l.wire.atRest()}
+	for _, name := range slices.Sorted(maps.Keys(l.groups)) {
+		s := l.groups[name].state()
+		state.Ready, state.Desired = state.Ready+s.Ready, state.Desired+s.Desired
+		state.Idle, state.Message = state.Idle && s.Idle, cmp.Or(state.Message, s.Message)
+	}
+	return state
+}
+
+func (c *Client) clusterState(ctx context.Context, _ engine.Scope, live liveCluster) (engine.State, error) {
+	w, state := live.wire, live.state()
+	if !w.failed() {
+		return state, nil
+	}
+	// The failure stands even if its task cannot be read.
+	if task, err := c.recallTask(ctx, w.TaskID); err == nil && task != nil && taskFailed(task.TaskState) {
+		return state, task.failure(w.TaskID)
+	}
+	return state, engine.Failed(w.OperatingState, "cluster %s is %s", w.ClusterID, w.OperatingState)
+}
+
+// verifyCluster judges the nodes of the inline groups as one pool.
+func verifyCluster(_ context.Context, _ engine.Scope, _ *Cluster, live liveCluster) (engine.State, error) {
+	var nodes []pools.Node
+	for _, name := range slices.Sorted(maps.Keys(live.groups)) {
+		nodes = append(nodes, live.groups[name].awaited()...)
+	}
+	state := live.state()
+	verdict, err := pools.Judge(pools.Pool{State: state}, nodes, len(nodes))
+	verdict.Desired, verdict.Message = state.Desired, cmp.Or(verdict.Message, state.Message)
+	return verdict, err
+}

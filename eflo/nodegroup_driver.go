@@ -1,0 +1,231 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+const groupKind = "nodegroup"
+
+// liveGroup is a group, and once it is inspected its nodes.
+type liveGroup struct {
+	wire      wireGroup
+	inspected bool
+	nodes     []wireNode
+	wanted    map[string]bool // nil if the spec leaves the nodes alone
+}
+
+func newLiveGroup(w wireGroup, nodes []wireNode, wanted []Node) liveGroup {
+	w.NodeCount = len(nodes)
+	return liveGroup{wire: w, inspected: true, nodes: nodes, wanted: setOf(shape.Map(wanted, Node.id))}
+}
+
+func (g liveGroup) id() string { return g.wire.key() }
+
+func (g liveGroup) unwanted(n *wireNode) bool {
+	return g.wanted != nil && !g.wanted[n.NodeID] && !n.isTray()
+}
+
+func (g liveGroup) spec() *NodeGroup {
+	spec := g.wire.info().Spec
+	spec.Nodes = make([]Node, 0, len(g.nodes))
+	for _, n := range g.nodes {
+		if n.OperatingState != NodeCutting && !n.isTray() { // or ensuring the spec would attach it again
+			spec.Nodes = append(spec.Nodes, Node{NodeID: n.NodeID, Hostname: n.Hostname, VPCID: n.VPCID, VSwitchID: n.VSwitchID})
+		}
+	}
+	return &spec
+}
+
+// state is made from the nodes, as a group has none. Only a node that joins or
+// leaves holds up a write.
+func (g liveGroup) state() engine.State {
+	state := engine.State{Idle: true, Desired: len(g.nodes)}
+	if g.wanted != nil {
+		state.Desired = len(g.wanted)
+	}
+	for _, n := range g.nodes {
+		switch {
+		case n.condition() == ready:
+			state.Ready++
+			state.Word = cmp.Or(state.Word, NodeUsing)
+		case n.changing() && state.Idle:
+			state.Idle, state.Word, state.Message = !n.inTransit(), n.OperatingState, "node "+n.NodeID+" "+n.describeState()
+		default:
+			state.Message = cmp.Or(state.Message, "node "+n.NodeID+" "+n.describeState())
+		}
+	}
+	return state
+}
+
+func (g liveGroup) facts() pools.Pool {
+	return pools.Pool{PoolSummary: clusterkit.PoolSummary{ID: g.id(), Name: g.wire.name(), Size: g.wire.NodeCount}, State: g.state()}
+}
+
+// awaited returns the nodes that a wait answers for. In a fleet of GPU machines
+// some are always being repaired, and no change of the group mends them.
+func (g liveGroup) awaited() (nodes []pools.Node) {
+	for _, n := range g.nodes {
+		if !n.outOfService() {
+			nodes = append(nodes, n.facts(g.wire.ImageID))
+		}
+	}
+	return nodes
+}
+
+// groupRules is the part of the kind that needs no client.
+func groupRules() engine.Kind[NodeGroup, liveGroup] {
+	return engine.Kind[NodeGroup, liveGroup]{
+		Name: groupKind, Noun: "node group",
+		Fields:    groupFields(),
+		Hidden:    (*NodeGroup).secrets,
+		Rules:     (*NodeGroup).check,
+		Merge:     merged,
+		Locate:    func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
+		Describe:  func(g liveGroup) (string, *NodeGroup) { return g.id(), g.spec() },
+		Exclusive: true,
+	}
+}
+
+func (c *Client) groupDriver() pools.Driver[NodeGroup, liveGroup] {
+	kind := groupRules()
+	kind.Engine, kind.Get, kind.Inspect, kind.Verify = c.engine, c.watchGroup, c.inspectGroup, c.verifyGroup
+	kind.AdmitCreate = func(ctx context.Context, _ engine.Scope, want *NodeGroup) error {
+		return c.checkNewcomers(ctx, want.newcomers(), nil, false)
+	}
+	kind.Send = func(ctx context.Context, s engine.Scope, want *NodeGroup, _ string) (engine.Receipt, error) {
+		if err := c.requireFree(ctx, s.Cluster, want.newcomers()); err != nil {
+			return engine.Receipt{}, err
+		}
+		id, err := c.postGroup(ctx, s.Cluster, want)
+		return engine.Receipt{ID: id, State: engine.State{Desired: len(want.Nodes)}}, err
+	}
+	kind.AfterCreate = func(want *NodeGroup) []string {
+		if len(want.Nodes) == 0 {
+			return nil
+		}
+		return []string{"nodes"}
+	}
+	kind.Task = c.followTask(nil)
+	c.diffGroupsIn(nil, &kind)
+	return pools.Driver[NodeGroup, liveGroup]{
+		Kind:       kind,
+		SizeFields: []string{"nodes"},
+		List: func(ctx context.Context, clusterID string) ([]liveGroup, error) {
+			all, err := c.readGroupsOfCluster(ctx, clusterID)
+			return shape.Map(all, func(w wireGroup) liveGroup { return liveGroup{wire: w} }), err
+		},
+		Pool:  liveGroup.facts,
+		Nodes: c.groupNodes,
+		Unread: func(clusterID, id string) liveGroup {
+			return liveGroup{wire: wireGroup{ClusterID: clusterID, GroupID: id}}
+		},
+		Expect: func(g liveGroup, _ []pools.Node) ([]pools.Node, int) {
+			nodes := g.awaited()
+			return nodes, len(nodes)
+		},
+		Remove:    c.removeNodes,
+		LookAgain: c.lookAtNodesAgain,
+		Delete: func(clusterID, id string) (engine.Work, error) {
+			return c.verbs.deleteGroup.Work(clusterID, id, struct{}{})
+		},
+	}
+}
+
+// diffGroupsIn sets the kind's Diff and Admit, for groups that take the attach options of cluster, if any.
+func (c *Client) diffGroupsIn(cluster *Cluster, kind *engine.Kind[NodeGroup, liveGroup]) {
+	kind.Diff = func(s engine.Scope, want *NodeGroup, live liveGroup) (engine.Diff, error) {
+		return append(c.diffSettings(want, live), c.diffMembership(newMembership(s.Cluster, newRegrouping("", want, live, cluster)))...), nil
+	}
+	kind.Admit = func(ctx context.Context, s engine.Scope, want *NodeGroup, live liveGroup, _ engine.Diff) error {
+		return c.admitMembership(ctx, newMembership(s.Cluster, newRegrouping("", want, live, cluster)))
+	}
+}
+
+// groupsWith returns the groups, for a spec with these nodes.
+func (c *Client) groupsWith(nodes []Node) *pools.Pools[NodeGroup, liveGroup] {
+	wanted := shape.Map(nodes, Node.id)
+	return c.groups.With(func(d *pools.Driver[NodeGroup, liveGroup]) {
+		d.Kind.Task = c.followTask(func(s engine.Scope, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
+			return strays(task, wanted, byGroup(nodes)[s.ID])
+		})
+	})
+}
+
+func (c *Client) watchGroup(ctx context.Context, s engine.Scope) (liveGroup, error) {
+	return c.groups.Watch(ctx, s, func(ctx context.Context) (liveGroup, error) {
+		w, err := c.readGroup(ctx, s.Cluster, s.ID)
+		return liveGroup{wire: w}, err
+	})
+}
+
+func (c *Client) watchDetail(ctx context.Context, clusterID, id string) (wireGroup, error) {
+	return wait.Cached(ctx, "group "+id, func(ctx context.Context) (wireGroup, error) { return c.describeGroup(ctx, clusterID, id) })
+}
+
+// inspectGroup adds to a listed group what it takes to compare it with want.
+func (c *Client) inspectGroup(ctx context.Context, s engine.Scope, want *NodeGroup, live liveGroup) (_ liveGroup, err error) {
+	spec := shape.Value(want)
+	if spec.needsDetail() {
+		if live.wire, err = c.watchDetail(ctx, s.Cluster, live.id()); err != nil {
+			return live, err
+		}
+	}
+	nodes, err := c.watchNodes(ctx, s.Cluster, live.id())
+	return newLiveGroup(live.wire, nodes, spec.Nodes), err
+}
+
+func (c *Client) groupNodes(ctx context.Context, s engine.Scope, live liveGroup) (_ []pools.Node, err error) {
+	if !live.inspected {
+		live, err = c.inspectGroup(ctx, s, nil, live)
+	}
+	return shape.Map(live.nodes, func(n wireNode) pools.Node { return n.facts(live.wire.ImageID) }), err
+}
+
+func (c *Client) verifyGroup(ctx context.Context, s engine.Scope, _ *NodeGroup, live liveGroup) (engine.State, error) {
+	state := live.state()
+	task, err := c.awaitTaskOn(ctx, s.Cluster, live.nodes, live.wanted != nil)
+	state.Idle, state.Message = task.Idle, cmp.Or(task.Message, state.Message)
+	return state, err
+}
+
+// removeNodes takes the machines of a hyper node only all together.
+func (c *Client) removeNodes(_ context.Context, s engine.Scope, live liveGroup, r pools.Removal, staying []pools.Node, o *engine.Observation) error {
+	if len(staying) == 0 {
+		return nil
+	}
+	members, named := byID(live.nodes), setOf(r.Nodes)
+	going := shape.Map(staying, func(n pools.Node) wireNode { return *members[n.ID] })
+	hyperNodes := shape.Index(going, func(n wireNode) string { return n.HyperNodeID })
+	for _, n := range live.nodes {
+		if tray, goes := hyperNodes[n.HyperNodeID]; goes && n.isTray() && !named[n.NodeID] {
+			return trayError(&tray, "RemoveHyperNodes")
+		}
+	}
+	if slices.ContainsFunc(going, func(n wireNode) bool { return n.stuck }) {
+		o.Confirm = nil // a second look would take it for one that is leaving
+	}
+	o.Writes = []engine.Write{c.detachWrite(s.Cluster, going, false)}
+	return nil
+}
+
+// lookAtNodesAgain describes a few nodes, and lists the cluster's for more. A free node is gone.
+func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, ids []string) (_ []pools.Node, err error) {
+	const mostOneByOne = 5
+	var listed []wireNode
+	if len(ids) > mostOneByOne {
+		if listed, err = c.readNodes(ctx, clusterID, ListNodesOptions{}); err != nil {
+			return nil, err
+		}
+	}
+	found, err := completeList(ctx, listed, ids, c.readNode)
+	found = slices.DeleteFunc(found, func(n wireNode) bool { return n.NodeGroupID == "" })
+	return shape.Map(found, func(n wireNode) pools.Node { return n.facts("") }), err
+}

@@ -1,0 +1,61 @@
+package eflo_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/eflo"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func TestTopology(t *testing.T) {
+	pruning := clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true}
+	inWorld(t, "a create carries the groups, and later nodes get the cluster's policies", func(t *testing.T, w *world) {
+		late := group("late", "e01-b")
+		late.VPDSubnets = []string{"subnet-a"} // which CreateCluster cannot carry
+		spec := eflo.Topology{Owner: "team", Pools: []eflo.NodeGroup{group("early", "e01-a"), late}, Cluster: &eflo.Cluster{
+			ClusterName: "train", Networks: &eflo.Networks{IpAllocationPolicies: fullPolicies("e01-a", "host-e01-b")},
+		}}
+		id := testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateCluster", "ExtendCluster")
+		if sent := w.sent["ExtendCluster"].Get("IpAllocationPolicy"); !strings.Contains(sent, "e01-b") || strings.Contains(sent, "e01-a") {
+			t.Errorf("the attach had the policies %s; want that of its own node", sent)
+		}
+		testkit.Done(w.UpdateCluster(t.Context(), id, eflo.Cluster{Tags: map[string]string{"a": "b"}}, safely))(t)
+		if info := testkit.Must(w.GetCluster(t.Context(), id))(t); info.Owner != "team" {
+			t.Errorf("the owner is %q after new tags; want it kept", info.Owner)
+		}
+	})
+	inWorld(t, "a prune frees nodes and hyper nodes, beside a node that awaits repair", func(t *testing.T, w *world) {
+		old, hyper := w.srv.AddPool(w.cluster, "old", 1), w.srv.AddFreeHyperNodes(1)[0]
+		testkit.Done(w.AttachHyperNodes(t.Context(), w.cluster, old, []eflo.HyperNode{{HyperNodeID: hyper}}, eflo.AttachNodesOptions{}))(t)
+		w.srv.SetState(w.members[0], eflo.NodeRepairPendingApproval)
+		testkit.Done(w.EnsureTopology(t.Context(), eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec()}, Prune: true}, pruning))(t)
+		w.wrote(t, "ExtendCluster", "ShrinkCluster", "DeleteNodeGroup")
+		if free := testkit.Must(w.ListFreeNodes(t.Context(), eflo.ListFreeNodesOptions{}))(t); len(free) != 3 {
+			t.Errorf("the free nodes are %+v; want three", free)
+		}
+	})
+	inWorld(t, "a node that changes groups is refused before any write", func(t *testing.T, w *world) {
+		spec := eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec(w.members[0]), group("new", w.members[1])}}
+		_, err := w.EnsureTopology(t.Context(), spec, pruning)
+		testkit.Says(t, fmt.Sprint(err), "pools[1].nodes", "in another group")
+		w.wrote(t)
+	})
+	inWorld(t, "an export notices a role, a tag and a node", func(t *testing.T, w *world) {
+		export := testkit.Must(w.ExportTopology(t.Context(), w.cluster))(t)
+		change := eflo.NodeGroup{NodeGroupName: "web", RAMRoleName: "role"}
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, eflo.Cluster{Tags: map[string]string{"a": "b"}, NodeGroups: []eflo.NodeGroup{change}}, safely))(t)
+		w.srv.SetSize(w.cluster, w.web, 3)
+		testkit.Says(t, testkit.Must(w.PlanTopology(t.Context(), *export))(t).String(), "tags", "clearRamRole", "nodes")
+	})
+	t.Run("groups stand under pools, and share no node", func(t *testing.T) {
+		err := eflo.Topology{
+			Cluster: &eflo.Cluster{ClusterName: "c", NodeGroups: []eflo.NodeGroup{group("inline")}},
+			Pools:   []eflo.NodeGroup{group("a", "x"), group("b", "x")},
+		}.Validate()
+		testkit.Says(t, fmt.Sprint(testkit.Fields(err)), "[cluster.nodeGroups pools[1].nodes[0].nodeId pools[1].nodes[0].hostname]")
+	})
+}
