@@ -7,7 +7,6 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // AddonInfo is an installed add-on as the service reports it.
@@ -49,14 +48,8 @@ func (c *Client) ListAddons(ctx context.Context, clusterID string, o ListAddonsO
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	var reply wireAddons
-	if err := c.get(ctx, "ListClusterAddonInstances", transport.Path("clusters", clusterID, "addon_instances"), nil, &reply); err != nil {
-		return nil, err
-	}
-	return shape.Map(slices.DeleteFunc(reply.Addons, func(w wireAddon) bool { return o.State != "" && w.State != o.State }), func(w wireAddon) AddonInfo {
-		w.ClusterID = clusterID
-		return addonInfo(&w)
-	}), nil
+	all, err := c.readAddons(ctx, clusterID)
+	return shape.Map(slices.DeleteFunc(all, func(w *wireAddon) bool { return o.State != "" && w.State != o.State }), addonInfo), err
 }
 
 // PlanAddon says what EnsureAddon would do. It only reads.
@@ -98,5 +91,5 @@ func (c *Client) DeleteAddon(ctx context.Context, clusterID, name string, o Dele
 	if err := check.IDs("clusterID", clusterID, "name", name); err != nil {
 		return nil, err
 	}
-	return c.deleteAddon().Start(ctx, c.engine, clusterID, name, deleteAddonArgs{CleanUp: o.CleanupCloudResources})
+	return c.verbs.deleteAddon.Start(ctx, clusterID, name, deleteAddonArgs{CleanUp: o.CleanupCloudResources})
 }

@@ -1,59 +1,91 @@
 package cs
 
 import (
+	"cmp"
 	"context"
-	"time"
+	"errors"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const addonKind = "addon"
 
-func (c *Client) addons() apply.Kind[Addon, *wireAddon] {
-	return apply.Kind[Addon, *wireAddon]{
-		Engine: c.engine,
-		Name:   addonKind,
-		Rules:  (*Addon).check,
-		Locate: func(spec *Addon) (string, string) { return spec.ClusterID, spec.Name },
-		Find: func(ctx context.Context, _ *apply.Run, want *Addon) (*wireAddon, error) {
-			return c.readAddonNamed(ctx, want.ClusterID, want.Name)
-		},
-		Get: func(ctx context.Context, run *apply.Run, _ *Addon) (*wireAddon, error) {
-			return c.readAddon(ctx, run.Target().Cluster, run.Target().ID)
-		},
-		Describe:        func(w *wireAddon) (string, *Addon) { return w.Name, &w.Addon },
-		Send:            c.postAddon,
-		SendShowsWithin: 10 * time.Minute,
-		Diff: func(_ context.Context, _ *apply.Run, want *Addon, w *wireAddon) (apply.Diff, error) {
-			return addonFields().Diff(want, &w.Addon,
-				apply.Call[Addon]{Name: upgradeAddon, Send: func(ctx context.Context, _ *Addon) (apply.Receipt, error) { return c.postAddonUpgrade(ctx, w, want) }},
-				apply.Call[Addon]{Name: configureAddon, Send: func(ctx context.Context, _ *Addon) (apply.Receipt, error) { return c.postAddonConfig(ctx, w, want) }},
-			), nil
-		},
-		State: func(_ context.Context, _ *apply.Run, w *wireAddon) (apply.State, error) {
-			state := apply.State{Word: w.State, Settled: w.State == AddonActive}
-			if w.State == AddonDeleting {
-				return state, apply.Failed(w.State, "the add-on is being uninstalled")
-			}
-			return state, nil
-		},
-		Task:      c.followTask,
-		Exclusive: true,
+// addonRules is the part of the kind that needs no client.
+func addonRules() engine.Kind[Addon, *wireAddon] {
+	return engine.Kind[Addon, *wireAddon]{
+		Name:     addonKind,
+		Fields:   addonFields(),
+		Rules:    (*Addon).check,
+		Locate:   func(spec *Addon) (string, string) { return spec.ClusterID, spec.Name },
+		Describe: func(w *wireAddon) (string, *Addon) { return w.Name, &w.Addon },
 	}
+}
+
+func (c *Client) addons() engine.Kind[Addon, *wireAddon] {
+	kind := addonRules()
+	kind.Engine, kind.Get, kind.Send, kind.Task, kind.Exclusive = c.engine, c.watchAddon, c.postAddon, c.followTask, true
+	kind.ShowsWithin = 10 // it may be listed only once it is installed
+	kind.Find = func(ctx context.Context, s engine.Scope, _ *Addon) (*wireAddon, error) {
+		s.ID = s.Name
+		w, err := c.watchAddon(ctx, s)
+		if addonMissing(err) {
+			return engine.Named[*wireAddon](addonKind, s.Name, nil, nil)
+		}
+		return w, err
+	}
+	kind.Inspect = func(ctx context.Context, s engine.Scope, want *Addon, w *wireAddon) (*wireAddon, error) {
+		if w.detailed || want == nil || want.Config == "" && cmp.Or(want.Version, w.Version) == w.Version {
+			return w, nil
+		}
+		return wait.Cached(ctx, "addon "+w.Name, func(ctx context.Context) (*wireAddon, error) { return c.readAddon(ctx, s.Cluster, w.Name) })
+	}
+	kind.Diff = func(_ engine.Scope, want *Addon, w *wireAddon) (engine.Diff, error) {
+		return addonFields().Diff(want, &w.Addon,
+			engine.Call[Addon]{Name: upgradeAddon, Send: func(ctx context.Context, _ *Addon) (engine.Receipt, error) { return c.postAddonUpgrade(ctx, w, want) }},
+			engine.Call[Addon]{Name: configureAddon, Send: func(ctx context.Context, _ *Addon) (engine.Receipt, error) { return c.postAddonConfig(ctx, w, want) }},
+		), nil
+	}
+	kind.State = func(_ context.Context, _ engine.Scope, w *wireAddon) (engine.State, error) {
+		state := engine.State{Word: w.State, Idle: w.State == AddonActive}
+		if w.State == AddonDeleting {
+			return state, engine.Failed(w.State, "the add-on is being uninstalled")
+		}
+		return state, nil
+	}
+	return kind
+}
+
+// addonMissing tells an add-on that is missing from a cluster that is.
+func addonMissing(err error) bool {
+	refusal, ok := errors.AsType[*clusterkit.APIError](err)
+	return ok && refusal.Code == "AddonNotFound"
+}
+
+func (c *Client) watchAddon(ctx context.Context, s engine.Scope) (*wireAddon, error) {
+	return wait.Lookup[*wireAddon]{
+		Topic: "addons",
+		One:   func(ctx context.Context) (*wireAddon, error) { return c.readAddon(ctx, s.Cluster, s.ID) },
+		All: func(ctx context.Context) (map[string]*wireAddon, error) {
+			all, err := c.readAddons(ctx, s.Cluster)
+			return shape.Index(all, func(w *wireAddon) string { return w.Name }), err
+		},
+	}.Read(ctx, s.ID)
 }
 
 type deleteAddonArgs struct {
 	CleanUp bool `json:"cleanUp,omitempty"`
 }
 
-func (c *Client) deleteAddon() apply.Verb[deleteAddonArgs] {
-	return apply.Verb[deleteAddonArgs]{Kind: addonKind, Name: "delete", Job: func(_ apply.Target, a deleteAddonArgs) (apply.Job, error) {
-		return c.addons().Removal(func(_ context.Context, _ *apply.Run, w *wireAddon) (apply.State, *apply.Step, error) {
-			state := apply.State{Word: w.State, Settled: w.State != AddonUpdating && w.State != AddonUpgrading}
-			if w.State == AddonDeleting {
-				return state, nil, nil
-			}
-			return state, &apply.Step{Name: uninstallAddon, Send: func(ctx context.Context) (apply.Receipt, error) { return c.postAddonRemoval(ctx, w, a.CleanUp) }}, nil
-		}), nil
-	}}
+func (c *Client) deleteAddonJob(_ engine.Target, a deleteAddonArgs) (engine.Job, error) {
+	return c.addons().Removal(func(_ context.Context, _ engine.Scope, w *wireAddon, o *engine.Observation) error {
+		if o.State = (engine.State{Word: w.State, Idle: w.State != AddonUpdating && w.State != AddonUpgrading}); w.State != AddonDeleting {
+			o.Writes = []engine.Write{{Name: uninstallAddon, Step: "uninstall the add-on", Send: func(ctx context.Context) (engine.Receipt, error) {
+				return c.postAddonRemoval(ctx, w, a.CleanUp)
+			}}}
+		}
+		return nil
+	}), nil
 }

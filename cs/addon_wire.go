@@ -2,19 +2,21 @@ package cs
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
-	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 type wireAddon struct {
 	Addon
 	State string `ack:"state"`
+
+	detailed bool // it has its configuration, which the list leaves out
 }
 
 func (w *wireAddon) Whole() error {
@@ -26,25 +28,27 @@ func (w *wireAddon) Whole() error {
 
 func (c *Client) readAddon(ctx context.Context, clusterID, name string) (*wireAddon, error) {
 	w := &wireAddon{}
-	if err := c.get(ctx, "GetClusterAddonInstance", transport.Path("clusters", clusterID, "addon_instances", name), nil, w); err != nil {
+	if err := c.get(transport.About(ctx, clusterID, name), "GetClusterAddonInstance", transport.Path("clusters", clusterID, "addon_instances", name), nil, w); err != nil {
 		return nil, err
 	}
-	w.ClusterID = clusterID
+	w.ClusterID, w.detailed = clusterID, true
 	return w, nil
-}
-
-// readAddonNamed tells an add-on that is missing from a cluster that is.
-func (c *Client) readAddonNamed(ctx context.Context, clusterID, name string) (*wireAddon, error) {
-	w, err := c.readAddon(ctx, clusterID, name)
-	if refusal, ok := errors.AsType[*clusterkit.APIError](err); ok && refusal.Code == "AddonNotFound" {
-		return apply.Named[*wireAddon](addonKind, name, nil, nil)
-	}
-	return w, err
 }
 
 type wireAddons struct{ Addons []wireAddon }
 
 func (w *wireAddons) Whole() error { return wholePage(w.Addons, nil, (*wireAddon).Whole) }
+
+func (c *Client) readAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {
+	var reply wireAddons
+	if err := c.get(transport.About(ctx, clusterID, ""), "ListClusterAddonInstances", transport.Path("clusters", clusterID, "addon_instances"), nil, &reply); err != nil {
+		return nil, err
+	}
+	return shape.Map(reply.Addons, func(w wireAddon) *wireAddon {
+		w.ClusterID = clusterID
+		return &w
+	}), nil
+}
 
 // addonOffer is an add-on as ACK offers it to a cluster.
 type addonOffer struct {
@@ -68,32 +72,32 @@ func componentsPath(clusterID string, below ...string) string {
 	return transport.Path("clusters", clusterID, "components") + transport.Path(below...)
 }
 
-func (c *Client) postAddon(ctx context.Context, _ *apply.Run, spec *Addon) (apply.Receipt, error) {
+func (c *Client) postAddon(ctx context.Context, _ engine.Scope, spec *Addon, _ string) (engine.Receipt, error) {
+	// An add-on may be listed only once it is installed, so a running task may be installing this one.
+	tasks, err := c.readTasks(ctx, spec.ClusterID)
+	if err := engine.UnlessUnreadable(err); err != nil {
+		return engine.Receipt{}, err
+	}
+	if at := slices.IndexFunc(tasks, func(t wireTask) bool { return t.State == TaskRunning && strings.Contains(t.ID+t.Type, addonKind) }); at >= 0 {
+		return engine.Receipt{}, engine.Busy("task %s is changing an add-on", tasks[at].ID)
+	}
 	body := Addon{Name: spec.Name, Version: spec.Version, Config: spec.Config}
 	if body.Version == "" { // an install needs one
 		offer, err := c.readAddonOffer(ctx, spec.ClusterID, spec.Name, "")
 		if err != nil {
-			return apply.Receipt{}, err
+			return engine.Receipt{}, err
 		}
 		body.Version = offer.Version
 	}
 	receipt, err := c.start(ctx, alibaba.ROA{
-		Action: "InstallClusterAddons", Method: http.MethodPost, Path: componentsPath(spec.ClusterID, "install"), Body: []Addon{body}, Secrets: configSecrets(body.Config),
+		Action: "InstallClusterAddons", Method: http.MethodPost, Path: componentsPath(spec.ClusterID, "install"), Body: []Addon{body},
 	})
 	receipt.ID = spec.Name
 	return receipt, err
 }
 
-// configSecrets keeps a configuration, which may hold keys, out of errors.
-func configSecrets(config string) []string {
-	if len(parseObject(config)) == 0 {
-		return nil
-	}
-	return []string{config}
-}
-
 // postAddonUpgrade sends the whole configuration, as it may replace the old.
-func (c *Client) postAddonUpgrade(ctx context.Context, w *wireAddon, want *Addon) (apply.Receipt, error) {
+func (c *Client) postAddonUpgrade(ctx context.Context, w *wireAddon, want *Addon) (engine.Receipt, error) {
 	type item struct {
 		Name   string `ack:"component_name"`
 		Next   string `ack:"next_version"`
@@ -103,25 +107,25 @@ func (c *Client) postAddonUpgrade(ctx context.Context, w *wireAddon, want *Addon
 	config := mergeConfigs(w.Config, want.Config)
 	return c.start(ctx, alibaba.ROA{
 		Action: upgradeAddon, Method: http.MethodPost, Path: componentsPath(w.ClusterID, "upgrade"),
-		Body: []item{{w.Name, want.Version, config, "overwrite"}}, Secrets: configSecrets(config),
+		Body: []item{{w.Name, want.Version, config, "overwrite"}}, Secrets: engine.Texts(config),
 	})
 }
 
-func (c *Client) postAddonConfig(ctx context.Context, w *wireAddon, want *Addon) (apply.Receipt, error) {
+func (c *Client) postAddonConfig(ctx context.Context, w *wireAddon, want *Addon) (engine.Receipt, error) {
 	body := Addon{Config: mergeConfigs(w.Config, want.Config)}
 	return c.start(ctx, alibaba.ROA{
 		Action: configureAddon, Method: http.MethodPost, Path: componentsPath(w.ClusterID, w.Name, "config"), Kind: transport.Repeatable,
-		Body: body, Secrets: configSecrets(body.Config),
+		Body: body, Secrets: engine.Texts(body.Config),
 	})
 }
 
-func (c *Client) postAddonRemoval(ctx context.Context, w *wireAddon, cleanUp bool) (apply.Receipt, error) {
+func (c *Client) postAddonRemoval(ctx context.Context, w *wireAddon, cleanUp bool) (engine.Receipt, error) {
 	offer, err := c.readAddonOffer(ctx, w.ClusterID, w.Name, w.Version)
-	if err := optional(err); err != nil {
-		return apply.Receipt{}, err
+	if err := engine.UnlessUnreadable(err); err != nil {
+		return engine.Receipt{}, err
 	}
 	if len(offer.Actions) > 0 && !slices.Contains(offer.Actions, "Uninstall") {
-		return apply.Receipt{}, apply.NotAllowed("addon %s: ACK does not let it be uninstalled", w.Name)
+		return engine.Receipt{}, engine.NotAllowed("addon %s: ACK does not let it be uninstalled", w.Name)
 	}
 	type item struct {
 		Name    string `ack:"name"`

@@ -7,8 +7,9 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -19,7 +20,9 @@ type Client struct {
 	api, kms *alibaba.Client
 	ecs      *alibaba.ECS
 	vpc      *vpcClient
-	engine   *apply.Engine
+	engine   *engine.Engine
+	pools    *pools.Pools[NodePool, *wirePool]
+	verbs    verbs
 }
 
 // New returns a client of cfg.Region, which is required. It touches no network.
@@ -40,18 +43,22 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api, kms: kms, ecs: ecs, vpc: &vpcClient{api: vpc}, engine: apply.NewEngine(service, cfg)}, nil
+	c := &Client{api: api, kms: kms, ecs: ecs, vpc: &vpcClient{api: vpc}, engine: engine.New(service, cfg)}
+	c.pools, c.verbs = pools.New(c.poolDriver()), c.registerVerbs()
+	return c, nil
 }
 
 // Resume goes on with the operation that gave the token, and makes no request.
 // The token of a Create, Update or Ensure is refused: it needs its spec, and
 // goes in [clusterkit.ApplyOptions.Resume].
-func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token,
-		c.deleteCluster(), c.upgradeCluster(), c.deleteAddon(),
-		c.deletePool(), c.scalePool(), c.upgradePool(),
-		c.attachInstances(), c.removeNodes(), c.repairNodes(),
-		c.pauseTask(), c.resumeTask(), c.cancelTask())
+func (c *Client) Resume(token string) (*clusterkit.Operation, error) { return c.engine.Resume(token) }
+
+// Scaler returns the view of the pools that is the same on every service.
+// Removing a node releases its instance and ends its billing, unless it is a
+// subscription. A pool that is autoscaled, or not of ECS instances, can neither
+// grow nor shrink through Scale.
+func (c *Client) Scaler() clusterkit.Scaler {
+	return c.pools.With(func(d *poolDriver) { d.Nodes = c.nodesWithZones }).Scaler()
 }
 
 // Do makes a call that the library does not model, and decodes the JSON reply
@@ -97,9 +104,9 @@ func (c *Client) write(ctx context.Context, r alibaba.ROA) (reply accepted, err 
 }
 
 // start is write for a resource that exists.
-func (c *Client) start(ctx context.Context, r alibaba.ROA) (apply.Receipt, error) {
+func (c *Client) start(ctx context.Context, r alibaba.ROA) (engine.Receipt, error) {
 	reply, err := c.write(ctx, r)
-	return apply.Receipt{Task: reply.TaskID}, err
+	return engine.Receipt{Task: reply.TaskID}, err
 }
 
 // poolIDs checks a call's IDs, and takes Terraform's prefix off the pool's in place.

@@ -9,7 +9,10 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // ClusterInfo is a cluster as the service reports it.
@@ -22,6 +25,7 @@ type ClusterInfo struct {
 	Spec Cluster
 
 	Type        string // "ManagedKubernetes" for those that this package makes
+	Owner       string // the mark of the topology that owns it, if any
 	Size        int    // the count of nodes
 	NextVersion string // the version on offer, if there is one
 	CreatedAt   time.Time
@@ -58,7 +62,7 @@ func clusterInfo(w *wireCluster) ClusterInfo {
 	issuer, _, _ := strings.Cut(w.RRSAIssuer, ",") // the cluster's own issuer follows
 	return ClusterInfo{
 		ID: w.ID, State: w.State, Spec: *w.spec(),
-		Type: w.Type, Size: w.Size, NextVersion: w.NextVersion,
+		Type: w.Type, Owner: w.Tags[topology.OwnerKey], Size: w.Size, NextVersion: w.NextVersion,
 		CreatedAt: alibaba.Time(w.Created), UpdatedAt: alibaba.Time(w.Updated),
 		APIServerURL: public, PrivateAPIServerURL: private, WorkerRAMRoleName: w.WorkerRole,
 		ZoneID: w.Zone, LoadBalancerID: w.loadBalancerID, NATGatewayID: w.Parameters.NatGatewayID,
@@ -68,9 +72,10 @@ func clusterInfo(w *wireCluster) ClusterInfo {
 
 // describeCluster adds the parts that have reads of their own, as far as the keys may make them.
 func (c *Client) describeCluster(ctx context.Context, w *wireCluster) (*ClusterInfo, error) {
-	if w.State != ClusterInitial && w.State != ClusterDeleting && !halted(w.State) {
+	ctx = transport.About(ctx, w.ID, w.ID)
+	if w.hasSettings() {
 		for _, read := range []func(context.Context, *wireCluster) error{c.readLogs, c.readAudit, c.readLoadBalancer} {
-			if err := optional(read(ctx, w)); err != nil {
+			if err := engine.UnlessUnreadable(read(ctx, w)); err != nil {
 				return nil, err
 			}
 		}
@@ -132,7 +137,7 @@ func (c *Client) UpdateCluster(ctx context.Context, clusterID string, spec Clust
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.clustersFor(spec).Update(ctx, "", clusterID, spec, o)
+	return c.clusters().Update(ctx, "", clusterID, spec, o)
 }
 
 // EnsureCluster creates the cluster or brings it into line with spec. The
@@ -155,7 +160,7 @@ func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, 
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.upgradeCluster().Start(ctx, c.engine, "", clusterID, upgradeClusterArgs{Version: version, SkipCheck: o.SkipPreCheck})
+	return c.verbs.upgradeCluster.Start(ctx, "", clusterID, upgradeClusterArgs{Version: version, SkipCheck: o.SkipPreCheck})
 }
 
 // ResourceType is a kind of resource that ACK makes for a cluster.
@@ -193,5 +198,5 @@ func (c *Client) DeleteCluster(ctx context.Context, clusterID string, o DeleteCl
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, deleteClusterArgs{Delete: o.Delete, Retain: o.RetainResources, RetainAll: o.RetainAllResources})
+	return c.verbs.deleteCluster.Start(ctx, "", clusterID, deleteClusterArgs{Delete: o.Delete, Retain: o.RetainResources, RetainAll: o.RetainAllResources})
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -31,7 +31,7 @@ const (
 	updateAudit         = "UpdateClusterAuditLogConfig"
 )
 
-func clusterFields() apply.Table[Cluster] {
+func clusterFields() engine.Table[Cluster] {
 	only := func(effect clusterkit.Effect, possible func(want, have *Cluster) bool) func(want, have *Cluster) clusterkit.Effect {
 		return func(want, have *Cluster) clusterkit.Effect {
 			if possible(want, have) {
@@ -41,10 +41,10 @@ func clusterFields() apply.Table[Cluster] {
 		}
 	}
 	toPro := only(inPlace, func(want, _ *Cluster) bool { return want.ClusterSpec != EditionBasic })
-	raised := only(disrupts, func(want, have *Cluster) bool { return apply.CompareVersions(want.Version, have.Version) > 0 })
+	raised := only(disrupts, func(want, have *Cluster) bool { return raises(want.Version, have.Version) })
 	turnedOn := only(inPlace, func(want, _ *Cluster) bool { return *want.EnableRRSA })
 	const restarts, ignored = "restarts the control plane", "ignored"
-	return apply.Table[Cluster]{
+	return engine.Table[Cluster]{
 		{Path: "name", Effect: inPlace, Call: modifyName},
 		{Path: "clusterSpec", Effect: inPlace, EffectOf: toPro, Call: migrate, Note: "needs replacement to go back to Basic"},
 		{Path: "version", Effect: disrupts, EffectOf: raised, Skip: hasVersion, Call: upgradeControlPlane, Note: "restarts the API server; one minor version at a time; cannot be lowered"},
@@ -52,60 +52,60 @@ func clusterFields() apply.Table[Cluster] {
 		{Path: "tags", Effect: inPlace, Call: modifyTags},
 
 		{Path: "vpcId", Effect: replaces},
-		{Path: "vswitchIds", Effect: disrupts, Call: modifyVSwitches, Same: apply.AnyOrder(), Note: restarts},
-		{Path: "zoneIds", Effect: replaces, Seen: apply.Never},
-		{Path: "podCidr", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "podVswitchIds", Effect: replaces, Seen: apply.Sometimes, Same: apply.AnyOrder()},
-		{Path: "serviceCidr", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "nodeCidrMask", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "proxyMode", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "ipStack", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "clusterDomain", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "newNatGateway", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "slbInternetEnabled", Effect: replaces, Seen: apply.Never},
+		{Path: "vswitchIds", Effect: disrupts, Call: modifyVSwitches, Same: engine.AnyOrder(), Note: restarts},
+		{Path: "zoneIds", Effect: replaces, Seen: engine.Never},
+		{Path: "podCidr", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "podVswitchIds", Effect: replaces, Seen: engine.Sometimes, Same: engine.AnyOrder()},
+		{Path: "serviceCidr", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "nodeCidrMask", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "proxyMode", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "ipStack", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "clusterDomain", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "newNatGateway", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "slbInternetEnabled", Effect: replaces, Seen: engine.Never},
 		{Path: "securityGroupId", Effect: disrupts, Call: modifySecurityGroup, Note: restarts},
-		{Path: "isEnterpriseSecurityGroup", Effect: replaces, Seen: apply.Never},
+		{Path: "isEnterpriseSecurityGroup", Effect: replaces, Seen: engine.Never},
 
-		{Path: "addons", Effect: replaces, Seen: apply.Never, Hidden: true},
+		{Path: "addons", Effect: replaces, Seen: engine.Never, Hidden: true},
 		{Path: "deletionProtection", Effect: inPlace, Call: modifyProtection},
 		{Path: "timezone", Effect: disrupts, Call: modifyTimezone, Note: restarts},
 		{Path: "maintenanceWindow.enable", Effect: inPlace, Call: modifyWindow},
-		{Path: "maintenanceWindow.maintenanceTime", Effect: inPlace, Call: modifyWindow, Same: apply.By(timeOfDay)},
-		{Path: "maintenanceWindow.duration", Effect: inPlace, Call: modifyWindow, Same: apply.By(duration)},
-		{Path: "maintenanceWindow.weeklyPeriod", Effect: inPlace, Call: modifyWindow, Same: apply.With(sameCommaList)},
+		{Path: "maintenanceWindow.maintenanceTime", Effect: inPlace, Call: modifyWindow, Same: engine.By(timeOfDay)},
+		{Path: "maintenanceWindow.duration", Effect: inPlace, Call: modifyWindow, Same: engine.By(duration)},
+		{Path: "maintenanceWindow.weeklyPeriod", Effect: inPlace, Call: modifyWindow, Same: engine.With(sameCommaList)},
 		{Path: "maintenanceWindow.recurrence", Effect: inPlace, Call: modifyWindow},
 		{Path: "operationPolicy.clusterAutoUpgrade.enabled", Effect: inPlace, Call: modifyPolicy},
 		{Path: "operationPolicy.clusterAutoUpgrade.channel", Effect: inPlace, Call: modifyPolicy},
 		{Path: "enableRrsa", Effect: inPlace, EffectOf: turnedOn, Call: modifyRRSA, Note: "needs replacement to turn off"},
 
-		{Path: "profile", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "profile", Effect: replaces, Seen: engine.Sometimes},
 		{Path: "autoMode.enabled", Effect: replaces},
 		{Path: "encryptionProviderKey", Effect: disrupts, Call: updateEncryption, Skip: unencrypted, Note: "ignored beside disableEncryption"},
 		{Path: "disableEncryption", Effect: disrupts, Call: updateEncryption, Skip: neverEncrypted},
-		{Path: "customSan", Effect: disrupts, Call: modifySANs, Same: apply.With(sameCommaList), Note: "restarts the API server"},
-		{Path: "userCa", Effect: replaces, Seen: apply.Never, Hidden: true},
-		{Path: "serviceAccountIssuer", Effect: replaces, Seen: apply.Never},
-		{Path: "apiAudiences", Effect: replaces, Seen: apply.Never},
-		{Path: "controlPlaneEndpointsConfig.loadBalancersConfigs", Effect: disrupts, Call: modifyEndpoints, Same: apply.With(hasLoadBalancers), Note: "those that are not listed stay"},
+		{Path: "customSan", Effect: disrupts, Call: modifySANs, Same: engine.With(sameCommaList), Note: "restarts the API server"},
+		{Path: "userCa", Effect: replaces, Seen: engine.Never, Hidden: true},
+		{Path: "serviceAccountIssuer", Effect: replaces, Seen: engine.Never},
+		{Path: "apiAudiences", Effect: replaces, Seen: engine.Never},
+		{Path: "controlPlaneEndpointsConfig.loadBalancersConfigs", Effect: disrupts, Call: modifyEndpoints, Same: engine.With(hasLoadBalancers), Note: "those that are not listed stay"},
 		{Path: "controlPlaneEndpointsConfig.internalDnsConfig.bindVpcs", Effect: disrupts, Call: modifyEndpoints, Skip: bindsVPCs},
 		{Path: "controlPlaneEndpointsConfig.internalDnsConfig.enabled", Effect: disrupts, Call: modifyEndpoints},
 
-		{Path: "controlPlaneLogComponents", Effect: inPlace, Call: updateLogs, Same: apply.AnyOrder()},
+		{Path: "controlPlaneLogComponents", Effect: inPlace, Call: updateLogs, Same: engine.AnyOrder()},
 		{Path: "controlPlaneLogProject", Effect: inPlace, Call: updateLogs, Skip: noLogs, Note: "compared only while logs are collected"},
 		{Path: "controlPlaneLogTtl", Effect: inPlace, Call: updateLogs, Skip: noLogs, Note: "compared only while logs are collected"},
 		{Path: "auditLogConfig.enabled", Effect: disrupts, Call: updateAudit},
 		{Path: "auditLogConfig.slsProjectName", Effect: disrupts, Call: updateAudit, Skip: noAudit, Note: "compared only while the log is on"},
 
-		{Path: "upgradePolicy", Seen: apply.NotState},
-		{Path: "loadBalancerSpec", Seen: apply.NotState, Note: ignored},
-		{Path: "deleteOptions", Seen: apply.NotState, Note: ignored},
-		{Path: "retainResources", Seen: apply.NotState, Note: ignored},
+		{Path: "upgradePolicy", Seen: engine.NotState},
+		{Path: "loadBalancerSpec", Seen: engine.NotState, Note: ignored},
+		{Path: "deleteOptions", Seen: engine.NotState, Note: ignored},
+		{Path: "retainResources", Seen: engine.NotState, Note: ignored},
 	}
 }
 
 // hasVersion takes a later version as no difference where ACK installs them.
 func hasVersion(want, have *Cluster) bool {
-	order := apply.CompareVersions(want.Version, have.Version)
+	order := engine.CompareVersions(want.Version, have.Version)
 	return order == 0 || order < 0 && shape.Value(cmp.Or(want.autoUpgrade().Enabled, have.autoUpgrade().Enabled))
 }
 
@@ -116,6 +116,10 @@ func (c *Cluster) canonical() *Cluster {
 		c.DisableEncryption = new(shape.Value(c.DisableEncryption))
 	}
 	return c
+}
+
+func (c *Cluster) controlPlaneOnly() bool {
+	return enabled(shape.Value(c.UpgradePolicy).ControlPlaneOnly)
 }
 
 func unencrypted(want, _ *Cluster) bool { return shape.Value(want.DisableEncryption) }
@@ -139,7 +143,7 @@ func hasLoadBalancers(want, have []LoadBalancerConfig) bool {
 
 func missingLoadBalancers(want, have []LoadBalancerConfig) []LoadBalancerConfig {
 	return slices.DeleteFunc(slices.Clone(want), func(wanted LoadBalancerConfig) bool {
-		return slices.ContainsFunc(have, func(had LoadBalancerConfig) bool { return apply.Matches(wanted, had) })
+		return slices.ContainsFunc(have, func(had LoadBalancerConfig) bool { return engine.Matches(wanted, had) })
 	})
 }
 

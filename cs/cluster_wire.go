@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -95,13 +95,18 @@ func nilIfEmpty(list []string) []string {
 	return list
 }
 
+// hasSettings reports whether the calls for its logs and resources can be expected to answer.
+func (w *wireCluster) hasSettings() bool {
+	return w.State != ClusterInitial && w.State != ClusterDeleting && !halted(w.State)
+}
+
 func (w *wireCluster) deleted() bool { return w.State == ClusterDeleted }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
 	w := &wireCluster{}
-	err := c.get(ctx, "DescribeClusterDetail", transport.Path("clusters", id), nil, w)
+	err := c.get(transport.About(ctx, id, id), "DescribeClusterDetail", transport.Path("clusters", id), nil, w)
 	if err == nil && w.deleted() {
-		err = apply.NotFound(apply.ClusterKind, id)
+		err = engine.NotFound(engine.ClusterKind, id)
 	}
 	return w, err
 }
@@ -128,7 +133,7 @@ func (c *Client) readClusterNamed(ctx context.Context, name string) (*wireCluste
 	if err != nil {
 		return nil, err
 	}
-	w, err := apply.Named(apply.ClusterKind, name, all, func(w *wireCluster) (string, string) { return w.ID, w.Name })
+	w, err := engine.Named(engine.ClusterKind, name, all, func(w *wireCluster) (string, string) { return w.ID, w.Name })
 	if err != nil {
 		return nil, err
 	}
@@ -191,20 +196,4 @@ func (c *Client) readLoadBalancer(ctx context.Context, w *wireCluster) error {
 		}
 	}
 	return err
-}
-
-// readForSpec adds to w what want sets and the cluster's own reply lacks.
-func (c *Client) readForSpec(ctx context.Context, w *wireCluster, want *Cluster) error {
-	if want == nil || w.State == ClusterInitial || halted(w.State) {
-		return nil
-	}
-	if want.ControlPlaneLogComponents != nil || want.ControlPlaneLogProject != "" || want.ControlPlaneLogTTL != nil {
-		if err := c.readLogs(ctx, w); err != nil {
-			return err
-		}
-	}
-	if want.AuditLogConfig != nil {
-		return c.readAudit(ctx, w)
-	}
-	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -19,7 +19,7 @@ const (
 	defaultProfile = "Default"
 )
 
-func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (apply.Receipt, error) {
+func (c *Client) postCluster(ctx context.Context, _ engine.Scope, spec *Cluster, _ string) (engine.Receipt, error) {
 	body := struct {
 		Cluster
 		Type      string   `ack:"cluster_type"`
@@ -39,24 +39,21 @@ func (c *Client) postCluster(ctx context.Context, _ *apply.Run, spec *Cluster) (
 	}
 	var err error
 	if body.Version, err = c.wholeVersion(ctx, spec); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	if body.VPCID == "" && len(body.VSwitchIDs) > 0 {
 		vswitch, err := c.vpc.vswitch(ctx, body.VSwitchIDs[0])
 		if err != nil {
-			return apply.Receipt{}, fmt.Errorf("vpcId is not set, and the VPC of %s could not be read: %w", body.VSwitchIDs[0], err)
+			return engine.Receipt{}, fmt.Errorf("vpcId is not set, and the VPC of %s could not be read: %w", body.VSwitchIDs[0], err)
 		}
 		body.VPCID = vswitch.VPCID
 	}
-	reply, err := c.write(ctx, alibaba.ROA{
-		Action: "CreateCluster", Method: http.MethodPost, Path: "/clusters", Body: body,
-		Secrets: shape.Map(spec.Addons, func(a Addon) string { return cmp.Or(configSecrets(a.Config)...) }),
-	})
-	return apply.Receipt{ID: reply.ClusterID, Task: reply.TaskID}, err
+	reply, err := c.write(ctx, alibaba.ROA{Action: "CreateCluster", Method: http.MethodPost, Path: "/clusters", Body: body})
+	return engine.Receipt{ID: reply.ClusterID, Task: reply.TaskID}, err
 }
 
 // putCluster sends the fields of patch, and a block whole.
-func (c *Client) putCluster(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putCluster(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	body := struct {
 		Cluster
 		NewName   string   `ack:"cluster_name"`
@@ -83,7 +80,7 @@ func (c *Client) putCluster(ctx context.Context, w *wireCluster, patch *Cluster)
 	return c.start(ctx, alibaba.ROA{Action: "ModifyCluster", Method: http.MethodPut, Path: transport.Path("api", "v2", "clusters", w.ID), Kind: transport.Repeatable, Body: body})
 }
 
-func (c *Client) postTags(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) postTags(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	return c.start(ctx, alibaba.ROA{
 		Action: modifyTags, Method: http.MethodPost, Path: transport.Path("clusters", w.ID, "tags"), Kind: transport.Repeatable, Body: alibaba.LowerTags(patch.Tags),
 	})
@@ -91,7 +88,7 @@ func (c *Client) postTags(ctx context.Context, w *wireCluster, patch *Cluster) (
 
 // changeEdition migrates a Basic cluster as Alibaba's Terraform provider does;
 // its SDK lacks both keys. A Pro cluster changes its tier by a modify.
-func (c *Client) changeEdition(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) changeEdition(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	if w.spec().ClusterSpec != EditionBasic {
 		return c.putCluster(ctx, w, patch)
 	}
@@ -102,14 +99,14 @@ func (c *Client) changeEdition(ctx context.Context, w *wireCluster, patch *Clust
 }
 
 // postClusterUpgrade takes a whole version.
-func (c *Client) postClusterUpgrade(ctx context.Context, w *wireCluster, version string, controlPlaneOnly bool) (apply.Receipt, error) {
+func (c *Client) postClusterUpgrade(ctx context.Context, w *wireCluster, version string, controlPlaneOnly bool) (engine.Receipt, error) {
 	return c.start(ctx, alibaba.ROA{Action: upgradeControlPlane, Method: http.MethodPost, Path: transport.Path("api", "v2", "clusters", w.ID, "upgrade"), Body: struct {
 		Version    string `ack:"next_version"`
 		MasterOnly *bool  `ack:"master_only"`
 	}{version, &controlPlaneOnly}})
 }
 
-func (c *Client) putEncryption(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putEncryption(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	body := struct {
 		Disable *bool  `ack:"disable_encryption"`
 		Key     string `ack:"kms_key_id"`
@@ -121,7 +118,7 @@ func (c *Client) putEncryption(ctx context.Context, w *wireCluster, patch *Clust
 }
 
 // putLogs sends all three settings, as ACK has a default for each that is left out.
-func (c *Client) putLogs(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putLogs(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	logs := shape.Overlay(&w.Cluster, patch)
 	return c.start(ctx, alibaba.ROA{Action: updateLogs, Method: http.MethodPut, Path: transport.Path("clusters", w.ID, "controlplanelog"), Kind: transport.Repeatable, Body: struct {
 		Components []string `ack:"components"`
@@ -130,7 +127,7 @@ func (c *Client) putLogs(ctx context.Context, w *wireCluster, patch *Cluster) (a
 	}{logs.ControlPlaneLogComponents, logs.ControlPlaneLogProject, logs.ControlPlaneLogTTL}})
 }
 
-func (c *Client) putAudit(ctx context.Context, w *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putAudit(ctx context.Context, w *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	audit := shape.Overlay(w.AuditLogConfig, patch.AuditLogConfig)
 	return c.start(ctx, alibaba.ROA{Action: updateAudit, Method: http.MethodPut, Path: transport.Path("clusters", w.ID, "audit_log"), Kind: transport.Repeatable, Body: struct {
 		Disable *bool  `ack:"disable"`

@@ -54,6 +54,7 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported:     true,
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodePool),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
@@ -66,10 +67,11 @@ func commonCalls() conformance.Calls[client] {
 		RenameCluster: func(ctx context.Context, c client, clusterID, name string) (operation, error) {
 			return c.UpdateCluster(ctx, clusterID, cs.Cluster{Name: name}, clusterkit.ApplyOptions{AllowDisruption: true})
 		},
-		Nodes:      conformance.NodeStates{Ready: "Ready", Failed: "Offline", Stuck: "NotReady"},
+		Nodes:      conformance.NodeStates{Ready: "Ready", Failed: cs.NodeFailed, Stuck: "NotReady"},
 		Taints:     true,
 		Autoscales: true,
 		Machines:   []string{"ecs.g7.xlarge", "ecs.g7.2xlarge", "ecs.c7.xlarge"},
+		Versions:   []string{"1.33", "1.35"},
 	}
 }
 

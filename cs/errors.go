@@ -1,7 +1,6 @@
 package cs
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -53,19 +52,4 @@ func causeOf(text string) error {
 		return clusterkit.ErrForbidden
 	}
 	return nil
-}
-
-// unavailableToCaller reports a read that these keys or this endpoint will
-// never get an answer to. A call that can do without the answer goes on.
-func unavailableToCaller(err error) bool {
-	refusal, ok := errors.AsType[*clusterkit.APIError](err)
-	return ok && refusal.StatusCode/100 == 4 && !errors.Is(err, clusterkit.ErrThrottled) && !errors.Is(err, clusterkit.ErrBusy)
-}
-
-// optional drops the error of such a read.
-func optional(err error) error {
-	if unavailableToCaller(err) {
-		return nil
-	}
-	return err
 }

@@ -8,7 +8,7 @@ import (
 
 func TestFieldTables(t *testing.T) {
 	fielddoc.Check(t, "../docs/cs.md",
-		fielddoc.OldTable(t, "NodePool", poolFields(0)),
-		fielddoc.OldTable(t, "Cluster", clusterFields()),
-		fielddoc.OldTable(t, "Addon", addonFields()))
+		fielddoc.Table(t, "NodePool", poolFields(0)),
+		fielddoc.Table(t, "Cluster", clusterFields()),
+		fielddoc.Table(t, "Addon", addonFields()))
 }

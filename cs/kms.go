@@ -3,11 +3,11 @@ package cs
 import (
 	"context"
 	"errors"
-	"maps"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -35,31 +35,37 @@ func (c *Client) loginPassword(ctx context.Context, p *NodePool) (string, error)
 	return reply.Plaintext, err
 }
 
-// poolsHiding is the kind for work on spec. The engine keeps a spec's secrets
-// out of a failed task's message, but does not know one that KMS holds.
-func (c *Client) poolsHiding(spec NodePool) apply.Kind[NodePool, *wirePool] {
-	kind, verify := c.pools(), c.verifySpec(spec)
-	kind.Verify = verify
-	if spec.KMSEncryptedPassword == "" {
-		return kind
+// poolsHiding returns the pools for work on these specs. The engine keeps a spec's
+// secrets out of a failed task's message, but does not know one that KMS holds.
+func (c *Client) poolsHiding(specs ...NodePool) *pools.Pools[NodePool, *wirePool] {
+	var sealed []*NodePool
+	for _, spec := range specs {
+		if spec.KMSEncryptedPassword != "" {
+			sealed = append(sealed, engine.Only(&spec, "kmsEncryptedPassword", "kmsEncryptionContext"))
+		}
 	}
-	sealed := &NodePool{KMSEncryptedPassword: spec.KMSEncryptedPassword, KMSEncryptionContext: maps.Clone(spec.KMSEncryptionContext)}
-	hide := func(ctx context.Context, err error) error {
-		if failure, ok := errors.AsType[*clusterkit.OperationError](err); ok {
-			password, unread := c.loginPassword(ctx, sealed)
+	if sealed == nil {
+		return c.pools
+	}
+	hide := func(ctx context.Context, failure *clusterkit.OperationError) {
+		for _, spec := range sealed {
+			password, unread := c.loginPassword(ctx, spec)
 			if failure.Message = transport.Scrub(failure.Message, []string{password}); unread != nil {
 				failure.Message = "ACK's message is withheld, as KMS did not give the password that it may hold; GetTask has it"
 			}
 		}
-		return err
 	}
-	kind.Task = func(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
-		state, err := c.followTask(ctx, run, id)
-		return state, hide(ctx, err)
-	}
-	kind.Verify = func(ctx context.Context, run *apply.Run, w *wirePool) (apply.State, error) {
-		state, err := verify(ctx, run, w)
-		return state, hide(ctx, err)
-	}
-	return kind
+	return c.pools.With(func(d *poolDriver) {
+		d.Kind.Task = func(ctx context.Context, s engine.Scope, id string) (engine.State, error) {
+			state, err := c.followTask(ctx, s, id)
+			if failure, ok := errors.AsType[*clusterkit.OperationError](err); ok {
+				hide(ctx, failure)
+			}
+			return state, err
+		}
+		d.Explain = func(ctx context.Context, s engine.Scope, w *wirePool, nodes []pools.Node, failure *clusterkit.OperationError) {
+			c.addLastTask(ctx, s, w, nodes, failure)
+			hide(ctx, failure)
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/kubeconfig"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -43,10 +44,11 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 	}); err != nil {
 		return nil, err
 	}
+	ctx = transport.About(ctx, clusterID, clusterID)
 	if !o.Private {
 		// Asked for an address that the cluster lacks, ACK gives a file that cannot be used.
 		w, err := c.readCluster(ctx, clusterID)
-		if err := optional(err); err != nil {
+		if err := engine.UnlessUnreadable(err); err != nil {
 			return nil, err
 		}
 		public, private := w.urls()

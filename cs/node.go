@@ -1,18 +1,14 @@
 package cs
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // NodeInfo is a node as the service reports it.
@@ -54,7 +50,7 @@ func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeIn
 			return &n, nil
 		}
 	}
-	return nil, apply.NotFound("node", nodeID)
+	return nil, engine.NotFound("node", nodeID)
 }
 
 // ListNodesOptions are filters.
@@ -99,7 +95,7 @@ func (c *Client) AttachInstances(ctx context.Context, clusterID, poolID string, 
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.attachInstances().Start(ctx, c.engine, clusterID, poolID, attachArgs{Nodes: instanceIDs, Format: o.FormatDisk, Rename: o.Rename, Password: o.Password})
+	return c.verbs.attach.Start(ctx, clusterID, poolID, attachArgs{Nodes: instanceIDs, Format: o.FormatDisk, Rename: o.Rename, Password: o.Password})
 }
 
 // RemoveNodes drains the given nodes, releases their instances, and lowers the
@@ -107,19 +103,13 @@ func (c *Client) AttachInstances(ctx context.Context, clusterID, poolID string, 
 // subscription instance, and may keep one that was attached. A node that is already gone is a
 // success. The operation works only while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	if err := poolIDs(clusterID, &poolID); err != nil {
-		return nil, err
-	}
-	return c.removeNodes().Start(ctx, c.engine, clusterID, poolID, removeArgs{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
+	return c.pools.Remove(ctx, clusterID, poolID, pools.Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
 }
 
 // DetachNodes is RemoveNodes that keeps the instances, which stay billed. The
 // operation works only while it is polled.
 func (c *Client) DetachNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	if err := poolIDs(clusterID, &poolID); err != nil {
-		return nil, err
-	}
-	return c.removeNodes().Start(ctx, c.engine, clusterID, poolID, removeArgs{Nodes: nodeIDs, SkipDrain: o.SkipDrain, Keep: true})
+	return c.pools.Remove(ctx, clusterID, poolID, pools.Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain, Keep: true})
 }
 
 // RepairNodesOptions are the options of RepairNodes.
@@ -141,119 +131,5 @@ func (c *Client) RepairNodes(ctx context.Context, clusterID, poolID string, node
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.repairNodes().Start(ctx, c.engine, clusterID, poolID, repairArgs{Nodes: nodeIDs, Operations: o.Operations})
-}
-
-type wireNode struct {
-	ID           string   `json:"instance_id"`
-	Name         string   `json:"node_name"`
-	PoolID       string   `json:"nodepool_id"`
-	State        string   `json:"state"`
-	NodeStatus   string   `json:"node_status"`
-	Message      string   `json:"error_message"`
-	InstanceName string   `json:"instance_name"`
-	InstanceType string   `json:"instance_type"`
-	ChargeType   string   `json:"instance_charge_type"`
-	SpotStrategy string   `json:"spot_strategy"`
-	ImageID      string   `json:"image_id"`
-	Source       string   `json:"source"`
-	IPAddresses  []string `json:"ip_address"`
-	Created      string   `json:"creation_time"`
-	Expires      string   `json:"expired_time"`
-}
-
-// nodeID falls back on the name, for a machine that is not an ECS instance.
-func nodeID(n wireNode) string { return cmp.Or(n.ID, n.Name) }
-
-func nodeName(n wireNode) string { return n.Name }
-
-func (n wireNode) ready() bool { return n.State == "running" && n.NodeStatus == "Ready" }
-
-func (n wireNode) failed() bool {
-	return n.State == "failed" || n.State == "stopped" || n.NodeStatus == "Offline"
-}
-
-func (n wireNode) attached() bool { return strings.Contains(n.Source, "attach") }
-
-func attachedIDs(nodes []wireNode) []string {
-	return shape.Map(slices.DeleteFunc(slices.Clone(nodes), func(n wireNode) bool { return !n.attached() }), nodeID)
-}
-
-func (n wireNode) hasOldImage(w *wirePool) bool {
-	return n.ImageID != "" && w.ImageID != "" && n.ImageID != w.ImageID
-}
-
-// outdated goes by the little that the node list tells. An attached instance
-// was never made from the pool's template, and spot capacity may be made up with other instances.
-func (n wireNode) outdated(w *wirePool) bool {
-	if n.attached() || !w.ecs() || w.AutoMode.on() {
-		return false
-	}
-	otherType := n.InstanceType != "" && len(w.InstanceTypes) > 0 && len(w.InstancePatterns) == 0 && !slices.Contains(w.InstanceTypes, n.InstanceType)
-	otherBilling := n.ChargeType != "" && w.InstanceChargeType != "" && n.ChargeType != w.InstanceChargeType
-	strayedSpot := strings.HasPrefix(n.SpotStrategy, "Spot") && w.SpotStrategy == "NoSpot"
-	return otherType || otherBilling || strayedSpot || n.hasOldImage(w)
-}
-
-func (c *Client) nodeSummary(n wireNode, w *wirePool) clusterkit.NodeSummary {
-	summary := clusterkit.NodeSummary{
-		ID: nodeID(n), Name: n.Name, State: n.State, Ready: n.ready(),
-		PoolID: w.ID, MachineType: n.InstanceType, Message: n.Message, CreatedAt: alibaba.Time(n.Created),
-		Failed: n.failed(), Outdated: n.outdated(w),
-	}
-	if strings.HasPrefix(n.ID, "i-") { // as Alibaba's cloud controller names an ECS instance
-		summary.ProviderID = c.api.Region() + "." + n.ID
-	}
-	return summary
-}
-
-func nodeInfo(n wireNode) NodeInfo {
-	return NodeInfo{
-		ID: nodeID(n), Name: n.Name, PoolID: n.PoolID, State: n.State, NodeStatus: n.NodeStatus, Ready: n.ready(),
-		Message:      n.Message,
-		InstanceName: n.InstanceName, InstanceType: n.InstanceType, InstanceChargeType: n.ChargeType, SpotStrategy: n.SpotStrategy,
-		ImageID: n.ImageID, Source: n.Source, IPAddresses: n.IPAddresses,
-		CreatedAt: alibaba.Time(n.Created), ExpiresAt: alibaba.Time(n.Expires),
-	}
-}
-
-type wireNodes struct {
-	Nodes []wireNode `json:"nodes"`
-	Page  *paging    `json:"page"`
-}
-
-func (w *wireNodes) Whole() error {
-	return wholePage(w.Nodes, w.Page, func(n *wireNode) error {
-		if nodeID(*n) == "" {
-			return transport.Lacks("a node's ID")
-		}
-		return nil
-	})
-}
-
-func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOptions) ([]wireNode, error) {
-	if len(o.NodeIDs) > pageSize { // too many for a URL
-		wanted := shape.Index(o.NodeIDs, func(id string) string { return id })
-		all, err := c.readNodes(ctx, clusterID, ListNodesOptions{PoolID: o.PoolID, State: o.State})
-		return slices.DeleteFunc(all, func(n wireNode) bool { return wanted[n.ID] == "" }), err
-	}
-	return transport.ByNumber(nodeID, func(page int) ([]wireNode, int, error) {
-		var reply wireNodes
-		query := alibaba.Params{"nodepool_id": o.PoolID, "instanceIds": alibaba.Comma(o.NodeIDs), "state": o.State, "pageNumber": page, "pageSize": pageSize}
-		err := c.get(ctx, "DescribeClusterNodes", transport.Path("clusters", clusterID, "nodes"), query, &reply)
-		return reply.Nodes, shape.Value(reply.Page).Total, err
-	})
-}
-
-func (c *Client) poolNodes(ctx context.Context, w *wirePool) ([]wireNode, error) {
-	return c.readNodes(ctx, w.ClusterID, ListNodesOptions{PoolID: w.ID})
-}
-
-// absent returns the IDs that are not among the nodes.
-func absent(ids []string, nodes []wireNode) []string {
-	listed := shape.Index(nodes, nodeID)
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, there := listed[id]
-		return there
-	})
+	return c.verbs.repair.Start(ctx, clusterID, poolID, repairArgs{Nodes: nodeIDs, Operations: o.Operations})
 }

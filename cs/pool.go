@@ -8,7 +8,6 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -67,17 +66,18 @@ func (c *Client) GetNodePool(ctx context.Context, clusterID, poolID string) (*No
 	return new(poolInfo(w)), nil
 }
 
-// FindNodePool returns the pool with exactly this name. None is
-// [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
+// FindNodePool returns the pool that goes by this name, which after a rollout is
+// its newest successor. None is [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
 func (c *Client) FindNodePool(ctx context.Context, clusterID, name string) (*NodePoolInfo, error) {
-	if err := check.IDs("clusterID", clusterID); err != nil {
-		return nil, err
-	}
-	w, err := c.readPoolNamed(ctx, clusterID, name)
+	w, err := c.pools.Find(ctx, clusterID, name)
 	if err != nil {
 		return nil, err
 	}
-	return c.GetNodePool(ctx, clusterID, w.ID) // the list tells less
+	info, err := c.GetNodePool(ctx, clusterID, w.ID) // the list tells less
+	if err == nil {
+		info.Spec.NodePoolName = name
+	}
+	return info, err
 }
 
 // ListNodePoolsOptions are filters.
@@ -91,7 +91,7 @@ func (c *Client) ListNodePools(ctx context.Context, clusterID string, o ListNode
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	all, err := c.readPools(ctx, clusterID, "")
+	all, err := c.readPools(ctx, clusterID)
 	return shape.Map(slices.DeleteFunc(all, func(w *wirePool) bool {
 		return !strings.Contains(w.NodePoolName, o.Name) || o.State != "" && w.Status.State != o.State
 	}), poolInfo), err
@@ -99,7 +99,7 @@ func (c *Client) ListNodePools(ctx context.Context, clusterID string, o ListNode
 
 // PlanNodePool says what EnsureNodePool would do. It only reads.
 func (c *Client) PlanNodePool(ctx context.Context, spec NodePool) (clusterkit.Plan, error) {
-	return c.pools().Plan(ctx, spec)
+	return c.pools.Plan(ctx, spec)
 }
 
 // CreateNodePool makes a pool, or fails with [clusterkit.ErrExists]. A create
@@ -115,13 +115,17 @@ func (c *Client) UpdateNodePool(ctx context.Context, clusterID, poolID string, s
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.poolsHiding(spec).Update(ctx, clusterID, poolID, spec, o)
+	return c.poolsHiding(spec).With(c.answeringFor(&spec, true)).Update(ctx, clusterID, poolID, spec, o)
 }
 
-// EnsureNodePool creates the pool or brings it into line with spec. The
+// EnsureNodePool creates the pool or brings it into line with spec, by a
+// rollout if that is needed and allowed. The
 // operation works only while it is polled; after a crash, call it again.
 func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.poolsHiding(spec).Ensure(ctx, spec, o)
+	if o.AllowReplacement {
+		return c.poolsHiding(spec).Ensure(ctx, spec, o)
+	}
+	return c.poolsHiding(spec).With(c.answeringFor(&spec, false)).Ensure(ctx, spec, o)
 }
 
 // ScaleNodePool brings the pool to size nodes. ACK picks those that go, and
@@ -130,10 +134,7 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 // there, as is an edge or Lingjun pool. A pool that has attached instances and no
 // size is [clusterkit.ErrNotAllowed], since a size lets ACK release them. The operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
-	if err := poolIDs(clusterID, &poolID); err != nil {
-		return nil, err
-	}
-	return c.scalePool().Start(ctx, c.engine, clusterID, poolID, apply.NewScaleArgs(size, o))
+	return c.pools.Scale(ctx, clusterID, poolID, size, o)
 }
 
 // UpgradeNodePoolOptions are the options of UpgradeNodePool. The zero value
@@ -164,7 +165,7 @@ func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID, version
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.upgradePool().Start(ctx, c.engine, clusterID, poolID, upgradePoolArgs{
+	return c.verbs.upgradePool.Start(ctx, clusterID, poolID, upgradePoolArgs{
 		Version: version, Image: o.ImageID, Runtime: o.RuntimeName, RuntimeVersion: o.RuntimeVersion,
 		Replace: o.ReplaceSystemDisks, Nodes: o.NodeIDs, Rolling: o.RollingPolicy, SkipCheck: o.SkipPreCheck,
 	})
@@ -181,5 +182,5 @@ func (c *Client) DeleteNodePool(ctx context.Context, clusterID, poolID string, _
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
 	}
-	return c.deletePool().Start(ctx, c.engine, clusterID, poolID, struct{}{})
+	return c.verbs.deletePool.Start(ctx, clusterID, poolID, struct{}{})
 }

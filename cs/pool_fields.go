@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -30,13 +30,13 @@ const (
 )
 
 // poolFields compares canonical specs. nodes is how many the pool has or is to have.
-func poolFields(nodes int) apply.Table[NodePool] {
-	sizeEffect := func(want, _ *NodePool) clusterkit.Effect { return apply.ShrinksIfLower(want.DesiredSize, &nodes) }
+func poolFields(nodes int) engine.Table[NodePool] {
+	sizeEffect := func(want, _ *NodePool) clusterkit.Effect { return engine.ShrinksIfLower(want.DesiredSize, &nodes) }
 	boundEffect := func(want, have *NodePool) clusterkit.Effect {
 		if !autoscaled(want, have) {
 			return inPlace
 		}
-		return apply.ShrinksIfLower(shape.Overlay(have.ScalingConfig, want.ScalingConfig).MaxSize, &nodes)
+		return engine.ShrinksIfLower(shape.Overlay(have.ScalingConfig, want.ScalingConfig).MaxSize, &nodes)
 	}
 	const (
 		bound   = "in place unless the autoscaler's maximum is below the count of nodes"
@@ -44,17 +44,17 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		prepaid = "compared only under PrePaid"
 		running = "UpgradeNodePool brings it to running nodes"
 	)
-	return apply.Table[NodePool]{
-		{Path: "clusterId", Seen: apply.NotState},
+	return engine.Table[NodePool]{
+		{Path: "clusterId", Seen: engine.NotState},
 		{Path: "nodePoolName", Effect: inPlace, Call: modify},
-		{Path: "name", Effect: inPlace, Seen: apply.Custom, Note: "as nodePoolName"},
+		{Path: "name", Effect: inPlace, Seen: engine.Custom, Note: "as nodePoolName"},
 		{Path: "type", Effect: replaces},
-		{Path: "efloNodeGroup", Effect: replaces, Seen: apply.Never},
+		{Path: "efloNodeGroup", Effect: replaces, Seen: engine.Never},
 		{Path: "autoMode.enabled", Effect: replaces},
 		{Path: "resourceGroupId", Effect: inPlace, Call: modify},
 
 		{Path: "desiredSize", Effect: shrinks, EffectOf: sizeEffect, Skip: autoscaled, Call: resize, Note: "in place when raised; left alone while autoscaling is on"},
-		{Path: "nodeCount", Effect: shrinks, Seen: apply.Custom, Note: "as desiredSize"},
+		{Path: "nodeCount", Effect: shrinks, Seen: engine.Custom, Note: "as desiredSize"},
 		{Path: "scalingConfig.enable", Effect: shrinks, EffectOf: boundEffect, Call: modify, Note: bound},
 		{Path: "scalingConfig.minSize", Effect: inPlace, Call: modify},
 		{Path: "scalingConfig.maxSize", Effect: shrinks, EffectOf: boundEffect, Call: modify, Note: bound},
@@ -63,14 +63,14 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		{Path: "scalingConfig.eipInternetChargeType", Effect: newNodes, Call: modify},
 		{Path: "scalingConfig.eipBandwidth", Effect: newNodes, Call: modify},
 		{Path: "scalingPolicy", Effect: inPlace, Call: modify},
-		{Path: "instances", Effect: disrupts, Seen: apply.Custom, Note: "attaching disrupts; a node that is not listed is detached, which shrinks"},
-		{Path: "formatDisk", Seen: apply.NotState},
-		{Path: "keepInstanceName", Seen: apply.NotState},
+		{Path: "instances", Effect: disrupts, Seen: engine.Custom, Note: "attaching disrupts; a node that is not listed is detached, which shrinks"},
+		{Path: "formatDisk", Seen: engine.NotState},
+		{Path: "keepInstanceName", Seen: engine.NotState},
 
 		{Path: "vswitchIds", Effect: newNodes, Call: modify},
 		{Path: "multiAzPolicy", Effect: inPlace, Call: modify},
 		{Path: "instanceTypes", Effect: newNodes, Call: modify},
-		{Path: "instancePatterns", Effect: newNodes, Call: modify, Same: apply.FilledIn()},
+		{Path: "instancePatterns", Effect: newNodes, Call: modify, Same: engine.FilledIn()},
 		{Path: "deploymentSetId", Effect: newNodes, Call: modify},
 		{Path: "privatePoolOptions", Effect: newNodes, Call: modify},
 
@@ -80,7 +80,7 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		{Path: "autoRenew", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
 		{Path: "autoRenewPeriod", Effect: newNodes, Call: modify, Skip: postPaid, Note: prepaid},
 		{Path: "spotStrategy", Effect: newNodes, Call: modify},
-		{Path: "spotPriceLimits", Effect: newNodes, Call: modify, Same: apply.AnyOrder()},
+		{Path: "spotPriceLimits", Effect: newNodes, Call: modify, Same: engine.AnyOrder()},
 		{Path: "spotInstancePools", Effect: inPlace, Call: modify},
 		{Path: "spotInstanceRemedy", Effect: inPlace, Call: modify},
 		{Path: "onDemandBaseCapacity", Effect: inPlace, Call: modify},
@@ -105,26 +105,26 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		{Path: "systemDiskEncryptAlgorithm", Effect: newNodes, Call: modify},
 		{Path: "systemDiskKmsKey", Effect: newNodes, Call: modify},
 		{Path: "systemDiskSnapshotPolicyId", Effect: newNodes, Call: modify},
-		{Path: "dataDisks", Effect: newNodes, EffectOf: disksEffect, Call: modify, Same: apply.With(sameDisks), Note: "needs replacement to change a custom mount, or to have more than 10"},
+		{Path: "dataDisks", Effect: newNodes, EffectOf: disksEffect, Call: modify, Same: engine.With(sameDisks), Note: "needs replacement to change a custom mount, or to have more than 10"},
 
-		{Path: "securityGroupIds", Effect: replaces, Same: apply.AnyOrder()},
+		{Path: "securityGroupIds", Effect: replaces, Same: engine.AnyOrder()},
 		{Path: "securityGroupId", Effect: replaces, Skip: func(want, _ *NodePool) bool { return len(want.SecurityGroupIDs) > 0 }, Note: "ignored beside securityGroupIds"},
 		{Path: "internetChargeType", Effect: newNodes, Call: modify},
 		{Path: "internetMaxBandwidthOut", Effect: newNodes, Call: modify},
-		{Path: "rdsInstances", Effect: inPlace, Call: modify, Same: apply.AnyOrder()},
+		{Path: "rdsInstances", Effect: inPlace, Call: modify, Same: engine.AnyOrder()},
 		{Path: "ramRoleName", Effect: replaces},
 		{Path: "instanceMetadataOptions.httpTokens", Effect: replaces},
 		{Path: "tags", Effect: newNodes, Call: modify},
 
 		{Path: "keyName", Effect: newNodes, Call: modify},
-		{Path: "password", Effect: newNodes, Call: modify, Seen: apply.Never},
-		{Path: "kmsEncryptedPassword", Effect: newNodes, Call: modify, Seen: apply.Never, Hidden: true},
-		{Path: "kmsEncryptionContext", Seen: apply.NotState},
+		{Path: "password", Effect: newNodes, Call: modify, Seen: engine.Never},
+		{Path: "kmsEncryptedPassword", Effect: newNodes, Call: modify, Seen: engine.Never, Hidden: true},
+		{Path: "kmsEncryptionContext", Seen: engine.NotState},
 		{Path: "loginAsNonRoot", Effect: replaces},
 
-		{Path: "labels", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: apply.AnyOrder(), Note: pushed},
-		{Path: "taints", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: apply.AnyOrderBy(Taint.withDefaults), Note: pushed},
-		{Path: "updateNodes", Seen: apply.NotState},
+		{Path: "labels", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: engine.AnyOrder(), Note: pushed},
+		{Path: "taints", Effect: disrupts, EffectOf: pushEffect, Call: modify, Same: engine.AnyOrderBy(Taint.withDefaults), Note: pushed},
+		{Path: "updateNodes", Seen: engine.NotState},
 		{Path: "unschedulable", Effect: newNodes, Call: modify},
 		{Path: "runtimeName", Effect: newNodes, Call: modify, Note: running},
 		{Path: "runtimeVersion", Effect: newNodes, Call: modify, Note: running},
@@ -141,16 +141,16 @@ func poolFields(nodes int) apply.Table[NodePool] {
 		{Path: "management.autoUpgradePolicy", Effect: inPlace, Call: modify},
 		{Path: "management.autoVulFix", Effect: inPlace, Call: modify},
 		{Path: "management.autoVulFixPolicy.restartNode", Effect: inPlace, Call: modify},
-		{Path: "management.autoVulFixPolicy.vulLevel", Effect: inPlace, Call: modify, Same: apply.With(sameCommaList)},
+		{Path: "management.autoVulFixPolicy.vulLevel", Effect: inPlace, Call: modify, Same: engine.With(sameCommaList)},
 		{Path: "management.autoVulFixPolicy.excludePackages", Effect: inPlace, Call: modify},
 		{Path: "management.maxUnavailable", Effect: inPlace, Call: modify},
 		{Path: "management.surge", Effect: inPlace, Call: modify},
 		{Path: "management.surgePercentage", Effect: inPlace, Call: modify},
-		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[KubeletConfiguration])},
-		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Same: apply.With(sameSettings[ContainerdConfig])},
-		{Path: "upgradePolicy", Effect: disrupts, Call: upgrade, Seen: apply.Never, Note: "only Update sends it"},
-		{Path: "rollingPolicy", Seen: apply.NotState},
-		{Path: "forceDelete", Seen: apply.NotState, Note: "ignored"},
+		{Path: "kubeletConfiguration", Effect: disrupts, Call: nodeConfig, Same: engine.With(sameSettings[KubeletConfiguration])},
+		{Path: "containerdConfig", Effect: disrupts, Call: nodeConfig, Same: engine.With(sameSettings[ContainerdConfig])},
+		{Path: "upgradePolicy", Effect: disrupts, Call: upgrade, Seen: engine.Never, Note: "only Update sends it"},
+		{Path: "rollingPolicy", Seen: engine.NotState},
+		{Path: "forceDelete", Seen: engine.NotState, Note: "ignored"},
 	}
 }
 
@@ -247,7 +247,7 @@ func sameDisks(want, have []DataDisk) bool {
 		if have.Category != DiskESSD {
 			want.PerformanceLevel = ""
 		}
-		return apply.Matches(want, have)
+		return engine.Matches(want, have)
 	})
 }
 
@@ -260,5 +260,5 @@ func sameSettings[T KubeletConfiguration | ContainerdConfig](want, have T) bool 
 			return false
 		}
 	}
-	return apply.Matches(want, have)
+	return engine.Matches(want, have)
 }

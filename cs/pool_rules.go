@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	prePaid     = "PrePaid"
-	maxAttached = 100
+	prePaid      = "PrePaid"
+	maxAttached  = 100
+	largestBatch = 10
 )
 
 var (
@@ -252,6 +253,9 @@ func (p *NodePool) checkUpkeep(v check.V) {
 		check.OneOf(v, "management.autoVulFixPolicy.vulLevel", level, "asap", "later", "nntf")
 	}
 	shape.Value(p.RollingPolicy).check(v.At("rollingPolicy"))
+	if most := shape.Value(shape.Value(p.RollingPolicy).MaxParallelism); most > largestBatch {
+		v.Addf("rollingPolicy.maxParallelism", "is %d; must be at most %d", most, largestBatch)
+	}
 
 	u, v := shape.Value(p.UpgradePolicy), v.At("upgradePolicy")
 	checkVersion(v, "kubernetesVersion", u.KubernetesVersion)
@@ -268,8 +272,9 @@ func (p *NodePool) checkUpkeep(v check.V) {
 	agree("runtimeVersion", u.RuntimeVersion, "runtimeVersion", p.RuntimeVersion)
 }
 
+// check leaves out the largest batch, which a stored token may exceed.
 func (r RollingPolicy) check(v check.V) {
-	check.Range(v, "maxParallelism", r.MaxParallelism, 1, 10)
+	check.AtLeast(v, "maxParallelism", r.MaxParallelism, 1)
 	check.OneOf(v, "pausePolicy", r.PausePolicy, "FirstBatch", "EveryBatch", "NotPause")
 	check.Range(v, "batchInterval", r.BatchInterval, 0, 120)
 	if r.NodeNames != nil {

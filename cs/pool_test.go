@@ -272,7 +272,7 @@ func TestANodeThatStaysNotReadyFailsTheWait(t *testing.T) {
 		id := w.srv.AddPool(w.cluster, "web", 2)
 		sick := w.nodeIDs(t, id)[0]
 		w.srv.SetState(sick, "NotReady")
-		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t)).Error(), "2 are Ready", sick, "NotReady")
+		testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 3, manually))(t)).Error(), "2 are ready", sick, "NotReady")
 	})
 }
 

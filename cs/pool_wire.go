@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -28,6 +28,18 @@ type wirePool struct {
 	Components []struct{ Name, Version string } `ack:"node_components"`
 	// ManagementBlock takes the place of the spec's Management when a reply is decoded.
 	ManagementBlock wireManagement `ack:"management"`
+	HasPassword     isSet          `ack:"scaling_group.login_password"`
+
+	detailed bool       // it was read by itself, and so has what the list leaves out
+	listed   []wireNode // its nodes, where a diff needs them
+}
+
+// isSet keeps of a secret only that there is one.
+type isSet bool
+
+func (s *isSet) UnmarshalJSON(text []byte) error {
+	*s = string(text) != `""` && string(text) != "null"
+	return nil
 }
 
 // wireManagement keeps the keys that a spec cannot say too.
@@ -76,6 +88,12 @@ func (w *wirePool) Whole() error {
 }
 
 func (w *wirePool) autoscaled() bool { return shape.Value(shape.Value(w.ScalingConfig).Enable) }
+
+// working reports whether ACK is at work on the pool. A change may mend one that has failed.
+func (w *wirePool) working() bool {
+	state := w.Status.State
+	return state != "" && state != PoolActive && state != PoolFailed && !deleteFailed(state)
+}
 
 func (w *wirePool) managed() bool { return shape.Value(shape.Value(w.Management).Enable) }
 
@@ -134,9 +152,10 @@ func poolPath(clusterID, poolID string, below ...string) string {
 
 func (c *Client) readPool(ctx context.Context, clusterID, poolID string) (*wirePool, error) {
 	w := &wirePool{}
-	if err := c.get(ctx, "DescribeClusterNodePoolDetail", poolPath(clusterID, poolID), nil, w); err != nil {
+	if err := c.get(transport.About(ctx, clusterID, poolID), "DescribeClusterNodePoolDetail", poolPath(clusterID, poolID), nil, w); err != nil {
 		return nil, err
 	}
+	w.detailed = true
 	return w.complete(clusterID), nil
 }
 
@@ -163,21 +182,12 @@ func (w *wirePools) Whole() error {
 	return wholeItems(w.Pools.items, (*wirePool).Whole)
 }
 
-// readPools may return more pools than have the name.
-func (c *Client) readPools(ctx context.Context, clusterID, name string) ([]*wirePool, error) {
+func (c *Client) readPools(ctx context.Context, clusterID string) ([]*wirePool, error) {
 	var reply wirePools
-	if err := c.get(ctx, "DescribeClusterNodePools", transport.Path("clusters", clusterID, "nodepools"), alibaba.Params{"NodepoolName": name}, &reply); err != nil {
+	if err := c.get(transport.About(ctx, clusterID, ""), "DescribeClusterNodePools", transport.Path("clusters", clusterID, "nodepools"), nil, &reply); err != nil {
 		return nil, err
 	}
 	return shape.Map(reply.Pools.items, func(w wirePool) *wirePool { return w.complete(clusterID) }), nil
-}
-
-func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
-	all, err := c.readPools(ctx, clusterID, name)
-	if err != nil {
-		return nil, err
-	}
-	return apply.Named(poolKind, name, all, func(w *wirePool) (string, string) { return w.ID, w.NodePoolName })
 }
 
 // poolBody is the body of a create or a modify.
@@ -192,10 +202,10 @@ func (b *poolBody) secrets() []string {
 	return []string{b.LoginPassword, shape.Value(b.UserData), shape.Value(b.PreUserData)}
 }
 
-func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (apply.Receipt, error) {
+func (c *Client) postPool(ctx context.Context, s engine.Scope, spec *NodePool, _ string) (engine.Receipt, error) {
 	password, err := c.loginPassword(ctx, spec)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	body := poolBody{NodePool: *spec.canonical(), LoginPassword: password}
 	body.ContainerdConfig = nil // only ModifyNodePoolNodeConfig takes it
@@ -209,13 +219,13 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, spec *NodePool) (
 		m.AutoRepairPolicy.AutoRepairPolicyID = "" // only a modify has the key
 	}
 	reply, err := c.write(ctx, alibaba.ROA{
-		Action: "CreateClusterNodePool", Method: http.MethodPost, Path: transport.Path("clusters", run.Target().Cluster, "nodepools"),
+		Action: "CreateClusterNodePool", Method: http.MethodPost, Path: transport.Path("clusters", s.Cluster, "nodepools"),
 		Body: body, Secrets: body.secrets(),
 	})
-	return apply.Receipt{ID: reply.PoolID, Task: reply.TaskID, State: apply.State{Desired: shape.Value(body.DesiredSize)}}, err
+	return engine.Receipt{ID: reply.PoolID, Task: reply.TaskID, State: engine.State{Desired: shape.Value(body.DesiredSize)}}, err
 }
 
-func (c *Client) putPool(ctx context.Context, w *wirePool, body poolBody) (apply.Receipt, error) {
+func (c *Client) putPool(ctx context.Context, w *wirePool, body poolBody) (engine.Receipt, error) {
 	receipt, err := c.start(ctx, alibaba.ROA{
 		Action: "ModifyClusterNodePool", Method: http.MethodPut, Path: poolPath(w.ClusterID, w.ID), Kind: transport.Repeatable,
 		Body: body, Secrets: body.secrets(),
@@ -224,13 +234,13 @@ func (c *Client) putPool(ctx context.Context, w *wirePool, body poolBody) (apply
 	return receipt, err
 }
 
-func (c *Client) putSize(ctx context.Context, w *wirePool, size int) (apply.Receipt, error) {
+func (c *Client) putSize(ctx context.Context, w *wirePool, size int) (engine.Receipt, error) {
 	return c.putPool(ctx, w, poolBody{NodePool: NodePool{DesiredSize: &size}})
 }
 
 // putSettings sends the fields of patch. Whether ACK merges within a block is
 // unconfirmed, so a block goes whole.
-func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *NodePool) (apply.Receipt, error) {
+func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *NodePool) (engine.Receipt, error) {
 	body, have := poolBody{NodePool: *patch}, w.spec()
 	if patch.ScalingConfig != nil {
 		body.ScalingConfig = shape.Overlay(w.ScalingConfig, want.ScalingConfig)
@@ -248,13 +258,13 @@ func (c *Client) putSettings(ctx context.Context, w *wirePool, want, patch *Node
 	body.KMSEncryptionContext = want.KMSEncryptionContext
 	var err error
 	if body.LoginPassword, err = c.loginPassword(ctx, &body.NodePool); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	return c.putPool(ctx, w, body)
 }
 
 // putNodeConfig sends each configuration whole, as it may replace the old.
-func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, patch *NodePool, rolling RollingPolicy) (apply.Receipt, error) {
+func (c *Client) putNodeConfig(ctx context.Context, w *wirePool, patch *NodePool, rolling RollingPolicy) (engine.Receipt, error) {
 	body := struct {
 		Kubelet        *KubeletConfiguration `ack:"kubelet_config"`
 		Containerd     *ContainerdConfig     `ack:"containerd_config"`

@@ -2,12 +2,14 @@ package cs
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -16,6 +18,8 @@ const (
 
 	// checkPrefix tells a check's ID from a task's, as an operation follows either.
 	checkPrefix = "check."
+
+	checkPassed, checkFailed = "Succeeded", "Failed"
 )
 
 type checkRequest struct {
@@ -45,34 +49,33 @@ func (w *wireCheck) Whole() error {
 
 // postCheck starts a pre-check, which changes nothing. Keys that may not run
 // one go on without it, as ACK checks again by itself when the upgrade starts.
-func (c *Client) postCheck(ctx context.Context, clusterID string, body checkRequest) (apply.Receipt, error) {
+func (c *Client) postCheck(ctx context.Context, clusterID string, body checkRequest) (engine.Receipt, error) {
 	var reply wireCheck
 	err := c.api.ROA(ctx, alibaba.ROA{
 		Action: runCheck, Method: http.MethodPost, Path: transport.Path("clusters", clusterID, "checks"), Kind: transport.Repeatable, Body: alibaba.Layout(body),
 	}, &reply)
-	if err != nil {
-		return apply.Receipt{}, optional(err)
+	if errors.Is(err, clusterkit.ErrInvalid) || engine.Unreadable(err) {
+		return engine.Receipt{}, nil
 	}
-	return apply.Receipt{Task: checkPrefix + reply.ID}, nil
+	if err != nil {
+		return engine.Receipt{}, err
+	}
+	return engine.Receipt{Task: checkPrefix + reply.ID}, nil
 }
 
-func (c *Client) followCheck(ctx context.Context, clusterID, id string) (apply.State, error) {
+func (c *Client) followCheck(ctx context.Context, clusterID, id string) (engine.State, error) {
 	var w wireCheck
 	switch err := c.get(ctx, "GetClusterCheck", transport.Path("clusters", clusterID, "checks", id), nil, &w); {
-	case unavailableToCaller(err):
-		return apply.State{Settled: true}, nil
+	case engine.Unreadable(err):
+		return engine.State{Idle: true}, nil
 	case err != nil:
-		return apply.State{}, err
+		return engine.State{}, err
 	}
-	state := apply.State{Message: "the pre-check is " + w.Status, Settled: w.Status == "Succeeded"}
-	if w.Status == "Failed" {
-		return state, apply.Failed(w.Status, "the pre-check %s failed, and nothing was upgraded: %s", id, w.Message)
+	state := engine.State{Message: "the pre-check is " + w.Status, Idle: w.Status == checkPassed}
+	if w.Status == checkFailed {
+		return state, engine.Failed(w.Status, "the pre-check %s failed, and nothing was upgraded: %s", id, w.Message)
 	}
 	return state, nil
-}
-
-func (c *Client) checkStep(clusterID string, body checkRequest) *apply.Step {
-	return &apply.Step{Name: runCheck, Send: func(ctx context.Context) (apply.Receipt, error) { return c.postCheck(ctx, clusterID, body) }}
 }
 
 type wireChecks struct {
@@ -80,31 +83,29 @@ type wireChecks struct {
 	Checks []wireCheck
 }
 
-// recentCheck returns the newest check of this type that began within the hour
-// and after the cluster's last change, or nil. A caller without a token goes on
-// from it, and does not start one check after another.
-func (c *Client) recentCheck(ctx context.Context, w *wireCluster, checkType string) (newest *wireCheck, err error) {
+// preCheck returns the write that runs a check before the write named next, or
+// none if one has passed within the hour and since the resource last changed. A
+// caller without a token so goes on, and does not start one check after another.
+func (c *Client) preCheck(ctx context.Context, clusterID string, body checkRequest, changed, next string) ([]engine.Write, error) {
 	var reply wireChecks
-	err = c.get(ctx, "ListClusterChecks", transport.Path("clusters", w.ID, "checks"), alibaba.Params{"type": checkType}, &reply)
-	since := alibaba.Time(w.Updated)
+	err := c.get(ctx, "ListClusterChecks", transport.Path("clusters", clusterID, "checks"), alibaba.Params{"type": body.Type, "target": body.Target}, &reply)
+	var recent wireCheck
+	since := alibaba.Time(changed)
 	for _, listed := range reply.Checks {
 		if began := alibaba.Time(listed.Created); !began.Before(since) && time.Since(began) < time.Hour && listed.Whole() == nil {
-			newest, since = &listed, began
+			recent, since = listed, began
 		}
 	}
-	return newest, optional(err)
-}
-
-// clusterCheckStep is nil when a recent check has passed.
-func (c *Client) clusterCheckStep(ctx context.Context, w *wireCluster, body checkRequest) (*apply.Step, error) {
-	switch recent, err := c.recentCheck(ctx, w, body.Type); {
-	case err != nil:
+	if err := engine.UnlessUnreadable(err); err != nil || recent.Status == checkPassed {
 		return nil, err
-	case recent == nil || recent.Status == "Failed":
-		return c.checkStep(w.ID, body), nil
-	case recent.Status == "Succeeded":
-		return nil, nil
-	default:
-		return &apply.Step{Name: runCheck, Send: func(context.Context) (apply.Receipt, error) { return apply.Receipt{Task: checkPrefix + recent.ID}, nil }}, nil
 	}
+	return []engine.Write{{
+		Name: runCheck, Step: "run ACK's pre-check", Traceless: true, CoveredBy: next,
+		Send: func(ctx context.Context) (engine.Receipt, error) {
+			if recent.ID != "" && recent.Status != checkFailed {
+				return engine.Receipt{Task: checkPrefix + recent.ID}, nil
+			}
+			return c.postCheck(ctx, clusterID, body)
+		},
+	}}, nil
 }

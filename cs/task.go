@@ -7,13 +7,13 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // TaskInfo is a piece of ACK's work on a cluster. An operation names the task
-// that it follows in its Status.Message.
+// that it follows in its Status.TaskID.
 type TaskInfo struct {
 	ID   string
 	Type string // such as "nodepool_upgrade"
@@ -75,26 +75,26 @@ func (c *Client) ListTasks(ctx context.Context, clusterID string, o ListTasksOpt
 // PauseTask holds a task that works in batches, such as an upgrade. The
 // operation is done when the task has paused or ended, and works only while it is polled.
 func (c *Client) PauseTask(ctx context.Context, clusterID, taskID string) (*clusterkit.Operation, error) {
-	return c.controlTask(ctx, c.pauseTask(), clusterID, taskID)
+	return controlTask(ctx, c.verbs.pauseTask, clusterID, taskID)
 }
 
 // ResumeTask lets a paused task go on, once. The operation follows the task to
 // its end, is Paused if the task pauses again, and works only while it is
 // polled. The operation that began the task can be waited for again too.
 func (c *Client) ResumeTask(ctx context.Context, clusterID, taskID string) (*clusterkit.Operation, error) {
-	return c.controlTask(ctx, c.resumeTask(), clusterID, taskID)
+	return controlTask(ctx, c.verbs.resumeTask, clusterID, taskID)
 }
 
 // CancelTask stops a task, and undoes nothing; the operation that began it then
 // fails. ACK refuses for some kinds, such as a scale-in. The operation is done
 // when the task has ended in any way, and works only while it is polled.
 func (c *Client) CancelTask(ctx context.Context, clusterID, taskID string) (*clusterkit.Operation, error) {
-	return c.controlTask(ctx, c.cancelTask(), clusterID, taskID)
+	return controlTask(ctx, c.verbs.cancelTask, clusterID, taskID)
 }
 
-func (c *Client) controlTask(ctx context.Context, verb apply.Verb[struct{}], clusterID, taskID string) (*clusterkit.Operation, error) {
+func controlTask(ctx context.Context, verb engine.Registered[struct{}], clusterID, taskID string) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID, "taskID", taskID); err != nil {
 		return nil, err
 	}
-	return verb.Start(ctx, c.engine, clusterID, taskID, struct{}{})
+	return verb.Start(ctx, clusterID, taskID, struct{}{})
 }

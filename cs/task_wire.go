@@ -11,8 +11,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -57,9 +57,9 @@ func (w *wireTask) inBetween() bool {
 	return !w.ended() && w.State != TaskPaused && w.State != TaskRunning && w.State != "pending"
 }
 
-// outcome is what apply.Job.Task returns. Nodes can fail under a success.
-func (w *wireTask) outcome() (apply.State, error) {
-	state := apply.State{Word: w.State, Message: w.progress(), Paused: w.State == TaskPaused, Settled: w.ended()}
+// outcome is what engine.Job.Task returns. Nodes can fail under a success.
+func (w *wireTask) outcome() (engine.State, error) {
+	state := engine.State{Word: w.State, Message: w.progress(), Paused: w.State == TaskPaused, Idle: w.ended()}
 	var nodes []clusterkit.NodeFailure
 	for _, r := range w.Results {
 		if failedWord(r.Status) {
@@ -74,7 +74,7 @@ func (w *wireTask) outcome() (apply.State, error) {
 			Nodes:   nodes,
 			Class:   causeOf(w.Error.Code + " " + w.Error.Message),
 		}
-	case state.Settled && len(nodes) > 0:
+	case state.Idle && len(nodes) > 0:
 		return state, &clusterkit.OperationError{Message: fmt.Sprintf("task %s reports success, but some of its nodes failed", w.ID), Nodes: nodes}
 	}
 	return state, nil
@@ -82,6 +82,9 @@ func (w *wireTask) outcome() (apply.State, error) {
 
 // readTask takes "" for any cluster.
 func (c *Client) readTask(ctx context.Context, clusterID, taskID string) (*wireTask, error) {
+	if clusterID != "" {
+		ctx = transport.About(ctx, clusterID, taskID)
+	}
 	w := &wireTask{}
 	err := c.get(ctx, "DescribeTaskInfo", transport.Path("tasks", taskID), nil, w)
 	// The code for a missing task is not known. A wait that takes one for
@@ -90,7 +93,7 @@ func (c *Client) readTask(ctx context.Context, clusterID, taskID string) (*wireT
 		e.Class = clusterkit.ErrNotFound
 	}
 	if err == nil && clusterID != "" && w.ClusterID != "" && w.ClusterID != clusterID {
-		err = fmt.Errorf("%w here; it is of cluster %s", apply.NotFound(taskKind, taskID), w.ClusterID)
+		err = fmt.Errorf("%w here; it is of cluster %s", engine.NotFound(taskKind, taskID), w.ClusterID)
 	}
 	return w, err
 }
@@ -104,6 +107,7 @@ func (w *wireTasks) Whole() error { return wholePage(w.Tasks, w.Page, (*wireTask
 
 // readTasks sorts them newest first, as ACK promises no order.
 func (c *Client) readTasks(ctx context.Context, clusterID string) ([]wireTask, error) {
+	ctx = transport.About(ctx, clusterID, "")
 	all, err := transport.ByNumber(func(w wireTask) string { return w.ID }, func(page int) ([]wireTask, int, error) {
 		var reply wireTasks
 		err := c.get(ctx, "DescribeClusterTasks", transport.Path("clusters", clusterID, "tasks"), alibaba.Params{"page_number": page, "page_size": pageSize}, &reply)
@@ -113,20 +117,29 @@ func (c *Client) readTasks(ctx context.Context, clusterID string) ([]wireTask, e
 	return all, err
 }
 
-// latestTask returns the pool's newest task among those that keep accepts, or
-// nil. The list does not name a task's pool, so it reads a few of them.
-func (c *Client) latestTask(ctx context.Context, pool apply.Target, keep func(*wireTask) bool) (*wireTask, error) {
-	const most = 10
+// recentTasks is how many tasks are worth reading one by one to find a pool's.
+const recentTasks = 10
+
+// latestTask returns the pool's newest task among the first few that keep accepts, or nil.
+func (c *Client) latestTask(ctx context.Context, pool engine.Target, keep func(wireTask) bool) (*wireTask, error) {
 	all, err := c.readTasks(ctx, pool.Cluster)
-	all = slices.DeleteFunc(all, func(w wireTask) bool { return !keep(&w) })
-	for _, listed := range all[:min(len(all), most)] {
-		switch w, err := c.readTask(ctx, "", listed.ID); {
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(w wireTask) bool { return !keep(w) })
+	return firstTaskOf(pool.ID, all[:min(len(all), recentTasks)], func(id string) (*wireTask, error) { return c.readTask(ctx, "", id) })
+}
+
+// firstTaskOf reads the listed tasks in turn, as the list does not name their pools.
+func firstTaskOf(poolID string, listed []wireTask, read func(id string) (*wireTask, error)) (*wireTask, error) {
+	for _, task := range listed {
+		switch w, err := read(task.ID); {
 		case errors.Is(err, clusterkit.ErrNotFound):
 		case err != nil:
 			return nil, err
-		case w.Target.ID == pool.ID:
+		case w.Target.ID == poolID:
 			return w, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -38,7 +38,7 @@ func (c *Client) ListVersions(ctx context.Context, o ListVersionsOptions) ([]Ver
 	versions := shape.Map(all, func(w wireVersion) Version {
 		return Version{Name: w.Version, Creatable: w.Creatable, ReleasedAt: alibaba.Time(w.Released), ExpiresAt: alibaba.Time(w.Expires)}
 	})
-	slices.SortFunc(versions, func(a, b Version) int { return apply.CompareVersions(a.Name, b.Name) })
+	slices.SortFunc(versions, func(a, b Version) int { return engine.CompareVersions(a.Name, b.Name) })
 	return versions, err
 }
 
@@ -88,33 +88,36 @@ func (c *Client) readUpgrades(ctx context.Context, profile, from string) ([]stri
 			upgrades = w.Upgrades
 		}
 	}
-	slices.SortFunc(upgrades, apply.CompareVersions)
+	slices.SortFunc(upgrades, engine.CompareVersions)
 	return upgrades, err
 }
 
 // upgradeTarget returns ACK's own name for a later version, which may be given
 // short, or refuses one that a single upgrade cannot reach.
 func (c *Client) upgradeTarget(ctx context.Context, w *wireCluster, version string) (string, error) {
-	if w.NextVersion != "" && apply.CompareVersions(version, w.NextVersion) == 0 {
+	if w.NextVersion != "" && engine.CompareVersions(version, w.NextVersion) == 0 {
 		return w.NextVersion, nil
 	}
 	offered, err := c.readUpgrades(ctx, w.Profile, w.CurrentVersion)
-	if err := optional(err); err != nil {
+	if err := engine.UnlessUnreadable(err); err != nil {
 		return "", err
 	}
 	for _, name := range slices.Backward(offered) {
-		if apply.CompareVersions(version, name) == 0 {
+		if engine.CompareVersions(version, name) == 0 {
 			return name, nil
 		}
 	}
 	switch {
 	case len(offered) > 0:
-		return "", apply.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK offers %s", w.ID, w.CurrentVersion, version, strings.Join(offered, ", "))
+		return "", engine.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK offers %s", w.ID, w.CurrentVersion, version, strings.Join(offered, ", "))
 	case minorOf(version) > minorOf(w.CurrentVersion)+1:
-		return "", apply.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK goes one minor version at a time", w.ID, w.CurrentVersion, version)
+		return "", engine.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK goes one minor version at a time", w.ID, w.CurrentVersion, version)
 	}
 	return version, nil
 }
+
+// raises reports whether want is set, and later than have.
+func raises(want, have string) bool { return want != "" && engine.CompareVersions(want, have) > 0 }
 
 func minorOf(version string) int {
 	var major, minor int
@@ -130,9 +133,9 @@ func (c *Client) wholeVersion(ctx context.Context, spec *Cluster) (string, error
 	}
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{Profile: spec.Profile, Creatable: true})
 	for _, v := range slices.Backward(offered) {
-		if apply.CompareVersions(spec.Version, v.Name) == 0 {
+		if engine.CompareVersions(spec.Version, v.Name) == 0 {
 			return v.Name, nil
 		}
 	}
-	return spec.Version, optional(err)
+	return spec.Version, engine.UnlessUnreadable(err)
 }

@@ -12,3 +12,6 @@ func (c Cluster) MarshalYAML() (any, error) { return shape.YAML(c), nil }
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.
 func (p NodePool) MarshalYAML() (any, error) { return shape.YAML(p), nil }
+
+// MarshalYAML has the YAML libraries leave out the fields that are unset.
+func (t Topology) MarshalYAML() (any, error) { return shape.YAML(t), nil }

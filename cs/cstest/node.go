@@ -82,6 +82,16 @@ func (n *node) breakDown() {
 	n.Registered, n.Wire.State, n.Wire.Status, n.Wire.Message = true, "failed", "NotReady", "the kubelet did not start"
 }
 
+func (n *node) setState(word string) {
+	if word == "failed" {
+		n.Wire.State, n.Wire.Status = word, "NotReady"
+		return
+	}
+	if n.Wire.Status = word; n.Wire.State == "failed" && word == "Ready" {
+		n.Wire.State = "running"
+	}
+}
+
 func (c *cluster) node(id string) *node {
 	for _, p := range c.Pools {
 		if at := slices.IndexFunc(p.Nodes, func(n *node) bool { return n.Wire.ID == id }); at >= 0 {

@@ -188,6 +188,7 @@ func (s *Server) upgradePool(r *fake.Request, c *cluster, p *pool) fake.Reply {
 	req.Rolling.MaxParallelism = cmp.Or(req.Rolling.MaxParallelism, largestBatch)
 	t := s.begin(c, p, "nodepool_upgrade", "updating", "upgrading")
 	s.roll(r, t, nodes, req.Rolling, nodeUpgrade, func(n *node) {
+		p.Wire.Info.Updated = now()
 		// The pool tells the new version as soon as one node has it.
 		if p.Version = cmp.Or(req.Version, p.Version); req.UseReplace { // without it, the image is skipped
 			n.Wire.ImageID = cmp.Or(req.ImageID, n.Wire.ImageID)

@@ -100,6 +100,7 @@ func (s *Server) routes() *fake.Mux {
 	mux.Add("GET "+cluster+"/audit", "GetClusterAuditProject", s.onCluster(s.getAudit))
 	mux.Add("PUT "+cluster+"/audit_log", "UpdateClusterAuditLogConfig", s.onIdleCluster(s.updateAudit))
 	mux.Add("PUT "+cluster+"/kms", "UpdateKMSEncryption", s.onIdleCluster(s.updateEncryption))
+	mux.Add("GET /quota", "DescribeUserQuota", s.getQuota)
 	mux.Add("GET /api/v1/metadata/versions", "DescribeKubernetesVersionMetadata", s.listVersions)
 	mux.Add("POST "+cluster+"/checks", "RunClusterCheck", s.onCluster(s.runCheck))
 	mux.Add("GET "+cluster+"/checks", "ListClusterChecks", s.onCluster(s.listChecks))
@@ -191,7 +192,8 @@ func (s *Server) SetStock(machineType string, n int) {
 }
 
 // SetState gives a cluster or a pool a state that no call leads to, such as
-// "stopped", or a node a status such as "NotReady". Work in flight may overwrite it.
+// "stopped", or a node a status such as "NotReady", or the state "failed".
+// Work in flight may overwrite it.
 func (s *Server) SetState(id, state string) {
 	s.world.Do(func() {
 		for _, c := range s.state.Clusters {
@@ -200,10 +202,15 @@ func (s *Server) SetState(id, state string) {
 			} else if p := c.pool(id); p != nil {
 				p.State = state
 			} else if n := c.node(id); n != nil {
-				n.Wire.Status = state
+				n.setState(state)
 			}
 		}
 	})
+}
+
+// getQuota tells limits of the fake's own, which are roomy.
+func (s *Server) getQuota(*fake.Request) fake.Reply {
+	return fake.JSON(http.StatusOK, map[string]int{"cluster_nodepool_quota": 500, "node_quota": maxNodes})
 }
 
 // FailToJoin makes the next n instances start but never register, as those with

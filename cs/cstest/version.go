@@ -103,6 +103,7 @@ type clusterCheck struct {
 	Status   string `json:"status"`
 	Message  string `json:"message"`
 	Created  string `json:"created_at"`
+	Target   string `json:"-"`
 	Finished string `json:"finished_at,omitzero"`
 }
 
@@ -124,7 +125,7 @@ func (s *Server) runCheck(r *fake.Request, c *cluster) fake.Reply {
 	case req.Type == "NodePoolUpgrade" && c.pool(req.Target) == nil:
 		return s.invalid("target must be a nodepool of the cluster")
 	}
-	check := &clusterCheck{ID: fmt.Sprintf("%d-%s-clustercheck", len(c.Checks)+1, c.Wire.ID), Type: req.Type, Status: "Running", Created: now()}
+	check := &clusterCheck{ID: fmt.Sprintf("%d-%s-clustercheck", len(c.Checks)+1, c.Wire.ID), Type: req.Type, Target: req.Target, Status: "Running", Created: now()}
 	c.Checks = append(c.Checks, check)
 	s.world.After(checkDuration, func() {
 		if check.Status, check.Message, check.Finished = "Succeeded", "task succeed", now(); c.checkFault != "" {
@@ -143,6 +144,8 @@ func (s *Server) getCheck(r *fake.Request, c *cluster) fake.Reply {
 
 func (s *Server) listChecks(r *fake.Request, c *cluster) fake.Reply {
 	return fake.JSON(http.StatusOK, map[string][]*clusterCheck{
-		"checks": fake.Where(c.Checks, func(check *clusterCheck) bool { return cmp.Or(r.Query.Get("type"), check.Type) == check.Type }),
+		"checks": fake.Where(c.Checks, func(check *clusterCheck) bool {
+			return cmp.Or(r.Query.Get("type"), check.Type) == check.Type && r.Query.Get("target") == check.Target
+		}),
 	})
 }

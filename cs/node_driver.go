@@ -1,0 +1,243 @@
+package cs
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// bootstrapTime is how long a machine may stay pending after its pool has turned active.
+const bootstrapTime = 15 * time.Minute
+
+// condition takes Offline as NotReady, since a node that is joining may show so.
+func (n wireNode) condition(w *wirePool) pools.Condition {
+	switch {
+	case n.State == NodeRemoving:
+		return pools.Leaving
+	case n.ready():
+		return pools.Ready
+	case n.State == NodeFailed, n.State == NodeStopped:
+		return pools.Failed
+	case w.working(), n.State == NodePending && time.Since(alibaba.Time(n.Created)) < bootstrapTime:
+		return pools.Coming
+	}
+	return pools.Unready
+}
+
+// outdated goes by the little that the node list tells. An attached instance
+// was never made from the pool's template, and spot capacity may be made up with other instances.
+func (n wireNode) outdated(w *wirePool) bool {
+	if n.attached() || !w.ecs() || w.AutoMode.on() {
+		return false
+	}
+	otherType := n.InstanceType != "" && len(w.InstanceTypes) > 0 && len(w.InstancePatterns) == 0 && !slices.Contains(w.InstanceTypes, n.InstanceType)
+	otherBilling := n.ChargeType != "" && w.InstanceChargeType != "" && n.ChargeType != w.InstanceChargeType
+	strayedSpot := strings.HasPrefix(n.SpotStrategy, "Spot") && w.SpotStrategy == "NoSpot"
+	return otherType || otherBilling || strayedSpot || n.hasOldImage(w)
+}
+
+func (c *Client) nodeFacts(n wireNode, w *wirePool) pools.Node {
+	facts := pools.Node{Condition: n.condition(w), Class: causeOf(n.Message), Aliases: append([]string{n.InstanceName}, n.IPAddresses...)}
+	facts.NodeSummary = clusterkit.NodeSummary{
+		ID: nodeID(n), Name: n.Name, State: n.State, Message: n.Message,
+		PoolID: cmp.Or(n.PoolID, w.ID), MachineType: n.InstanceType, CreatedAt: alibaba.Time(n.Created), Outdated: n.outdated(w),
+	}
+	if n.State == NodeRunning && !n.ready() {
+		facts.Message = cmp.Or(n.Message, n.State+", "+n.NodeStatus)
+	}
+	if strings.HasPrefix(n.ID, "i-") { // as Alibaba's cloud controller names an ECS instance
+		facts.ProviderID = c.api.Region() + "." + n.ID
+	}
+	switch {
+	case !w.ecs():
+		facts.Fixed = "is not an ECS instance"
+	case w.AutoMode.on():
+		facts.Fixed = "is run by Auto Mode"
+	case n.attached():
+		facts.Fixed = "was attached by hand"
+	case n.ChargeType == prePaid:
+		facts.Fixed = "is prepaid"
+	}
+	return facts
+}
+
+// listedNodes reads the pool's nodes through the poll's cache.
+func (c *Client) listedNodes(ctx context.Context, w *wirePool) ([]wireNode, error) {
+	return wait.Lookup[[]wireNode]{
+		Topic: "nodes",
+		One: func(ctx context.Context) ([]wireNode, error) {
+			return c.readNodes(ctx, w.ClusterID, ListNodesOptions{PoolID: w.ID})
+		},
+		All: func(ctx context.Context) (map[string][]wireNode, error) {
+			all, err := c.readNodes(ctx, w.ClusterID, ListNodesOptions{})
+			return shape.Group(all, func(n wireNode) string { return n.PoolID }), err
+		},
+		AbsentIsEmpty: true,
+	}.Read(ctx, w.ID)
+}
+
+func (c *Client) poolNodes(ctx context.Context, _ engine.Scope, w *wirePool) ([]pools.Node, error) {
+	listed, err := c.listedNodes(ctx, w)
+	return shape.Map(listed, func(n wireNode) pools.Node { return c.nodeFacts(n, w) }), err
+}
+
+// nodesWithZones is for users. The waits do without the requests that zones take.
+func (c *Client) nodesWithZones(ctx context.Context, s engine.Scope, w *wirePool) ([]pools.Node, error) {
+	nodes, err := c.poolNodes(ctx, s, w)
+	if len(nodes) > 0 {
+		vswitches := c.vpc.zones(ctx, w.VSwitchIDs)
+		for i, n := range nodes {
+			nodes[i].Zone = zoneOf(n.Aliases, vswitches)
+		}
+	}
+	return nodes, err
+}
+
+func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, ids []string) ([]pools.Node, error) {
+	if slices.ContainsFunc(ids, func(id string) bool { return !strings.HasPrefix(id, "i-") }) {
+		ids = nil // the filter knows only instances, and this may be a node's name
+	}
+	nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{NodeIDs: ids})
+	return shape.Map(nodes, func(n wireNode) pools.Node { return c.nodeFacts(n, &wirePool{}) }), err
+}
+
+func (c *Client) removeNodes(ctx context.Context, _ engine.Scope, w *wirePool, r pools.Removal, staying []pools.Node, o *engine.Observation) error {
+	// An instance that never registered is in the pool's count but not in the
+	// list. While there are such, one that is not listed may not be gone.
+	var hidden []string
+	if len(staying) < len(r.Nodes) && w.Status.Total > len(staying) && o.Idle {
+		listed, err := c.listedNodes(ctx, w)
+		if err != nil {
+			return err
+		}
+		if w.Status.Total > len(listed) {
+			hidden = absent(r.Nodes, listed)
+		}
+	}
+	stays := shape.Index(staying, func(n pools.Node) string { return n.ID })
+	for batch := range slices.Chunk(r.Nodes, removalBatch) {
+		left, traceless := r, false
+		left.Nodes = nil
+		for _, id := range batch {
+			if _, listed := stays[id]; listed || slices.Contains(hidden, id) {
+				left.Nodes, traceless = append(left.Nodes, id), traceless || !listed
+			}
+		}
+		if len(left.Nodes) > 0 {
+			write := c.removal(w, batch[0], left)
+			write.Traceless = traceless
+			o.Writes = append(o.Writes, write)
+		}
+	}
+	return nil
+}
+
+type attachArgs struct {
+	Nodes    []string          `json:"nodes"`
+	Format   bool              `json:"format,omitempty"`
+	Rename   bool              `json:"rename,omitempty"`
+	Password clusterkit.Secret `json:"-"`
+}
+
+func (c *Client) attachJob(_ engine.Target, a attachArgs) (engine.Job, error) {
+	job := c.pools.Kind().Toward(func(ctx context.Context, s engine.Scope, w *wirePool, o *engine.Observation) error {
+		o.Verify = func(ctx context.Context) (engine.State, error) { return c.pools.VerdictOn(ctx, s, w, a.Nodes) }
+		nodes, err := c.listedNodes(ctx, w)
+		missing := absent(a.Nodes, nodes)
+		if err != nil || len(missing) == 0 {
+			return err
+		}
+		o.Admit = func(ctx context.Context) error { return c.refuseStrangers(ctx, s.Target, "instanceIDs", missing) }
+		// An instance that fails to join is never listed, which is for Verify to tell.
+		o.Writes = []engine.Write{{Name: attach, Step: "attach the instances", Traceless: true, Send: func(ctx context.Context) (engine.Receipt, error) {
+			return c.postAttach(ctx, w, attachBody{missing, &a.Format, new(!a.Rename), a.Password.Reveal()})
+		}}}
+		return nil
+	})
+	return job, check.Args(func(v check.V) {
+		checkInstances(v, "instanceIDs", a.Nodes)
+		alibaba.CheckPassword(v, "Password", a.Password)
+	})
+}
+
+// refuseStrangers refuses instances that are nodes of another pool.
+func (c *Client) refuseStrangers(ctx context.Context, pool engine.Target, field string, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	nodes, err := c.readNodes(ctx, pool.Cluster, ListNodesOptions{NodeIDs: ids})
+	for _, n := range nodes {
+		if n.PoolID != pool.ID && slices.Contains(ids, n.ID) {
+			return check.Invalid(field, "holds %s, which is a node of another pool", n.ID)
+		}
+	}
+	return err
+}
+
+type repairArgs struct {
+	Nodes      []string          `json:"nodes"`
+	Operations []RepairOperation `json:"operations,omitempty"`
+}
+
+func (c *Client) repairJob(t engine.Target, a repairArgs) (engine.Job, error) {
+	job := c.pools.Kind().Toward(func(_ context.Context, s engine.Scope, w *wirePool, o *engine.Observation) error {
+		write := c.traceless(t, repairTasks)
+		write.Name, write.Send = repair, func(ctx context.Context) (engine.Receipt, error) {
+			names, err := c.nodeNames(ctx, w, "nodeIDs", a.Nodes)
+			if err != nil {
+				return engine.Receipt{}, err
+			}
+			return c.startTask(ctx, alibaba.ROA{Action: repair, Method: http.MethodPost, Path: poolPath(w.ClusterID, w.ID, "repair"), Body: struct {
+				Nodes      []string          `ack:"nodes"`
+				Operations []RepairOperation `ack:"operations"`
+			}{names, slices.Concat(a.Operations)}})
+		}
+		o.Writes = []engine.Write{write}
+		o.Verify = func(ctx context.Context) (engine.State, error) { return c.pools.VerdictOn(ctx, s, w, a.Nodes) }
+		return nil
+	})
+	return job, check.Args(func(v check.V) {
+		v.NeedIDs("nodeIDs", a.Nodes) // to ACK, none means every node
+		for i, op := range a.Operations {
+			v.Index("Operations", i).Required("ID", op.ID != "")
+		}
+	})
+}
+
+// nodeNames returns the names by which an upgrade or a repair knows the instances.
+func (c *Client) nodeNames(ctx context.Context, w *wirePool, field string, ids []string) ([]string, error) {
+	if ids == nil {
+		return nil, nil
+	}
+	nodes, err := c.listedNodes(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	listed := shape.Index(nodes, nodeID)
+	names := shape.Map(ids, func(id string) string { return listed[id].Name })
+	if at := slices.Index(names, ""); at >= 0 {
+		return nil, check.Invalid(field, "holds %s, which is no registered node of this pool", ids[at])
+	}
+	return names, nil
+}
+
+func refuseUnknownNames(field string, names []string, nodes []wireNode) error {
+	listed := shape.Index(nodes, func(n wireNode) string { return n.Name })
+	for _, name := range names {
+		if _, ok := listed[name]; !ok {
+			return check.Invalid(field, "holds %s, which is the name of no registered node of this pool", name)
+		}
+	}
+	return nil
+}

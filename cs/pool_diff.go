@@ -1,0 +1,151 @@
+package cs
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// detail returns the pool with what the list leaves out.
+func (c *Client) detail(ctx context.Context, w *wirePool) (*wirePool, error) {
+	if w.detailed {
+		return w, nil
+	}
+	return wait.Cached(ctx, "pool "+w.ID, func(ctx context.Context) (*wirePool, error) { return c.readPool(ctx, w.ClusterID, w.ID) })
+}
+
+func (c *Client) inspectPool(ctx context.Context, _ engine.Scope, want *NodePool, w *wirePool) (_ *wirePool, err error) {
+	if want == nil {
+		return w, nil
+	}
+	if want.InstanceMetadataOptions != nil || want.ContainerdConfig != nil {
+		if w, err = c.detail(ctx, w); err != nil {
+			return nil, err
+		}
+	}
+	sized := want.DesiredSize != nil || want.NodeCount != nil
+	if want.Instances == nil && shape.Value(want.RollingPolicy).NodeNames == nil && (!sized || !w.sizeless()) {
+		return w, nil
+	}
+	inspected := *w
+	inspected.listed, err = c.listedNodes(ctx, w)
+	return &inspected, err
+}
+
+func afterPoolCreate(want *NodePool) (paths []string) {
+	if want.canonical().ContainerdConfig != nil {
+		paths = append(paths, "containerdConfig")
+	}
+	if len(want.Instances) > 0 {
+		paths = append(paths, "instances")
+	}
+	if shape.Value(shape.Value(want.Management).AutoRepairPolicy).AutoRepairPolicyID != "" {
+		paths = append(paths, "management.autoRepairPolicy")
+	}
+	return paths
+}
+
+func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool) (engine.Diff, error) {
+	want, have := spec.canonical(), w.NodePool
+	want.Tags, have.DesiredSize = pools.KeepMarks(want.Tags, have.Tags), new(w.size())
+	rolling := shape.Value(want.RollingPolicy)
+	// The size goes after the settings: autoscaling must be off before ACK takes
+	// one, and the nodes that it adds then have the new settings from the start.
+	diff := poolFields(max(w.size(), w.Status.Total)).Diff(want, &have,
+		engine.Call[NodePool]{Name: modify, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+			return c.putSettings(ctx, w, want, patch)
+		}},
+		engine.Call[NodePool]{Name: resize, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+			return c.putSize(ctx, w, *patch.DesiredSize)
+		}},
+		engine.Call[NodePool]{Name: nodeConfig, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+			// This is the first configuration of a new pool, whose nodes the names cannot be.
+			if patch.KubeletConfiguration == nil && w.ContainerdConfig == nil && !namesAny(rolling.NodeNames, w.listed) {
+				return c.putNodeConfig(ctx, w, patch, RollingPolicy{MaxParallelism: rolling.MaxParallelism})
+			}
+			return c.putNodeConfig(ctx, w, patch, rolling)
+		}},
+		engine.Call[NodePool]{Name: upgrade, Like: c.traceless(s.Target, upgradeTasks), Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+			return c.startTask(ctx, upgradeRequest(w, *patch.UpgradePolicy, rolling))
+		}},
+	)
+	if attached := attachedIDs(w.listed); len(attached) > 0 && w.sizeless() && diff.Has("desiredSize") {
+		change := clusterkit.Change{Field: "instances", From: strings.Join(attached, ", "), To: "released like the pool's own", Effect: disrupts}
+		diff = append(diff, engine.Changed(change, engine.Write{Name: resize})...)
+	}
+	if want.Instances != nil {
+		diff = append(diff, c.diffInstances(s, want, w)...)
+	}
+	return diff, nil
+}
+
+func namesAny(names []string, nodes []wireNode) bool {
+	return slices.ContainsFunc(nodes, func(n wireNode) bool { return slices.Contains(names, n.Name) })
+}
+
+// diffInstances attaches before it detaches, so that evicted pods have somewhere to go.
+func (c *Client) diffInstances(s engine.Scope, want *NodePool, w *wirePool) (diff engine.Diff) {
+	if missing := absent(want.Instances, w.listed); len(missing) > 0 {
+		diff = engine.Changed(clusterkit.Change{Field: "instances", To: strings.Join(missing, ", "), Effect: disrupts},
+			engine.Write{Name: attach, Step: "attach the instances", Send: func(ctx context.Context) (engine.Receipt, error) {
+				if err := c.refuseStrangers(ctx, s.Target, "instances", missing); err != nil { // a create has not asked
+					return engine.Receipt{}, err
+				}
+				password, err := c.loginPassword(ctx, want)
+				if err != nil {
+					return engine.Receipt{}, err
+				}
+				return c.postAttach(ctx, w, attachBody{missing, want.FormatDisk, want.KeepInstanceName, password})
+			}})
+	}
+	extra := slices.DeleteFunc(shape.Map(w.listed, nodeID), func(id string) bool { return slices.Contains(want.Instances, id) })
+	for batch := range slices.Chunk(extra, removalBatch) {
+		diff = append(diff, engine.Changed(clusterkit.Change{Field: "instances", From: strings.Join(batch, ", "), Effect: shrinks},
+			c.removal(w, batch[0], pools.Removal{Nodes: batch, Keep: true}))...)
+	}
+	return diff
+}
+
+// admitPoolChange minds the rolling policy's names only if a write takes them.
+// Without one, the names of nodes that have since gone do no harm.
+func (c *Client) admitPoolChange(ctx context.Context, s engine.Scope, want *NodePool, w *wirePool, due engine.Diff) error {
+	if due.Has("kubeletConfiguration") || due.Has("containerdConfig") || due.Has("upgradePolicy") {
+		if err := refuseUnknownNames("rollingPolicy.nodeNames", shape.Value(want.RollingPolicy).NodeNames, w.listed); err != nil {
+			return err
+		}
+	}
+	return c.refuseStrangers(ctx, s.Target, "instances", absent(want.Instances, w.listed))
+}
+
+// answeringFor fits a wait to a spec's rolling work. It answers only for the
+// rolling policy's nodes, unless the spec says how many nodes there are, and
+// after an Update that replaces their disks it wants the pool's image on them.
+func (c *Client) answeringFor(spec *NodePool, updating bool) func(*poolDriver) {
+	want := spec.canonical()
+	names, upgrades := shape.Value(want.RollingPolicy).NodeNames, updating && want.UpgradePolicy != nil
+	rolls := upgrades || want.KubeletConfiguration != nil || want.ContainerdConfig != nil
+	return func(d *poolDriver) {
+		if names != nil && rolls && want.DesiredSize == nil && want.ScalingConfig == nil && want.Instances == nil {
+			d.Expect = func(w *wirePool, nodes []pools.Node) ([]pools.Node, int) {
+				if named := slices.DeleteFunc(slices.Clone(nodes), func(n pools.Node) bool { return !slices.Contains(names, n.Name) }); len(named) > 0 {
+					return named, len(named)
+				}
+				return expectedNodes(w, nodes)
+			}
+		}
+		if upgrades && shape.Value(want.UpgradePolicy.UseReplace) {
+			d.Kind.Verify = func(ctx context.Context, s engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
+				if state, err := c.verifyImage(ctx, w, names, engine.State{}); err != nil {
+					return state, err
+				}
+				return c.verifyMaximum(ctx, s, want, w)
+			}
+		}
+	}
+}
