@@ -16,6 +16,7 @@ import (
 // cleanRun is what a verb does when nothing goes wrong.
 type cleanRun struct {
 	requests   []clustertest.Request
+	statuses   []int
 	carriedOut map[string]int
 	repeats    bool
 }
@@ -27,7 +28,7 @@ func (s Service[F, C]) cleanRun(t *testing.T, v Verb[F, C]) (clean cleanRun) {
 		if err := r.drive(t.Context(), op, err); err != nil {
 			t.Fatal(err)
 		}
-		clean = cleanRun{r.log(), r.carriedOut(), r.Repeats}
+		clean = cleanRun{r.log(), r.statuses, r.carriedOut(), r.Repeats}
 		r.succeeded(nil)
 	})
 	if !slices.ContainsFunc(clean.requests, func(r clustertest.Request) bool { return r.Write }) {
@@ -73,7 +74,8 @@ func (s Service[F, C]) testFaults(t *testing.T) {
 				kinds = onWrites
 			}
 			for j, kind := range kinds {
-				if v.skips(i + j) {
+				// Garbage would make a refusal look as if it had been carried out.
+				if v.skips(i+j) || kind == clustertest.Garbage && request.Write && clean.statuses[i]/100 != 2 {
 					continue
 				}
 				cases++

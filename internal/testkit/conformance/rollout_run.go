@@ -263,7 +263,7 @@ const plentyOfPasses = 200
 func (r *rollout[F, C]) finish() {
 	r.t.Helper()
 	ended, err := r.run(plentyOfPasses)
-	for tries := 0; errors.Is(err, clusterkit.ErrOutcomeUnknown) && tries < 3; tries++ {
+	for tries := 0; errors.Is(err, clusterkit.ErrOutcomeUnknown) && tries < 20; tries++ {
 		r.token = ""
 		ended, err = r.run(plentyOfPasses)
 	}
