@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -43,7 +43,7 @@ func (c *Client) GetAddon(ctx context.Context, clusterID, addonID string) (*Addo
 	}
 	w, err := c.readAddon(ctx, clusterID, addonID)
 	if err == nil && !w.in(clusterID) {
-		err = apply.NotFound(addonKind, addonID)
+		err = engine.NotFound(addonKind, addonID)
 	}
 	return infoOf(addonInfo(clusterID))(w, err)
 }
@@ -74,14 +74,14 @@ func (c *Client) ListAddons(ctx context.Context, clusterID string, o ListAddonsO
 
 // PlanAddon says what EnsureAddon would do. It only reads.
 func (c *Client) PlanAddon(ctx context.Context, spec Addon) (clusterkit.Plan, error) {
-	return c.addons().Plan(ctx, spec)
+	return c.addons(nil).Plan(ctx, spec)
 }
 
 // CreateAddon installs an add-on, or fails with [clusterkit.ErrExists]. It stays
-// "abnormal", and the wait goes on, until the cluster has nodes to run it. The
-// operation works only while it is polled.
+// "abnormal" until the cluster has nodes to run it, and after 30 minutes of that
+// the wait fails. The operation works only while it is polled.
 func (c *Client) CreateAddon(ctx context.Context, spec Addon) (*clusterkit.Operation, error) {
-	return c.addons().Create(ctx, spec)
+	return c.addons(nil).Create(ctx, spec)
 }
 
 // UpdateAddon changes the version and the values that spec sets, and keeps the
@@ -90,14 +90,14 @@ func (c *Client) UpdateAddon(ctx context.Context, clusterID, addonID string, spe
 	if err := check.IDs("clusterID", clusterID, "addonID", addonID); err != nil {
 		return nil, err
 	}
-	return c.addons().Update(ctx, clusterID, addonID, spec, o)
+	return c.addons(nil).Update(ctx, clusterID, addonID, spec, o)
 }
 
 // EnsureAddon installs the add-on, or adopts the one that is installed, such as
 // "coredns", and brings it into line with spec. The operation works only while
 // it is polled; after a crash, call it again.
 func (c *Client) EnsureAddon(ctx context.Context, spec Addon, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.addons().Ensure(ctx, spec, o)
+	return c.addons(nil).Ensure(ctx, spec, o)
 }
 
 // DeleteAddonOptions are the options of DeleteAddon. There are none yet.
@@ -106,5 +106,5 @@ type DeleteAddonOptions struct{}
 // DeleteAddon uninstalls the add-on. One that is already gone is a success. The
 // operation works only while it is polled.
 func (c *Client) DeleteAddon(ctx context.Context, clusterID, addonID string, _ DeleteAddonOptions) (*clusterkit.Operation, error) {
-	return c.deleteAddon().Start(ctx, c.engine, clusterID, addonID, struct{}{})
+	return c.verbs.deleteAddon.Start(ctx, clusterID, addonID, struct{}{})
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -130,7 +130,7 @@ func (c *Client) readVersion(ctx context.Context, template, version string, clus
 	templates, err := c.readTemplates(ctx, template)
 	for _, t := range templates {
 		for _, v := range t.Spec.Versions {
-			latest := version == "" && cluster != nil && v.suits(cluster) && apply.CompareVersions(v.Version, found.Version) > 0
+			latest := version == "" && cluster != nil && v.suits(cluster) && engine.CompareVersions(v.Version, found.Version) > 0
 			if latest || v.Version == version {
 				found = v
 			}

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -60,9 +60,9 @@ func (w *wireAddon) spec(clusterID string) *Addon {
 func (w *wireAddon) gone() bool { return w.Status.Status == "deleteSuccess" }
 
 func (c *Client) readAddon(ctx context.Context, clusterID, id string) (*wireAddon, error) {
-	w, err := call[wireAddon](ctx, c, get("ShowAddonInstance", addonsPath+transport.Path(id)).with("cluster_id", clusterID))
+	w, err := call[wireAddon](transport.About(ctx, clusterID, id), c, get("ShowAddonInstance", addonsPath+transport.Path(id)).with("cluster_id", clusterID))
 	if err == nil && w.gone() {
-		return nil, apply.NotFound(addonKind, id)
+		return nil, engine.NotFound(addonKind, id)
 	}
 	return w, err
 }
@@ -71,12 +71,12 @@ func (c *Client) readAddon(ctx context.Context, clusterID, id string) (*wireAddo
 func (w *wireAddon) in(clusterID string) bool { return passes(w.Spec.ClusterID, clusterID) }
 
 func (c *Client) readAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {
-	all, err := list[wireAddon](ctx, c, get("ListAddonInstances", addonsPath).with("cluster_id", clusterID))
+	all, err := list[wireAddon](transport.About(ctx, clusterID, ""), c, get("ListAddonInstances", addonsPath).with("cluster_id", clusterID))
 	return slices.DeleteFunc(all, (*wireAddon).gone), err
 }
 
 func addonNamed(all []*wireAddon, template string) (*wireAddon, error) {
-	return apply.Named(addonKind, template, all, func(w *wireAddon) (string, string) { return w.Metadata.UID, w.Spec.Template })
+	return engine.Named(addonKind, template, all, func(w *wireAddon) (string, string) { return w.Metadata.UID, w.Spec.Template })
 }
 
 func (c *Client) readAddonNamed(ctx context.Context, clusterID, template string) (*wireAddon, error) {
@@ -93,14 +93,14 @@ func addonBody(clusterID, template, version string, values object, annotation, a
 	return body
 }
 
-func (c *Client) postAddon(ctx context.Context, run *apply.Run, want *Addon) (apply.Receipt, error) {
-	cluster, err := c.openCluster(ctx, run)
+func (c *Client) postAddon(ctx context.Context, s engine.Scope, want *Addon, _ string) (engine.Receipt, error) {
+	cluster, err := c.openCluster(ctx, s)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	version, err := c.readVersion(ctx, want.TemplateName, want.Version, cluster)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	given := want.Values.object()
 	body := addonBody(want.ClusterID, want.TemplateName, cmp.Or(want.Version, version.Version), laidOver(version.defaults(given), given), "addon.install/type", "install")
@@ -133,20 +133,16 @@ func (c *Client) valuesAt(ctx context.Context, live *wireAddon, version string, 
 	return laidOver(values, set), nil
 }
 
-func (c *Client) putAddon(ctx context.Context, run *apply.Run, want *Addon, live *wireAddon) (apply.Receipt, error) {
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) putAddon(ctx context.Context, s engine.Scope, want *Addon, live *wireAddon) (engine.Receipt, error) {
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
 	version := cmp.Or(want.Version, live.Spec.Version)
 	values, err := c.valuesAt(ctx, live, version, want.Values)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
-	expectWork(run)
-	body := addonBody(run.Target().Cluster, live.Spec.Template, version, values, "addon.upgrade/type", "upgrade")
-	w, err := call[wireAddon](ctx, c, repeatable(updateAddon, http.MethodPut, addonsPath+transport.Path(live.Metadata.UID), body))
-	if err == nil && w.Status.Status == "upgrading" {
-		sawWork(run)
-	}
-	return apply.Receipt{}, err
+	body := addonBody(s.Cluster, live.Spec.Template, version, values, "addon.upgrade/type", "upgrade")
+	_, err = call[wireAddon](ctx, c, repeatable(updateAddon, http.MethodPut, addonsPath+transport.Path(live.Metadata.UID), body))
+	return engine.Receipt{}, err
 }

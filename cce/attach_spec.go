@@ -87,6 +87,13 @@ func (a *NodeAttach) check(v check.V) {
 	checkScripts(v, a.Preinstall, a.Postinstall)
 }
 
+func (a *NodeAttach) checkResetLogin() error {
+	if a.KeyPair == "" && a.Password.IsZero() {
+		return check.Invalid("keyPair", "is required for a reset, unless password is set: CCE does not report the node's password")
+	}
+	return nil
+}
+
 // mergeAttaches is the node after a reset: of two fields that exclude each other, want's wins.
 func mergeAttaches(have, want *NodeAttach) *NodeAttach {
 	merged := shape.Overlay(have, want)

@@ -5,8 +5,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
-	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -82,13 +81,13 @@ func (c *Client) readNodeOnServer(ctx context.Context, clusterID, serverID strin
 	if err != nil {
 		return nil, err
 	}
-	return apply.Named(attachKind, serverID, all, func(w *wireNode) (string, string) { return w.id(), w.Status.ServerID })
+	return engine.Named(attachKind, serverID, all, func(w *wireNode) (string, string) { return w.id(), w.Status.ServerID })
 }
 
 // install attaches a's server or, given a node, resets that.
-func (c *Client) install(ctx context.Context, run *apply.Run, a *NodeAttach, nodeID string) (_ apply.Receipt, err error) {
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) install(ctx context.Context, s engine.Scope, a *NodeAttach, nodeID string) (_ engine.Receipt, err error) {
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
 	body := wireInstall{wireType: typed("List")}
 	node, name, action := &body.Nodes[0], resetNode, "reset"
@@ -96,17 +95,17 @@ func (c *Client) install(ctx context.Context, run *apply.Run, a *NodeAttach, nod
 		node.ServerID, name, action = a.ServerID, "AddNode", "add"
 	}
 	if node.Spec, err = a.wire(); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
-	r := once(name, http.MethodPost, clusterPath(run.Target().Cluster, "nodes", action), body)
+	r := once(name, http.MethodPost, clusterPath(s.Cluster, "nodes", action), body)
 	return c.start(ctx, r.hiding(node.Spec.Login.UserPassword.Password, node.Spec.Scripts.Before, node.Spec.Scripts.After))
 }
 
 // reset lays want over what CCE reports of the node.
-func (c *Client) reset(ctx context.Context, run *apply.Run, want *NodeAttach, live *wireNode) (apply.Receipt, error) {
+func (c *Client) reset(ctx context.Context, s engine.Scope, want *NodeAttach, live *wireNode) (engine.Receipt, error) {
 	merged := mergeAttaches(live.attachSpec(""), want)
-	if merged.KeyPair == "" && merged.Password.IsZero() {
-		return apply.Receipt{}, check.Invalid("keyPair", "is required for a reset, unless password is set: CCE does not report the node's password")
+	if err := merged.checkResetLogin(); err != nil {
+		return engine.Receipt{}, err
 	}
 	if root := live.Spec.RootVolume; root != nil { // without a key the new disk is not encrypted
 		merged.SystemDiskKMSKeyID = cmp.Or(merged.SystemDiskKMSKeyID, root.Metadata.KeyID)
@@ -114,7 +113,7 @@ func (c *Client) reset(ctx context.Context, run *apply.Run, want *NodeAttach, li
 	if live.goesBy(merged.Name) {
 		merged.Name = "" // or it might get a second suffix
 	}
-	return c.install(ctx, run, merged, live.id())
+	return c.install(ctx, s, merged, live.id())
 }
 
 type wireDetach struct {
@@ -125,14 +124,14 @@ type wireDetach struct {
 	} `json:"spec"`
 }
 
-func (c *Client) putDetach(ctx context.Context, clusterID string, w *wireNode, a detachArgs) (_ apply.Receipt, err error) {
+func (c *Client) putDetach(ctx context.Context, clusterID string, w *wireNode, a detachArgs) (_ engine.Receipt, err error) {
 	body := wireDetach{wireType: typed("RemoveNodesTask")}
 	body.Spec.Nodes[0].UID = w.id()
 	if a.Password.IsZero() {
 		a.KeyPair = cmp.Or(a.KeyPair, w.Spec.Login.SSHKey)
 	}
 	if body.Spec.Login, err = login(a.KeyPair, a.Password); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	return c.start(ctx, once(removeNode, http.MethodPut, clusterPath(clusterID, "nodes", "operation", "remove"), body).hiding(body.Spec.Login.UserPassword.Password))
 }

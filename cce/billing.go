@@ -1,8 +1,8 @@
 package cce
 
 import (
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -62,11 +62,11 @@ func chargingMode(billingMode int) ChargingMode {
 	return PrePaid
 }
 
-func billingFields[S any]() apply.Table[S] {
-	return apply.Table[S]{
+func billingFields[S any]() engine.Table[S] {
+	return engine.Table[S]{
 		{Path: "chargingMode", Effect: replaces},
-		{Path: "periodUnit", Effect: replaces, Seen: apply.Never},
-		{Path: "period", Effect: replaces, Seen: apply.Never},
-		{Path: "autoRenew", Effect: replaces, Seen: apply.Never, Note: "change it in the billing service"},
+		{Path: "periodUnit", Effect: replaces, Seen: engine.Never},
+		{Path: "period", Effect: replaces, Seen: engine.Never},
+		{Path: "autoRenew", Effect: replaces, Seen: engine.Never, Note: "change it in the billing service"},
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"net/http"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -17,11 +18,14 @@ const service = "cce"
 type Client struct {
 	region, endpoint, iamEndpoint string
 	computeEndpoint               string // empty in a region that the SDK does not know
+	asksQuota                     bool   // a rollout asks ECS for the account's quota
 
 	credentials clusterkit.CredentialsSource
 	project     *project
 	transport   *transport.Client
-	engine      *apply.Engine
+	engine      *engine.Engine
+	pools       *pools.Pools[NodePool, *wirePool]
+	verbs       verbs
 }
 
 // New returns a client. cfg.Region is required, and must be one that Huawei's
@@ -33,7 +37,7 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err := check.Args(func(v check.V) { v.ID("ProjectID", cfg.ProjectID) }); err != nil {
 		return nil, err
 	}
-	c := &Client{region: cfg.Region, credentials: cfg.Credentials, project: newProject(cfg.ProjectID), engine: apply.NewEngine(service, cfg)}
+	c := &Client{region: cfg.Region, credentials: cfg.Credentials, project: newProject(cfg.ProjectID), engine: engine.New(service, cfg)}
 	if c.credentials == nil {
 		c.credentials = defaultCredentials(c.project)
 	}
@@ -44,9 +48,12 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if c.computeEndpoint, err = computeEndpoint(cfg); err != nil {
 		return nil, err
 	}
+	// Beside an Endpoint of the caller's own, the region's ECS may be another cloud's.
+	c.asksQuota = cfg.Endpoint == "" && c.computeEndpoint != "" || cfg.ComputeEndpoint != "" || c.computeEndpoint == c.endpoint
 	if c.transport, err = transport.New(cfg, transport.Dialect{Service: service, RequestIDHeader: "X-Request-Id", Refusal: refusal}); err != nil {
 		return nil, err
 	}
+	c.pools, c.verbs = pools.New(c.poolDriver(nil)), c.registerVerbs()
 	return c, nil
 }
 
@@ -54,11 +61,12 @@ func New(cfg clusterkit.Config) (*Client, error) {
 // The token of an Update, an Ensure, UpgradeCluster, ResetNode or any Create but
 // CreateNode is refused: it needs its spec, and goes in [clusterkit.ApplyOptions.Resume].
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token,
-		c.deleteCluster(), c.resizeCluster(), c.hibernateCluster(), c.wakeCluster(), c.bindEIP(), c.unbindEIP(),
-		c.deletePool(), c.scalePool(), c.upgradePool(), c.removeNodes(),
-		c.createNode(), c.deleteNode(), c.detachNode(), c.deleteAddon())
+	return c.engine.Resume(token)
 }
+
+// Scaler returns the view of the pools that is the same on every service.
+// Removing a node destroys its server and ends its billing.
+func (c *Client) Scaler() clusterkit.Scaler { return c.pools.Scaler() }
 
 // Do makes a call that the library does not model, and decodes the JSON reply
 // into out unless that is nil. The path is whole, and "{project_id}" in it

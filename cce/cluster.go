@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
 )
 
 // ClusterInfo is a cluster as the service reports it.
@@ -25,6 +26,7 @@ type ClusterInfo struct {
 	InternalEndpoint string // the API server's URL in the VPC
 	ExternalEndpoint string // its URL at the EIP, if there is one
 	Message          string // why it is in this state, if the service says
+	Owner            string // the mark of a [Topology], if it has one
 	CreatedAt        time.Time
 	UpdatedAt        time.Time
 }
@@ -32,7 +34,7 @@ type ClusterInfo struct {
 func clusterInfo(w *wireCluster) ClusterInfo {
 	return ClusterInfo{
 		ID: w.Metadata.UID, State: w.Status.Phase, Spec: *w.spec(),
-		Category: w.Spec.Category, PlatformVersion: w.Spec.PlatformVersion,
+		Owner: w.tags()[topology.OwnerKey], Category: w.Spec.Category, PlatformVersion: w.Spec.PlatformVersion,
 		InternalEndpoint: w.Status.Endpoints.Internal, ExternalEndpoint: w.Status.Endpoints.External, Message: w.progress().Message,
 		CreatedAt: parseTime(w.Metadata.Created), UpdatedAt: parseTime(w.Metadata.Updated),
 	}
@@ -100,32 +102,32 @@ type ResizeClusterOptions struct{}
 // prepaid one pays the difference. The masters restart in turn, so a cluster with
 // one master has an outage. The operation works only while it is polled.
 func (c *Client) ResizeCluster(ctx context.Context, clusterID, flavorID string, _ ResizeClusterOptions) (*clusterkit.Operation, error) {
-	return c.resizeCluster().Start(ctx, c.engine, "", clusterID, resizeArgs{flavorID})
+	return c.verbs.resize.Start(ctx, "", clusterID, resizeArgs{flavorID})
 }
 
 // HibernateCluster stops the masters. The nodes run on, and are billed. The
 // operation works only while it is polled.
 func (c *Client) HibernateCluster(ctx context.Context, clusterID string) (*clusterkit.Operation, error) {
-	return c.hibernateCluster().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.hibernate.Start(ctx, "", clusterID, struct{}{})
 }
 
 // WakeCluster starts the masters of a hibernated cluster, which can fail for
 // lack of capacity. The operation works only while it is polled.
 func (c *Client) WakeCluster(ctx context.Context, clusterID string) (*clusterkit.Operation, error) {
-	return c.wakeCluster().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.wake.Start(ctx, "", clusterID, struct{}{})
 }
 
 // BindClusterEIP exposes the API server at an EIP, given by its ID, and restarts
 // it. A cluster that has one is [clusterkit.ErrExists]. The operation works only
 // while it is polled.
 func (c *Client) BindClusterEIP(ctx context.Context, clusterID, eipID string) (*clusterkit.Operation, error) {
-	return c.bindEIP().Start(ctx, c.engine, "", clusterID, eipArgs{eipID})
+	return c.verbs.bindEIP.Start(ctx, "", clusterID, eipArgs{eipID})
 }
 
 // UnbindClusterEIP takes the API server's EIP away, if it has one. The
 // operation works only while it is polled.
 func (c *Client) UnbindClusterEIP(ctx context.Context, clusterID string) (*clusterkit.Operation, error) {
-	return c.unbindEIP().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.unbindEIP.Start(ctx, "", clusterID, struct{}{})
 }
 
 // DeleteClusterOptions are the options of DeleteCluster. The zero value keeps
@@ -155,5 +157,5 @@ type DeleteClusterOptions struct {
 // gone is a success; a hibernated or protected one is [clusterkit.ErrNotAllowed],
 // and a prepaid one [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) DeleteCluster(ctx context.Context, clusterID string, o DeleteClusterOptions) (*clusterkit.Operation, error) {
-	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, deleteArgs(o))
+	return c.verbs.deleteCluster.Start(ctx, "", clusterID, deleteArgs(o))
 }

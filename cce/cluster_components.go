@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -57,18 +57,13 @@ func wireComponents(components []ClusterComponentConfiguration) []wireComponent 
 
 // diffComponents compares parameter by parameter, and sends the others back
 // too, since it is unconfirmed what becomes of one that is left out.
-func (c *Client) diffComponents(ctx context.Context, want *Cluster, live *wireCluster) (diff apply.Diff, err error) {
-	if len(want.ComponentConfigurations) == 0 || live.Status.Phase == phaseCreating {
-		return nil, nil
+func (c *Client) diffComponents(want *Cluster, live liveCluster) (diff engine.Diff) {
+	if live.components == nil {
+		return nil
 	}
-	path := poolPath(live.Metadata.UID, "master", "configuration") // that pool stands for the cluster's own components
-	have, err := call[wireConfiguration](ctx, c, get("ShowNodePoolConfigurations", path))
-	if err != nil {
-		return nil, err
-	}
-	body := &wireConfiguration{wireType: typed("Configuration"), Metadata: wireMetadata{Name: "configuration"}, Spec: have.Spec}
-	step := apply.Step{Name: configureCluster, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return c.writeAwake(ctx, live, repeatable(configureCluster, http.MethodPut, path, body))
+	body := &wireConfiguration{wireType: typed("Configuration"), Metadata: wireMetadata{Name: "configuration"}, Spec: shape.Clone(live.components.Spec)}
+	write := engine.Write{Name: configureCluster, Send: func(ctx context.Context) (engine.Receipt, error) {
+		return c.write(ctx, repeatable(configureCluster, http.MethodPut, componentsPath(live.Metadata.UID), body))
 	}}
 	for _, wanted := range wireComponents(want.ComponentConfigurations) {
 		for _, p := range wanted.Parameters {
@@ -78,11 +73,11 @@ func (c *Client) diffComponents(ctx context.Context, want *Cluster, live *wireCl
 				continue
 			}
 			field := "componentConfigurations." + wanted.Name + "." + p.Name
-			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: string(parameter.Value), To: string(p.Value), Effect: componentEffect(wanted.Name)}, step)...)
+			diff = append(diff, engine.Changed(clusterkit.Change{Field: field, From: string(parameter.Value), To: string(p.Value), Effect: componentEffect(wanted.Name)}, write)...)
 			parameter.Value = p.Value
 		}
 	}
-	return diff, nil
+	return diff
 }
 
 // componentEffect is for any parameter: the API server restarts, and cuts its open connections.
@@ -101,3 +96,6 @@ func itemNamed[T any](items *[]T, blank T, name func(T) string) *T {
 	}
 	return &(*items)[at]
 }
+
+// componentsPath is that of the pool "master", which stands for the control plane.
+func componentsPath(clusterID string) string { return poolPath(clusterID, "master", "configuration") }

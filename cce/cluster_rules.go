@@ -48,11 +48,12 @@ func minorOf(version string) string {
 	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
-// bannedInDescription is what an update refuses. A create takes it.
-const bannedInDescription = `~$%^&*<>[]{}()'"#\`
-
-func refuseDescription(c *Cluster, v check.V) {
-	v.Addf("description", "is %.80q; a changed one must hold none of %s", *c.Description, bannedInDescription)
+// checkNewDescription holds a rule of the update, which a create does not have.
+func (c *Cluster) checkNewDescription(v check.V) {
+	const banned = `~$%^&*<>[]{}()'"#\`
+	if text := shape.Value(c.Description); strings.ContainsAny(text, banned) {
+		v.Addf("description", "is %.80q; a changed one must hold none of %s", text, banned)
+	}
 }
 
 func checkVersion(v check.V, field, version string) {

@@ -6,9 +6,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"time"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -23,15 +22,7 @@ const (
 	unbindEIP        = "unbind"
 )
 
-// writeAwake refuses a change that needs running masters, where they are stopped.
-func (c *Client) writeAwake(ctx context.Context, live *wireCluster, r request) (apply.Receipt, error) {
-	if live.asleep() {
-		return apply.Receipt{}, asleepError(live.Metadata.UID)
-	}
-	return c.write(ctx, r)
-}
-
-func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	body := struct {
 		Metadata wireMetadata        `json:"metadata,omitzero"`
 		Spec     wireClusterSettings `json:"spec"`
@@ -49,11 +40,11 @@ func (c *Client) putCluster(ctx context.Context, live *wireCluster, patch *Clust
 	if len(body.Spec.Containers.Ranges) > 0 {
 		r.Kind = transport.Once
 	}
-	return c.writeAwake(ctx, live, r)
+	return c.write(ctx, r)
 }
 
 // putTags makes up to two writes, both of which CCE documents as idempotent.
-func (c *Client) putTags(ctx context.Context, live *wireCluster, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) putTags(ctx context.Context, live *wireCluster, patch *Cluster) (engine.Receipt, error) {
 	old := live.tags()
 	var dropped []wireTag
 	for _, key := range slices.Sorted(maps.Keys(old)) {
@@ -69,67 +60,51 @@ func (c *Client) putTags(ctx context.Context, live *wireCluster, patch *Cluster)
 		if len(tags) == 0 {
 			return nil
 		}
-		_, err := c.writeAwake(ctx, live, repeatable(name, http.MethodPost, clusterPath(live.Metadata.UID, "tags", action), struct {
+		_, err := c.write(ctx, repeatable(name, http.MethodPost, clusterPath(live.Metadata.UID, "tags", action), struct {
 			Tags []wireTag `json:"tags"`
 		}{tags}))
 		return err
 	}
 	// Dropping comes first, so that the count stays within its limit.
 	if err := send("BatchDeleteClusterTags", "delete", dropped); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
-	return apply.Receipt{}, send(tagCluster, "create", changed)
+	return engine.Receipt{}, send(tagCluster, "create", changed)
 }
 
-func (c *Client) resizeStep(live *wireCluster, flavorID string) apply.Step {
+func (c *Client) resizeWrite(live *wireCluster, flavorID string) engine.Write {
 	var body struct {
 		Flavor string     `json:"flavorResize"`
 		Params wirePeriod `json:"extendParam,omitzero"`
 	}
-	if body.Flavor = flavorID; live.Spec.BillingMode != 0 {
-		body.Params.IsAutoPay = "true"
-	}
-	r := once(resizeCluster, http.MethodPost, clusterPath(live.Metadata.UID, "operation", "resize"), body)
-	return apply.Step{Name: resizeCluster, Fields: []string{"flavorId"}, Patience: live.orderPatience(), Send: func(ctx context.Context) (apply.Receipt, error) {
-		if live.asleep() {
-			return apply.Receipt{}, asleepError(live.Metadata.UID)
-		}
-		return c.start(ctx, r)
+	w := engine.Write{Name: resizeCluster, Fields: []string{"flavorId"}, Send: func(ctx context.Context) (engine.Receipt, error) {
+		return c.start(ctx, once(resizeCluster, http.MethodPost, clusterPath(live.Metadata.UID, "operation", "resize"), body))
 	}}
-}
-
-// orderPatience is how long a paid order may take to be acted on.
-const orderPatience = 30 * time.Minute
-
-func (w *wireCluster) orderPatience() time.Duration {
-	if w.Spec.BillingMode != 0 {
-		return orderPatience
+	if body.Flavor = flavorID; live.Spec.BillingMode != 0 {
+		body.Params.IsAutoPay, w.ShowsWithin = "true", orderLags
 	}
-	return 0
+	return w
 }
 
-func (c *Client) sleepStep(live *wireCluster, asleep bool) apply.Step {
+func (c *Client) sleepWrite(live *wireCluster, asleep bool) engine.Write {
 	name, action := wakeCluster, "awake"
 	if asleep {
 		name, action = hibernateCluster, "hibernate"
 	}
-	return apply.Step{Name: name, Fields: []string{"hibernate"}, Send: func(ctx context.Context) (apply.Receipt, error) {
+	return engine.Write{Name: name, Step: action + " the cluster", Fields: []string{"hibernate"}, Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.write(ctx, once(name, http.MethodPost, clusterPath(live.Metadata.UID, "operation", action), nil))
 	}}
 }
 
-// eipStep binds the EIP, or without one unbinds the cluster's.
-func (c *Client) eipStep(live *wireCluster, eipID string) apply.Step {
+func (c *Client) eipWrite(live *wireCluster, action, eipID string) engine.Write {
 	var body struct {
 		Spec struct {
 			Action string `json:"action"`
 			EIP    wireID `json:"spec,omitzero"`
 		} `json:"spec"`
 	}
-	if body.Spec.Action, body.Spec.EIP.ID = bindEIP, eipID; eipID == "" {
-		body.Spec.Action = unbindEIP
-	}
-	return apply.Step{Name: body.Spec.Action, Fields: []string{"eip"}, Patience: 5 * time.Minute, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return c.writeAwake(ctx, live, once("UpdateClusterEip", http.MethodPut, clusterPath(live.Metadata.UID, "mastereip"), body))
+	body.Spec.Action, body.Spec.EIP.ID = action, eipID
+	return engine.Write{Name: action, Step: action + " the EIP", Fields: []string{"eip"}, ShowsWithin: 5, Send: func(ctx context.Context) (engine.Receipt, error) {
+		return c.write(ctx, once("UpdateClusterEip", http.MethodPut, clusterPath(live.Metadata.UID, "mastereip"), body))
 	}}
 }

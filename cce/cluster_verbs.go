@@ -7,74 +7,77 @@ import (
 	"net/http"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
-// clusterVerb is a verb whose step follows from the cluster alone.
-func clusterVerb[A any](c *Client, name string, rules func(A, check.V), next func(*apply.Run, *wireCluster, A) (*apply.Step, error)) apply.Verb[A] {
-	return apply.Verb[A]{Kind: apply.ClusterKind, Name: name, Job: func(t apply.Target, a A) (apply.Job, error) {
-		job := c.clusters().Toward(func(_ context.Context, run *apply.Run, w *wireCluster) (*apply.Step, error) { return next(run, w, a) })
-		return job, cmp.Or(checkTarget(t, ""), check.Args(func(v check.V) { rules(a, v) }))
-	}}
+// clusterJob is that of a verb whose write follows from the cluster alone. next
+// also returns why the call is to be refused, if it is.
+func (c *Client) clusterJob(t engine.Target, field string, next func(*wireCluster) (*engine.Write, error)) (engine.Job, error) {
+	job := c.clusters().Toward(func(_ context.Context, _ engine.Scope, live liveCluster, o *engine.Observation) error {
+		write, refusal := next(live.wireCluster)
+		if write != nil {
+			o.Writes = []engine.Write{*write}
+		}
+		if write != nil && live.asleep() && write.Name != wakeCluster {
+			refusal = cmp.Or(refusal, asleepError(t.ID))
+		}
+		o.Admit = func(context.Context) error { return refusal }
+		return nil
+	})
+	job.Sets = []string{field}
+	return job, checkTarget(t, "")
 }
-
-func noRules(struct{}, check.V) {}
 
 type resizeArgs struct {
 	Flavor string `json:"flavor"`
 }
 
-func (c *Client) resizeCluster() apply.Verb[resizeArgs] {
-	rules := func(a resizeArgs, v check.V) { v.NeedID("flavorID", a.Flavor) }
-	return clusterVerb(c, "resize", rules, func(run *apply.Run, w *wireCluster, a resizeArgs) (*apply.Step, error) {
+func (c *Client) resizeJob(t engine.Target, a resizeArgs) (engine.Job, error) {
+	job, err := c.clusterJob(t, "flavorId", func(w *wireCluster) (*engine.Write, error) {
 		switch {
 		case w.Spec.Flavor == a.Flavor:
 			return nil, nil
 		case !canResize(w.Spec.Flavor, a.Flavor):
-			return nil, apply.NotAllowed("%s: flavorId (%q to %q) can only grow, and keeps its count of masters", run.Target(), w.Spec.Flavor, a.Flavor)
+			return new(c.resizeWrite(w, a.Flavor)), engine.NotAllowed("%s: flavorId (%q to %q) can only grow, and keeps its count of masters", t, w.Spec.Flavor, a.Flavor)
 		}
-		return new(c.resizeStep(w, a.Flavor)), nil
+		return new(c.resizeWrite(w, a.Flavor)), nil
 	})
+	return job, cmp.Or(err, check.IDs("flavorID", a.Flavor))
 }
 
-func (c *Client) sleepVerb(name string, asleep bool) apply.Verb[struct{}] {
-	return clusterVerb(c, name, noRules, func(_ *apply.Run, w *wireCluster, _ struct{}) (*apply.Step, error) {
-		if w.asleep() == asleep {
-			return nil, nil
-		}
-		return new(c.sleepStep(w, asleep)), nil
-	})
+func (c *Client) sleepJob(asleep bool) func(engine.Target, struct{}) (engine.Job, error) {
+	return func(t engine.Target, _ struct{}) (engine.Job, error) {
+		return c.clusterJob(t, "hibernate", func(w *wireCluster) (*engine.Write, error) {
+			if w.asleep() == asleep {
+				return nil, nil
+			}
+			return new(c.sleepWrite(w, asleep)), nil
+		})
+	}
 }
-
-func (c *Client) hibernateCluster() apply.Verb[struct{}] { return c.sleepVerb("hibernate", true) }
-
-func (c *Client) wakeCluster() apply.Verb[struct{}] { return c.sleepVerb("wake", false) }
 
 type eipArgs struct {
 	ID string `json:"eip"`
 }
 
-func (c *Client) bindEIP() apply.Verb[eipArgs] {
-	rules := func(a eipArgs, v check.V) { v.NeedID("eipID", a.ID) }
-	return clusterVerb(c, "bindEIP", rules, func(run *apply.Run, w *wireCluster, a eipArgs) (*apply.Step, error) {
-		switch {
-		case w.eip() == "":
-			return new(c.eipStep(w, a.ID)), nil
-		case !run.Wrote(): // CCE tells only the address, so it may be another EIP's
-			return nil, fmt.Errorf("%s: an EIP %w, at %s; unbind it first", run.Target(), clusterkit.ErrExists, w.eip())
+func (c *Client) bindEIPJob(t engine.Target, a eipArgs) (engine.Job, error) {
+	job, err := c.clusterJob(t, "eip", func(w *wireCluster) (*engine.Write, error) {
+		if w.eip() != "" { // CCE tells only the address, so it may be another EIP's
+			return nil, fmt.Errorf("%s: an EIP %w, at %s; unbind it first", t, clusterkit.ErrExists, w.eip())
 		}
-		return nil, nil
+		return new(c.eipWrite(w, bindEIP, a.ID)), nil
 	})
+	return job, cmp.Or(err, check.IDs("eipID", a.ID))
 }
 
-func (c *Client) unbindEIP() apply.Verb[struct{}] {
-	return clusterVerb(c, "unbindEIP", noRules, func(_ *apply.Run, w *wireCluster, _ struct{}) (*apply.Step, error) {
+func (c *Client) unbindEIPJob(t engine.Target, _ struct{}) (engine.Job, error) {
+	return c.clusterJob(t, "eip", func(w *wireCluster) (*engine.Write, error) {
 		if w.eip() == "" {
 			return nil, nil
 		}
-		return new(c.eipStep(w, "")), nil
+		return new(c.eipWrite(w, unbindEIP, "")), nil
 	})
 }
 
@@ -113,24 +116,24 @@ func (a deleteArgs) request(clusterID string) request {
 
 const deleteCluster = "DeleteCluster"
 
-func (c *Client) deleteCluster() apply.Verb[deleteArgs] {
-	return apply.Verb[deleteArgs]{Kind: apply.ClusterKind, Name: "delete", Job: func(t apply.Target, a deleteArgs) (apply.Job, error) {
-		return c.clusters().Removal(func(ctx context.Context, run *apply.Run, w *wireCluster) (apply.State, *apply.Step, error) {
-			state := w.progress()
-			state.Settled = state.Settled || w.broken() || w.unavailable() || w.Status.Phase == phaseLeaving
-			switch leaving, err := c.beingDeleted(ctx, run, w.Status.Phase, w.Status.JobID); {
-			case leaving:
-				return state, nil, err
-			case shape.Value(w.Spec.DeletionProtection):
-				return state, nil, apply.NotAllowed("cluster %s has deletionProtection; turn it off first", t.ID)
-			case w.Spec.BillingMode != 0:
-				return state, nil, prepaidError(t.Kind, t.ID)
-			case w.asleep():
-				return state, nil, asleepError(t.ID)
-			}
-			return state, &apply.Step{Name: deleteCluster, Send: func(ctx context.Context) (apply.Receipt, error) {
-				return c.start(ctx, a.request(t.ID))
-			}}, nil
-		}), cmp.Or(checkTarget(t, ""), check.Args(a.check))
-	}}
+func (c *Client) deleteClusterJob(t engine.Target, a deleteArgs) (engine.Job, error) {
+	return c.clusters().Removal(func(ctx context.Context, s engine.Scope, live liveCluster, o *engine.Observation) error {
+		o.State = live.progress()
+		switch leaving, err := c.beingDeleted(ctx, s, live.Status.Phase, live.Status.JobID); {
+		case leaving:
+			return err
+		case shape.Value(live.Spec.DeletionProtection):
+			return engine.NotAllowed("cluster %s has deletionProtection; turn it off first", t.ID)
+		case live.Spec.BillingMode != 0:
+			return prepaidError(t.Kind, t.ID)
+		case live.asleep():
+			return asleepError(t.ID)
+		}
+		stalled, err := c.stalledUpgrade(ctx, live.wireCluster)
+		o.Idle, o.Paused, o.Message = o.Idle || live.broken(), stalled != "", cmp.Or(stalled, o.Message)
+		o.Writes = []engine.Write{{Name: deleteCluster, Step: "delete the cluster", Eager: o.Paused, Send: func(ctx context.Context) (engine.Receipt, error) {
+			return c.start(ctx, a.request(t.ID))
+		}}}
+		return err
+	}), cmp.Or(checkTarget(t, ""), check.Args(a.check))
 }

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -139,7 +139,7 @@ func (w wireCluster) whole() error {
 }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, error) {
-	return call[wireCluster](ctx, c, get("ShowCluster", clusterPath(id)).showingErrors())
+	return call[wireCluster](transport.About(ctx, id, id), c, get("ShowCluster", clusterPath(id)).showingErrors())
 }
 
 func (c *Client) readClusters(ctx context.Context) ([]*wireCluster, error) {
@@ -151,7 +151,7 @@ func (c *Client) readClusterNamed(ctx context.Context, name string) (*wireCluste
 	if err != nil {
 		return nil, err
 	}
-	return apply.Named(apply.ClusterKind, name, all, func(w *wireCluster) (string, string) { return w.Metadata.UID, w.Metadata.Name })
+	return engine.Named(engine.ClusterKind, name, all, func(w *wireCluster) (string, string) { return w.Metadata.UID, w.Metadata.Name })
 }
 
 func (w *wireCluster) eip() string {
@@ -242,7 +242,7 @@ func (c *Cluster) wire() wireCluster {
 }
 
 // postCluster gets no ID for a prepaid cluster, which is then found by its name.
-func (c *Client) postCluster(ctx context.Context, _ *apply.Run, want *Cluster) (apply.Receipt, error) {
+func (c *Client) postCluster(ctx context.Context, _ engine.Scope, want *Cluster, _ string) (engine.Receipt, error) {
 	body := want.wire()
 	return c.start(ctx, once("CreateCluster", http.MethodPost, projectPath+"/clusters", body).hiding(body.Spec.Authentication.Proxy.PrivateKey))
 }

@@ -57,16 +57,6 @@ func refusal(reply *transport.Reply) *transport.Refusal {
 	return r
 }
 
-// unlessDenied drops the error of a read that only adds a check, if the
-// credentials or the cloud do not allow that read.
-func unlessDenied(err error) error {
-	refusal, refused := errors.AsType[*clusterkit.APIError](err)
-	if refused && (refusal.Class == nil || errors.Is(err, clusterkit.ErrForbidden)) {
-		return nil
-	}
-	return err
-}
-
 // distinct drops what is empty or repeats.
 func distinct(texts ...string) (kept []string) {
 	for _, text := range texts {

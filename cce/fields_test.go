@@ -8,10 +8,10 @@ import (
 
 func TestFieldTables(t *testing.T) {
 	fielddoc.Check(t, "../docs/cce.md",
-		fielddoc.OldTable(t, "NodePool", poolFields()),
-		fielddoc.OldTable(t, "Cluster", clusterFields(true)),
-		fielddoc.OldTable(t, "Node", nodeFields()),
-		fielddoc.OldTable(t, "NodeAttach", attachFields()),
-		fielddoc.OldTable(t, "Addon", addonFields()),
-		fielddoc.OldTable(t, "LogConfig", logFields()))
+		fielddoc.Table(t, "NodePool", poolFields()),
+		fielddoc.Table(t, "Cluster", clusterFields(true)),
+		fielddoc.Table(t, "Node", nodeFields()),
+		fielddoc.Table(t, "NodeAttach", attachFields()),
+		fielddoc.Table(t, "Addon", addonFields()),
+		fielddoc.Table(t, "LogConfig", logFields()))
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -25,6 +25,7 @@ const (
 const (
 	phaseSuccess = "Success"
 	phaseFailed  = "Failed"
+	phasePaused  = "Pause"
 	phaseError   = "Error"
 	phaseLeaving = "Deleting"
 )
@@ -54,12 +55,12 @@ func (w wireStarted) whole() error {
 }
 
 // start makes a write, and returns the job to follow.
-func (c *Client) start(ctx context.Context, r request) (apply.Receipt, error) {
+func (c *Client) start(ctx context.Context, r request) (engine.Receipt, error) {
 	w, err := call[wireStarted](ctx, c, r)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
-	return apply.Receipt{ID: w.Metadata.UID, Task: cmp.Or(w.JobID, w.Status.JobID), State: apply.State{Word: w.Status.Phase}}, nil
+	return engine.Receipt{ID: w.Metadata.UID, Task: cmp.Or(w.JobID, w.Status.JobID), State: engine.State{Word: w.Status.Phase}}, nil
 }
 
 type wireJob struct {
@@ -122,46 +123,40 @@ func (c *Client) expand(ctx context.Context, root *wireJob, matters func(*wireJo
 }
 
 // followJob is the Task of every kind. It also learns the ID of what the job makes.
-func (c *Client) followJob(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
+func (c *Client) followJob(ctx context.Context, s engine.Scope, id string) (engine.State, error) {
 	root, err := c.readJob(ctx, id)
 	if err != nil {
-		return apply.State{}, err
+		return engine.State{}, err
 	}
-	state := apply.State{Word: root.Status.Phase}
+	state := engine.State{Word: root.Status.Phase}
 	if root.Status.Phase != phaseSuccess && root.Status.Phase != phaseFailed {
 		return state, nil
 	}
-	t := run.Target()
-	// The ID in the reply to a node's create may not be the node's, so the job's wins.
-	learns := t.ID == "" || t.Kind == nodeKind && run.Accepted(apply.CreateStep)
 	err = c.expand(ctx, root, func(j *wireJob) bool {
-		return j.Status.Phase == phaseFailed || learns && j.Spec.Type == "CreateNode"
+		return j.Status.Phase == phaseFailed || s.ID == "" && j.Spec.Type == "CreateNode"
 	})
 	if err != nil {
 		return state, err
 	}
-	if learns {
-		run.SetID(cmp.Or(madeBy(root, t.Kind), t.ID))
+	if s.ID == "" {
+		state.ResourceID = madeBy(root, s.Kind)
 	}
-	state.Settled = true
+	state.Idle = true
 	return state, jobFailure(root)
 }
 
-// beingDeleted reports whether a deletion is under way. One that someone else
-// began and whose job has failed is not, whatever the phase says.
-func (c *Client) beingDeleted(ctx context.Context, run *apply.Run, phase, jobID string) (bool, error) {
-	if phase != phaseLeaving || jobID == "" || run.Wrote() || !run.Spare() {
+// beingDeleted reports whether a deletion is under way. One whose job has
+// failed is not, whatever the phase says.
+func (c *Client) beingDeleted(ctx context.Context, s engine.Scope, phase, jobID string) (bool, error) {
+	if phase != phaseLeaving || jobID == "" || !s.Detail {
 		return phase == phaseLeaving, nil
 	}
 	job, err := c.readJob(ctx, jobID)
-	if errors.Is(err, clusterkit.ErrNotFound) {
-		return true, nil
-	}
-	return err != nil || job.Status.Phase != phaseFailed, unlessDenied(err)
+	return err != nil || job.Status.Phase != phaseFailed, engine.UnlessUnreadable(err)
 }
 
 func madeBy(root *wireJob, kind string) string {
-	if kind == apply.ClusterKind {
+	if kind == engine.ClusterKind {
 		return root.Spec.ClusterUID
 	}
 	for _, j := range root.tree() {
@@ -202,34 +197,20 @@ func jobFailure(root *wireJob) error {
 	return failure
 }
 
-// The old phase can outlive a request. Where neither a job nor a changed value
-// would tell, a write calls expectWork, and its resource's phase counts only
-// once it was seen at work, or has stayed so for a while.
-const oldPhaseNote = "oldPhase"
-
-func expectWork(run *apply.Run) { run.SetNote(oldPhaseNote, "1") }
-
-func sawWork(run *apply.Run) {
-	if run.Note(oldPhaseNote) != "" {
-		run.SetNote(oldPhaseNote, "")
+// foundByWork lets a write that leaves no trace be found after a lost reply.
+// Work is a sign of it only if the resource was idle when the write fell due.
+func foundByWork(w engine.Write, working bool) engine.Write {
+	w.Baseline = func(context.Context) (string, error) {
+		if working {
+			return "", nil
+		}
+		return "idle", nil
 	}
-}
-
-func phaseMayBeOld(run *apply.Run) bool {
-	return run.Note(oldPhaseNote) != "" && !run.Overdue(apply.Patience/2)
-}
-
-// shownByWork is the Shows of a step that leaves no difference to close. Work
-// is a sign of the step only if the resource was idle when the step fell due.
-func shownByWork(run *apply.Run, working bool) func(context.Context) (*apply.Receipt, error) {
-	const idleNote = "idle"
-	if !working {
-		run.SetNote(idleNote, "1")
-	}
-	return func(context.Context) (*apply.Receipt, error) {
-		if working && run.Note(idleNote) != "" {
-			return &apply.Receipt{}, nil
+	w.Find = func(_ context.Context, baseline string) (*engine.Receipt, error) {
+		if working && baseline != "" {
+			return &engine.Receipt{}, nil
 		}
 		return nil, nil
 	}
+	return w
 }

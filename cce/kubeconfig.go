@@ -76,7 +76,7 @@ func (c *Client) Kubeconfig(ctx context.Context, clusterID string, o KubeconfigO
 	}
 	r := repeatable("CreateKubernetesClusterCert", http.MethodPost, clusterPath(clusterID, "clustercert"), body)
 	r.WaitOutBusy = true
-	w, err := call[wireKubeconfig](ctx, c, r)
+	w, err := call[wireKubeconfig](transport.About(ctx, clusterID, clusterID), c, r)
 	if err != nil {
 		return nil, err
 	}

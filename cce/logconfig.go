@@ -7,10 +7,11 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 // LogConfig says which of a cluster's own logs go to the log service, LTS.
@@ -65,49 +66,58 @@ func (c *Client) GetLogConfig(ctx context.Context, clusterID string) (*LogConfig
 
 // PlanLogConfig says what EnsureLogConfig would do. It only reads.
 func (c *Client) PlanLogConfig(ctx context.Context, spec LogConfig) (clusterkit.Plan, error) {
-	return c.logConfigs().Plan(ctx, spec)
+	return c.logConfigs(nil).Plan(ctx, spec)
 }
 
 // EnsureLogConfig brings the cluster's log settings into line with spec. There is
 // no delete: turn each log off. The operation works only while it is polled.
 func (c *Client) EnsureLogConfig(ctx context.Context, spec LogConfig, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.logConfigs().Ensure(ctx, spec, o)
+	return c.logConfigs(nil).Ensure(ctx, spec, o)
 }
 
 const updateLogs = "UpdateClusterLogConfig"
 
-func logFields() apply.Table[LogConfig] {
+func logFields() engine.Table[LogConfig] {
 	agree := func(want, have []LogConfigItem) bool {
 		on := shape.Index(have, func(item LogConfigItem) string { return item.Name })
 		return !slices.ContainsFunc(want, func(item LogConfigItem) bool { return shape.Value(item.Enable) != shape.Value(on[item.Name].Enable) })
 	}
-	return apply.Table[LogConfig]{
-		{Path: "clusterId", Seen: apply.NotState},
-		{Path: "region", Seen: apply.NotState},
+	return engine.Table[LogConfig]{
+		{Path: "clusterId", Seen: engine.NotState},
+		{Path: "region", Seen: engine.NotState},
 		{Path: "ttlInDays", Effect: inPlace, Call: updateLogs},
-		{Path: "logConfigs", Effect: inPlace, Call: updateLogs, Same: apply.With(agree), Note: "only the logs that it names are compared"},
+		{Path: "logConfigs", Effect: inPlace, Call: updateLogs, Same: engine.With(agree), Note: "only the logs that it names are compared"},
 	}
 }
 
-func (c *Client) logConfigs() apply.Kind[LogConfig, *LogConfig] {
-	return apply.Kind[LogConfig, *LogConfig]{
-		Engine: c.engine,
-		Name:   "logconfig",
-		Rules:  inRegion(c, (*LogConfig).check, func(l *LogConfig) string { return l.Region }),
-		Locate: func(l *LogConfig) (string, string) { return l.ClusterID, "" },
-		Get: func(ctx context.Context, run *apply.Run, _ *LogConfig) (*LogConfig, error) {
-			return c.readLogConfig(ctx, run.Target().Cluster)
-		},
+// logRules is the part of the kind that needs no client.
+func logRules() engine.Kind[LogConfig, *LogConfig] {
+	return engine.Kind[LogConfig, *LogConfig]{
+		Name:     "logconfig",
+		Noun:     "log config",
+		Fields:   logFields(),
+		Rules:    (*LogConfig).check,
+		Locate:   func(l *LogConfig) (string, string) { return l.ClusterID, "" },
 		Describe: func(l *LogConfig) (string, *LogConfig) { return l.ClusterID, l },
-		Diff: func(_ context.Context, run *apply.Run, want, have *LogConfig) (apply.Diff, error) {
-			return logFields().Diff(want, have, apply.Call[LogConfig]{Name: updateLogs, Send: func(ctx context.Context, patch *LogConfig) (apply.Receipt, error) {
-				return c.putLogConfig(ctx, run, have, patch)
-			}}), nil
-		},
-		State: func(context.Context, *apply.Run, *LogConfig) (apply.State, error) {
-			return apply.State{Settled: true}, nil
+		State: func(context.Context, engine.Scope, *LogConfig) (engine.State, error) {
+			return engine.State{Idle: true}, nil
 		},
 	}
+}
+
+// logConfigs takes what a topology makes of the cluster first, or nil.
+func (c *Client) logConfigs(planned *Cluster) engine.Kind[LogConfig, *LogConfig] {
+	kind := awake(c, logRules(), planned)
+	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(l *LogConfig) string { return l.Region })
+	kind.Get = func(ctx context.Context, s engine.Scope) (*LogConfig, error) {
+		return wait.Cached(ctx, "logs", func(ctx context.Context) (*LogConfig, error) { return c.readLogConfig(ctx, s.Cluster) })
+	}
+	kind.Diff = func(s engine.Scope, want, have *LogConfig) (engine.Diff, error) {
+		return logFields().Diff(want, have, engine.Call[LogConfig]{Name: updateLogs, Send: func(ctx context.Context, patch *LogConfig) (engine.Receipt, error) {
+			return c.putLogConfig(ctx, s, have, patch)
+		}}), nil
+	}
+	return kind
 }
 
 type wireLogConfig struct {
@@ -136,13 +146,13 @@ func logPath(clusterID string) string {
 func (c *Client) readLogConfig(ctx context.Context, clusterID string) (*LogConfig, error) {
 	return infoOf(func(w *wireLogConfig) LogConfig {
 		return LogConfig{ClusterID: clusterID, TTLInDays: w.TTL, LogConfigs: shape.Map(w.Logs, func(l wireLog) LogConfigItem { return LogConfigItem{l.Name, &l.Enable} })}
-	})(call[wireLogConfig](ctx, c, get("ShowClusterConfig", logPath(clusterID))))
+	})(call[wireLogConfig](transport.About(ctx, clusterID, clusterID), c, get("ShowClusterConfig", logPath(clusterID))))
 }
 
 // putLogConfig sends every log, since it is unconfirmed what becomes of one that is left out.
-func (c *Client) putLogConfig(ctx context.Context, run *apply.Run, have, patch *LogConfig) (apply.Receipt, error) {
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) putLogConfig(ctx context.Context, s engine.Scope, have, patch *LogConfig) (engine.Receipt, error) {
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
 	body := wireLogConfig{TTL: cmp.Or(patch.TTLInDays, have.TTLInDays)}
 	for _, item := range slices.Concat(have.LogConfigs, patch.LogConfigs) {

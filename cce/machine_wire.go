@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -244,7 +244,12 @@ func sameVolume(want, have Volume) bool {
 		want.VolumeType = ""
 	}
 	want.ExtendParams = nil
-	return apply.Matches(want, have)
+	return engine.Matches(want, have)
 }
 
 func sameVolumes(want, have []Volume) bool { return slices.EqualFunc(want, have, sameVolume) }
+
+// scripts often hold keys, so they are kept out of errors.
+func (e *NodeExtendParams) scripts() []string {
+	return distinct(shape.Value(shape.Value(e).Preinstall), shape.Value(shape.Value(e).Postinstall))
+}

@@ -38,6 +38,7 @@ func defined[Client, Request, Response any](definition func() *def.HttpRequestDe
 var sdkCalls = sync.OnceValue(func() []sdkCall {
 	return []sdkCall{
 		defined(ecs.GenReqDefForListFlavors, (*ecs.EcsClient).ListFlavors),
+		defined(ecs.GenReqDefForShowServerLimits, (*ecs.EcsClient).ShowServerLimits),
 		defined(sdk.GenReqDefForGetAvaliableZone, (*sdk.CceClient).GetAvaliableZone),
 		defined(sdk.GenReqDefForListClusterUpgradePaths, (*sdk.CceClient).ListClusterUpgradePaths),
 		defined(sdk.GenReqDefForLockNodepoolNodeScaleDown, (*sdk.CceClient).LockNodepoolNodeScaleDown),

@@ -84,7 +84,7 @@ func (c *Client) CreateNode(ctx context.Context, spec Node) (*clusterkit.Operati
 	if err := c.engine.Enforce(check.Spec(&spec, check.Create, c.nodes().Rules)); err != nil {
 		return nil, err
 	}
-	return c.createNode().Start(ctx, c.engine, spec.ClusterID, "", createNodeArgs{spec.Name, spec.ChargingMode == PrePaid, &spec})
+	return c.verbs.createNode.Start(ctx, spec.ClusterID, "", createNodeArgs{spec.Name, spec.ChargingMode == PrePaid, &spec})
 }
 
 // UpdateNode renames the node and its server. Any other difference is
@@ -105,5 +105,5 @@ type DeleteNodeOptions struct{}
 // gone is a success, and a prepaid one is [errors.ErrUnsupported]. The operation
 // works only while it is polled.
 func (c *Client) DeleteNode(ctx context.Context, clusterID, nodeID string, _ DeleteNodeOptions) (*clusterkit.Operation, error) {
-	return c.deleteNode().Start(ctx, c.engine, clusterID, nodeID, struct{}{})
+	return c.verbs.deleteNode.Start(ctx, clusterID, nodeID, struct{}{})
 }

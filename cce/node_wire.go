@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -30,6 +29,7 @@ type wireNode struct {
 		wireMachine
 		Count           int           `json:"count,omitzero"`
 		PublicIP        *wirePublicIP `json:"publicIP,omitzero"`
+		Attached        bool          `json:"isStatic,omitzero"`
 		ECSGroupID      string        `json:"ecsGroupId,omitzero"`
 		DedicatedHostID string        `json:"dedicatedHostId,omitzero"`
 	} `json:"spec"`
@@ -102,13 +102,6 @@ func (w *wireNode) lagsBehind(t *wireMachine) bool {
 		len(s.DataVolumes) > 0 && slices.ContainsFunc(t.DataVolumes, lacksDisk)
 }
 
-func (w *wireNode) summary(template *wireMachine) clusterkit.NodeSummary {
-	return clusterkit.NodeSummary{
-		ID: w.id(), Name: w.Metadata.Name, State: w.Status.Phase, Ready: w.active(), Failed: w.failed(), Outdated: w.lagsBehind(template),
-		ProviderID: w.id(), PoolID: w.poolID(), MachineType: w.Spec.Flavor, Zone: w.Spec.AZ, CreatedAt: parseTime(w.Metadata.Created),
-	}
-}
-
 func (w *wireNode) spec(clusterID string) *Node {
 	s := &w.Spec
 	n := &Node{
@@ -123,13 +116,13 @@ func (w *wireNode) spec(clusterID string) *Node {
 }
 
 func (c *Client) readNode(ctx context.Context, clusterID, id string) (*wireNode, error) {
-	return call[wireNode](ctx, c, get("ShowNode", clusterPath(clusterID, "nodes", id)).showingErrors())
+	return call[wireNode](transport.About(ctx, clusterID, id), c, get("ShowNode", clusterPath(clusterID, "nodes", id)).showingErrors())
 }
 
 // readNodes takes the service's own page, of 2,000.
 func (c *Client) readNodes(ctx context.Context, clusterID string) ([]*wireNode, error) {
 	return transport.ByToken((*wireNode).id, func(marker string) ([]*wireNode, string, error) {
-		page, err := call[wireList[wireNode]](ctx, c, get("ListNodes", clusterPath(clusterID, "nodes")).with("marker", marker).showingErrors())
+		page, err := call[wireList[wireNode]](transport.About(ctx, clusterID, ""), c, get("ListNodes", clusterPath(clusterID, "nodes")).with("marker", marker).showingErrors())
 		if err != nil {
 			return nil, "", err
 		}
@@ -142,7 +135,7 @@ func (c *Client) readNodeNamed(ctx context.Context, clusterID, name string) (*wi
 	if err != nil {
 		return nil, err
 	}
-	return apply.Named(nodeKind, name, all, func(w *wireNode) (string, string) {
+	return engine.Named(nodeKind, name, all, func(w *wireNode) (string, string) {
 		if w.goesBy(name) {
 			return w.id(), name
 		}
@@ -150,13 +143,13 @@ func (c *Client) readNodeNamed(ctx context.Context, clusterID, name string) (*wi
 	})
 }
 
-func (c *Client) postNode(ctx context.Context, run *apply.Run, n *Node) (apply.Receipt, error) {
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) postNode(ctx context.Context, s engine.Scope, n *Node) (engine.Receipt, error) {
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
 	machine, err := n.asPool().machine()
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	machine.NICs.Others = shape.Map(n.ExtensionNICs, func(nic NodeExtensionNIC) wireNIC { return wireNIC{SubnetID: nic.SubnetID} })
 	machine.NICs.Primary.FixedIPs = distinct(n.FixedIP)
@@ -178,7 +171,7 @@ func (n *Node) publicIP() *wirePublicIP {
 	return &wirePublicIP{Count: 1, New: n.newEIP().wire()}
 }
 
-func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (apply.Receipt, error) {
+func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (engine.Receipt, error) {
 	body := struct {
 		Metadata wireMetadata `json:"metadata"`
 	}{wireMetadata{Name: name}}
@@ -186,11 +179,11 @@ func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (ap
 }
 
 // sendNodeDeletion is never repeated, as each call may lower the pool's count.
-func (c *Client) sendNodeDeletion(ctx context.Context, clusterID string, w *wireNode) (apply.Receipt, error) {
+func (c *Client) sendNodeDeletion(ctx context.Context, clusterID string, w *wireNode) (engine.Receipt, error) {
 	r := once(deleteNode, http.MethodDelete, clusterPath(clusterID, "nodes", w.id()), nil)
 	uncounted, err := c.isUncounted(ctx, clusterID, w)
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	if uncounted {
 		r = r.with("nodepoolScaleDown", "NoScaleDown")

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -50,13 +50,10 @@ func (c *Client) GetNodePool(ctx context.Context, clusterID, poolID string) (*No
 	return infoOf(poolInfo(clusterID))(c.readPool(ctx, clusterID, poolID))
 }
 
-// FindNodePool returns the pool with exactly this name. None is
+// FindNodePool returns the pool with exactly this name, or its newest successor. None is
 // [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
 func (c *Client) FindNodePool(ctx context.Context, clusterID, name string) (*NodePoolInfo, error) {
-	if err := check.IDs("clusterID", clusterID); err != nil {
-		return nil, err
-	}
-	return infoOf(poolInfo(clusterID))(c.readPoolNamed(ctx, clusterID, name))
+	return infoOf(poolInfo(clusterID))(c.pools.Find(ctx, clusterID, name))
 }
 
 // ListNodePoolsOptions are filters.
@@ -77,13 +74,13 @@ func (c *Client) ListNodePools(ctx context.Context, clusterID string, o ListNode
 
 // PlanNodePool says what EnsureNodePool would do. It only reads.
 func (c *Client) PlanNodePool(ctx context.Context, spec NodePool) (clusterkit.Plan, error) {
-	return c.pools().Plan(ctx, spec)
+	return c.pools.Plan(ctx, spec)
 }
 
 // CreateNodePool makes a pool, or fails with [clusterkit.ErrExists]. The
 // operation works only while it is polled.
 func (c *Client) CreateNodePool(ctx context.Context, spec NodePool) (*clusterkit.Operation, error) {
-	return c.pools().Create(ctx, spec)
+	return c.pools.Create(ctx, spec)
 }
 
 // UpdateNodePool changes the fields that spec sets, the name included. The node
@@ -92,13 +89,14 @@ func (c *Client) UpdateNodePool(ctx context.Context, clusterID, poolID string, s
 	if err := check.IDs("clusterID", clusterID, "poolID", poolID); err != nil {
 		return nil, err
 	}
-	return c.pools().Update(ctx, clusterID, poolID, spec, o)
+	return c.pools.Update(ctx, clusterID, poolID, spec, o)
 }
 
-// EnsureNodePool creates the pool or brings it into line with spec. The
+// EnsureNodePool creates the pool or brings it into line with spec. With
+// AllowReplacement it replaces a pool that cannot change, by a rollout. The
 // operation works only while it is polled; after a crash, call it again.
 func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.pools().Ensure(ctx, spec, o)
+	return c.pools.Ensure(ctx, spec, o)
 }
 
 // ScaleNodePool brings the pool to size nodes, spread over the zones of its scale
@@ -108,7 +106,7 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 // not apply, and a size below the count of prepaid nodes is
 // [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
-	return c.scalePool().Start(ctx, c.engine, clusterID, poolID, apply.NewScaleArgs(size, o))
+	return c.pools.Scale(ctx, clusterID, poolID, size, o)
 }
 
 // UpgradeNodePoolOptions are the options of UpgradeNodePool.
@@ -125,7 +123,7 @@ type UpgradeNodePoolOptions struct {
 // UpgradeNodePool brings nodes up to the pool's template by resetting them,
 // which wipes their system and data disks. The operation works only while it is polled.
 func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID string, o UpgradeNodePoolOptions) (*clusterkit.Operation, error) {
-	return c.upgradePool().Start(ctx, c.engine, clusterID, poolID, poolUpgradeArgs{o.NodeIDs, o.MaxUnavailable, o.Force})
+	return c.verbs.upgradePool.Start(ctx, clusterID, poolID, poolUpgradeArgs{o.NodeIDs, o.MaxUnavailable, o.Force})
 }
 
 // RemoveNodes deletes the given nodes of a pool with their servers, disks and
@@ -134,7 +132,7 @@ func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID string, 
 // SkipDrain does nothing. A node that is already gone is a success, and a
 // prepaid one is [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
-	return c.removeNodes().Start(ctx, c.engine, clusterID, poolID, removeArgs{nodeIDs})
+	return c.pools.Remove(ctx, clusterID, poolID, pools.Removal{Nodes: nodeIDs})
 }
 
 // DeleteNodePoolOptions are the options of DeleteNodePool. There are none yet.
@@ -143,5 +141,5 @@ type DeleteNodePoolOptions struct{}
 // DeleteNodePool deletes the pool with its servers, their disks and their EIPs.
 // One that is already gone is a success. The operation works only while it is polled.
 func (c *Client) DeleteNodePool(ctx context.Context, clusterID, poolID string, _ DeleteNodePoolOptions) (*clusterkit.Operation, error) {
-	return c.deletePool().Start(ctx, c.engine, clusterID, poolID, struct{}{})
+	return c.verbs.deletePool.Start(ctx, clusterID, poolID, struct{}{})
 }

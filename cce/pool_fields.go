@@ -6,55 +6,57 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 const (
 	updatePool = "UpdateNodePool"
 	scalePool  = "ScaleNodePool"
+	countField = "initialNodeCount"
 )
 
-func poolFields() apply.Table[NodePool] {
-	type row = apply.Field[NodePool]
+func poolFields() engine.Table[NodePool] {
+	type row = engine.Field[NodePool]
 	now := func(path string) row { return row{Path: path, Effect: inPlace, Call: updatePool} }
-	later := func(path string, same apply.Comparer) row {
+	later := func(path string, same engine.Comparer) row {
 		return row{Path: path, Effect: newNodes, Call: updatePool, Same: same}
 	}
-	fixed := func(path string) row { return row{Path: path, Effect: replaces, Seen: apply.Sometimes} }
+	fixed := func(path string) row { return row{Path: path, Effect: replaces, Seen: engine.Sometimes} }
 	script := func(path string) row {
-		return row{Path: path, Effect: newNodes, Call: updatePool, Same: apply.By(encodeText), Hidden: true}
+		return row{Path: path, Effect: newNodes, Call: updatePool, Same: engine.By(encodeText), Hidden: true}
 	}
-	var exactly apply.Comparer
-	return append(apply.Table[NodePool]{
-		{Path: "clusterId", Seen: apply.NotState},
-		{Path: "region", Seen: apply.NotState},
+	var exactly engine.Comparer
+	return append(engine.Table[NodePool]{
+		{Path: "clusterId", Seen: engine.NotState},
+		{Path: "region", Seen: engine.NotState},
 		now("name"),
 		{
-			Path: "initialNodeCount", Effect: clusterkit.Shrinks, Seen: apply.Custom,
+			Path: countField, Effect: clusterkit.Shrinks, Seen: engine.Custom,
 			Note: "in place when raised; left alone while autoscaling is on",
 		},
-		{Path: "ignoreInitialNodeCount", Seen: apply.NotState},
+		{Path: "ignoreInitialNodeCount", Seen: engine.NotState},
 		{Path: "type", Effect: replaces},
 		fixed("flavorId"), // a pool whose default group is gone has no flavor or zone
 		fixed("availabilityZone"),
-		later("os", apply.AnyCase()),
+		later("os", engine.AnyCase()),
 		later("runtime", exactly),
-		later("runtimeClass", apply.By(func(class string) string { return cmp.Or(class, plainRuntime) })),
+		later("runtimeClass", engine.By(func(class string) string { return cmp.Or(class, plainRuntime) })),
 		later("keyPair", exactly),
-		{Path: "password", Effect: newNodes, Call: updatePool, Seen: apply.Never, Note: "but taking a key pair's place is a change"},
-		later("rootVolume", apply.With(sameVolume)),
-		later("dataVolumes", apply.With(sameVolumes)),
-		later("storage", apply.FilledIn()),
+		{Path: "password", Effect: newNodes, Call: updatePool, Seen: engine.Never, Note: "but taking a key pair's place is a change"},
+		later("rootVolume", engine.With(sameVolume)),
+		later("dataVolumes", engine.With(sameVolumes)),
+		later("storage", engine.FilledIn()),
 		later("subnetId", exactly),
 		later("subnetList", exactly),
 		later("publicIp", exactly),
-		later("securityGroups", apply.AnyOrder()),
-		{Path: "podSecurityGroups", Effect: newNodes, Call: updatePool, Same: apply.AnyOrder(), Seen: apply.Sometimes},
+		later("securityGroups", engine.AnyOrder()),
+		{Path: "podSecurityGroups", Effect: newNodes, Call: updatePool, Same: engine.AnyOrder(), Seen: engine.Sometimes},
 		{Path: "ecsGroupId", Effect: replaces, EffectOf: serverGroupEffect, Call: updatePool, Note: "new nodes only, to leave a group or in an empty pool"},
 		now("labels"),
 		{
-			Path: "taints", Effect: disrupts, EffectOf: taintEffect, Call: updatePool, Same: apply.AnyOrder(),
+			Path: "taints", Effect: disrupts, EffectOf: taintEffect, Call: updatePool, Same: engine.AnyOrder(),
 			Note: "in place unless running nodes get a new NoExecute taint",
 		},
 		now("tags"),
@@ -65,7 +67,7 @@ func poolFields() apply.Table[NodePool] {
 		},
 		now("scallEnable"), now("minNodeCount"), now("maxNodeCount"), now("scaleDownCooldownTime"), now("priority"),
 		{
-			Path: "extensionScaleGroups", Effect: clusterkit.Shrinks, EffectOf: scaleGroupEffect, Call: updatePool, Same: apply.With(sameScaleGroups),
+			Path: "extensionScaleGroups", Effect: clusterkit.Shrinks, EffectOf: scaleGroupEffect, Call: updatePool, Same: engine.With(sameScaleGroups),
 			Note: "in place unless a group is left out",
 		},
 		fixed("extendParams.maxPods"), fixed("extendParams.dockerBaseSize"),
@@ -74,15 +76,15 @@ func poolFields() apply.Table[NodePool] {
 		fixed("extendParams.nodeMultiQueue"), fixed("extendParams.nicThreshold"),
 		later("extendParams.agencyName", exactly),
 		fixed("extendParams.kubeReservedMem"), fixed("extendParams.systemReservedMem"),
-		later("extendParams.securityReinforcementType", apply.By(func(t string) string { return cmp.Or(t, "null") })),
+		later("extendParams.securityReinforcementType", engine.By(func(t string) string { return cmp.Or(t, "null") })),
 		{Path: "extendParams.marketType", Effect: replaces},
 		later("extendParams.spotPrice", exactly),
-		later("initializedConditions", apply.AnyOrder()),
+		later("initializedConditions", engine.AnyOrder()),
 		later("waitPostInstallFinish", exactly),
 		later("nodeNameTemplate", exactly),
 		now("repairPolicy"),
 		{Path: "hostnameConfig", Effect: replaces},
-		{Path: "enterpriseProjectId", Effect: newNodes, Call: updatePool, Seen: apply.Sometimes},
+		{Path: "enterpriseProjectId", Effect: newNodes, Call: updatePool, Seen: engine.Sometimes},
 		fixed("partition"),
 	}, billingFields[NodePool]()...)
 }
@@ -119,7 +121,7 @@ func taintPolicyEffect(want, have *NodePool) clusterkit.Effect {
 // sameScaleGroups goes by name, as the groups come back in any order.
 func sameScaleGroups(want, have []ExtensionScaleGroup) bool {
 	named := shape.Index(have, ExtensionScaleGroup.name)
-	return len(want) == len(have) && !slices.ContainsFunc(want, func(g ExtensionScaleGroup) bool { return !apply.Matches(g, named[g.name()]) })
+	return len(want) == len(have) && !slices.ContainsFunc(want, func(g ExtensionScaleGroup) bool { return !engine.Matches(g, named[g.name()]) })
 }
 
 func scaleGroupEffect(want, have *NodePool) clusterkit.Effect {
@@ -130,29 +132,30 @@ func scaleGroupEffect(want, have *NodePool) clusterkit.Effect {
 	return inPlace
 }
 
-func (c *Client) diffPool(ctx context.Context, run *apply.Run, want *NodePool, live *wirePool) (apply.Diff, error) {
+func (c *Client) diffPool(s engine.Scope, want *NodePool, live *wirePool) (engine.Diff, error) {
 	have := live.spec(want.ClusterID)
 	have.Labels = ownLabels(live.Spec.Template.Labels, want.Labels)
+	marked := *want
+	marked.Tags = pools.KeepMarks(want.Tags, have.Tags)
 	fields := poolFields()
 	if have.KeyPair != "" { // then it has no password, so that one is a change
-		row := &fields[slices.IndexFunc(fields, func(f apply.Field[NodePool]) bool { return f.Path == "password" })]
-		row.Seen, row.Same = apply.Reported, apply.With(clusterkit.Secret.Equal)
+		row := &fields[slices.IndexFunc(fields, func(f engine.Field[NodePool]) bool { return f.Path == "password" })]
+		row.Seen, row.Same = engine.Reported, engine.With(clusterkit.Secret.Equal)
 	}
-	settings := fields.Diff(want, have, apply.Call[NodePool]{Name: updatePool, Send: func(ctx context.Context, patch *NodePool) (apply.Receipt, error) {
-		return c.putPool(ctx, run, live, patch)
+	settings := fields.Diff(&marked, have, engine.Call[NodePool]{Name: updatePool, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+		return c.putPool(ctx, s, live, patch)
 	}})
-	first := awaitsFirstNodes(want, have)
+	first := live.awaitsFirstNodes(want)
 	if want.InitialNodeCount == nil || *want.InitialNodeCount == live.Spec.Count || countIsNotOurs(want, have) && !first {
 		return settings, nil
 	}
-	step, err := c.resizePoolStep(ctx, run, live, *want.InitialNodeCount)
-	count := apply.Changed(clusterkit.Change{
-		Field: "initialNodeCount", From: apply.Text(have.InitialNodeCount), To: apply.Text(want.InitialNodeCount),
-		Effect: apply.ShrinksIfLower(want.InitialNodeCount, have.InitialNodeCount),
-	}, *step)
+	count := engine.Changed(clusterkit.Change{
+		Field: countField, From: engine.Text(have.InitialNodeCount), To: engine.Text(want.InitialNodeCount),
+		Effect: engine.ShrinksIfLower(want.InitialNodeCount, have.InitialNodeCount),
+	}, c.scaleWrite(s, live, *want.InitialNodeCount))
 	if first {
-		return append(count, settings...), err
+		return append(count, settings...), nil
 	}
 	// The template goes first, so that the nodes which a resize adds are made from it.
-	return append(settings, count...), err
+	return append(settings, count...), nil
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -38,10 +38,11 @@ func (p *NodePool) growsAfterCreate() bool {
 		(shape.Value(p.ScallEnable) || !shape.Value(p.IgnoreInitialNodeCount))
 }
 
-// awaitsFirstNodes reports whether have is as the create of such a pool left it.
-func awaitsFirstNodes(want, have *NodePool) bool {
+// awaitsFirstNodes reports whether the pool is as the create of an autoscaled
+// one left it. A successor's size is its rollout's.
+func (w *wirePool) awaitsFirstNodes(want *NodePool) bool {
 	return want.growsAfterCreate() && shape.Value(want.ScallEnable) &&
-		len(have.ExtensionScaleGroups) > 0 && *have.InitialNodeCount == 0 && !*have.ScallEnable
+		len(w.Spec.ScaleGroups) > 0 && w.Spec.Count == 0 && !w.Spec.Autoscaling.Enable && w.mark() == ""
 }
 
 // groupZones returns the zone of each scale group, by name.
@@ -103,7 +104,7 @@ func (w *wirePool) cuts(n int) []int {
 }
 
 // checkShrink refuses a size that CCE could never reach.
-func (c *Client) checkShrink(ctx context.Context, run *apply.Run, live *wirePool, size int) error {
+func (c *Client) checkShrink(ctx context.Context, s engine.Scope, live *wirePool, size int) error {
 	if size >= live.Spec.Count {
 		return nil
 	}
@@ -112,45 +113,52 @@ func (c *Client) checkShrink(ctx context.Context, run *apply.Run, live *wirePool
 		protected += g.Protected
 	}
 	if size < protected {
-		return apply.NotAllowed("%s: %d of its nodes have scale-in protection; turn it off, or remove them by ID", run.Target(), protected)
+		return engine.NotAllowed("%s: %d of its nodes have scale-in protection; turn it off, or remove them by ID", s.Target, protected)
 	}
 	if !live.prepaid() {
 		return nil
 	}
-	nodes, err := c.readNodes(ctx, run.Target().Cluster)
-	paid := slices.DeleteFunc(nodes, func(n *wireNode) bool {
-		return n.poolID() != live.Metadata.UID || n.Spec.BillingMode == 0 || n.Status.Phase == NodeDeleting
+	nodes, err := c.watchNodes(ctx, s.Cluster)
+	paid := slices.DeleteFunc(slices.Clone(nodes.byPool[live.Metadata.UID]), func(n *wireNode) bool {
+		return n.Spec.BillingMode == 0 || n.Status.Phase == NodeDeleting
 	})
 	if size < len(paid) {
-		return fmt.Errorf("%s: %w: %d of its nodes are prepaid; unsubscribe from them in the billing service", run.Target(), errors.ErrUnsupported, len(paid))
+		return fmt.Errorf("%s: %w: %d of its nodes are prepaid; unsubscribe from them in the billing service", s.Target, errors.ErrUnsupported, len(paid))
 	}
 	return err
 }
 
-// resizePoolStep is named after the count that it asks for, unless that is the
-// last, so that a stale read gives a step that was sent already.
-func (c *Client) resizePoolStep(ctx context.Context, run *apply.Run, live *wirePool, size int) (*apply.Step, error) {
-	next := live.nextScale(size)
-	step := &apply.Step{Name: scalePool, Fields: []string{"initialNodeCount"}, Send: func(ctx context.Context) (apply.Receipt, error) {
-		return c.sendScale(ctx, run, live, next)
-	}}
-	if next.Count != size {
-		step.Name = fmt.Sprint(scalePool, " to ", next.Count)
+func (c *Client) resizePool(_ context.Context, s engine.Scope, live *wirePool, size int, o *engine.Observation) error {
+	if live.Spec.Count != size {
+		o.Writes = []engine.Write{c.scaleWrite(s, live, size)}
+		o.Admit = func(ctx context.Context) error { return c.checkShrink(ctx, s, live, size) }
 	}
-	return step, c.checkShrink(ctx, run, live, size)
+	return nil
 }
 
-func (c *Client) sendScale(ctx context.Context, run *apply.Run, live *wirePool, spec wireScaleSpec) (apply.Receipt, error) {
-	if live.obstacle() != nil {
-		expectWork(run) // or the last resize's failure would pass for this one's
+// scaleWrite is named after the count that it asks for, unless that is the
+// last, so that a stale read gives a write that was sent already.
+func (c *Client) scaleWrite(s engine.Scope, live *wirePool, size int) engine.Write {
+	next := live.nextScale(size)
+	w := engine.Write{
+		Name: scalePool, Step: fmt.Sprint("scale to ", next.Count), Fields: []string{countField},
+		StartsLate: live.obstacle() != nil, // or the last resize's failure would pass for this one's
+		Send:       func(ctx context.Context) (engine.Receipt, error) { return c.sendScale(ctx, s, live, next) },
 	}
+	if w.More = next.Count != size; w.More {
+		w.Name = fmt.Sprint(scalePool, " to ", next.Count)
+	}
+	return w
+}
+
+func (c *Client) sendScale(ctx context.Context, s engine.Scope, live *wirePool, spec wireScaleSpec) (engine.Receipt, error) {
 	if spec.Groups == nil { // an update leaves the choice of group to CCE
-		return c.putPool(ctx, run, live, &NodePool{InitialNodeCount: &spec.Count})
+		return c.putPool(ctx, s, live, &NodePool{InitialNodeCount: &spec.Count})
 	}
-	if _, err := c.openCluster(ctx, run); err != nil {
-		return apply.Receipt{}, err
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
-	r := repeatable(scalePool, http.MethodPost, poolPath(run.Target().Cluster, live.Metadata.UID, "operation", "scale"), wireScale{typed("NodePool"), spec})
+	r := repeatable(scalePool, http.MethodPost, poolPath(s.Cluster, live.Metadata.UID, "operation", "scale"), wireScale{typed("NodePool"), spec})
 	if live.prepaid() {
 		r.Kind = transport.Once // it places an order
 	}
@@ -159,5 +167,5 @@ func (c *Client) sendScale(ctx context.Context, run *apply.Run, live *wirePool, 
 	if refused, ok := errors.AsType[*clusterkit.APIError](err); ok && strings.Contains(refused.Message, "No scale task needed") {
 		err = nil
 	}
-	return apply.Receipt{State: apply.State{Desired: spec.Count}}, err
+	return engine.Receipt{State: engine.State{Desired: spec.Count}}, err
 }

@@ -7,6 +7,7 @@ import (
 
 const (
 	maxClusterNodes = 2000
+	longestPoolName = 50
 	randomZone      = "random"
 	defaultGroup    = "default"
 )
@@ -16,7 +17,7 @@ func (p NodePool) Validate() error { return check.Validate(&p, (*NodePool).check
 
 func (p *NodePool) check(v check.V) {
 	v.Required("name", p.Name != "")
-	checkName(v, "name", p.Name, 50)
+	checkName(v, "name", p.Name, longestPoolName)
 	p.checkMachine(v)
 	if v.Creating() {
 		v.Required("initialNodeCount", p.InitialNodeCount != nil)
@@ -87,13 +88,14 @@ func (g ExtensionScaleGroup) check(v check.V, poolMax *int) {
 }
 
 // checkFits is the one rule that needs the cluster.
-func (c *Client) checkFits(p *NodePool, cluster *wireCluster) error {
-	limit := parseFlavor(cluster.Spec.Flavor).nodes
-	return c.engine.Enforce(check.Spec(&limit, check.Whole, func(_ *int, v check.V) {
-		if limit > 0 && shape.Value(p.MaxNodeCount) > limit {
-			v.Addf("maxNodeCount", "is %d; must be at most %d in a cluster of the flavor %s", *p.MaxNodeCount, limit, cluster.Spec.Flavor)
-		}
-	}))
+func (p *NodePool) checkFits(v check.V, clusterFlavor string) {
+	if limit := parseFlavor(clusterFlavor).nodes; limit > 0 && shape.Value(p.MaxNodeCount) > limit {
+		v.Addf("maxNodeCount", "is %d; must be at most %d in a cluster of the flavor %s", *p.MaxNodeCount, limit, clusterFlavor)
+	}
+}
+
+func (c *Client) checkFits(p *NodePool, clusterFlavor string) error {
+	return c.engine.Enforce(check.Spec(&clusterFlavor, check.Whole, func(_ *string, v check.V) { p.checkFits(v, clusterFlavor) }))
 }
 
 // mergePools is the pool after a change: a password takes the key pair's place.

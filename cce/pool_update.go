@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -48,14 +48,14 @@ type wireTemplateUpdate struct {
 
 // putPool sends what patch sets. Where it is unconfirmed what becomes of an
 // omitted field, the pool's present value goes too.
-func (c *Client) putPool(ctx context.Context, run *apply.Run, live *wirePool, patch *NodePool) (apply.Receipt, error) {
-	if err := c.admitPool(ctx, run, patch); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) putPool(ctx context.Context, s engine.Scope, live *wirePool, patch *NodePool) (engine.Receipt, error) {
+	if _, err := c.openCluster(ctx, s); err != nil {
+		return engine.Receipt{}, err
 	}
 	var body wirePoolUpdate
 	var err error
 	if body.Spec.Template, err = templateUpdate(live, patch); err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	body.Metadata.Name = cmp.Or(patch.Name, live.Metadata.Name)
 	body.Spec.wirePoolSettings = patch.settings(live.Spec.wirePoolSettings)
@@ -64,13 +64,13 @@ func (c *Client) putPool(ctx context.Context, run *apply.Run, live *wirePool, pa
 	if patch.ECSGroupID != nil {
 		body.Spec.ServerGroup = &wireServerGroup{*patch.ECSGroupID}
 	}
-	r := repeatable(updatePool, http.MethodPut, poolPath(run.Target().Cluster, live.Metadata.UID), body)
+	r := repeatable(updatePool, http.MethodPut, poolPath(s.Cluster, live.Metadata.UID), body)
 	makesGroup := slices.ContainsFunc(body.Spec.ScaleGroups, func(g wireScaleGroup) bool { return g.Metadata.UID == "" })
 	if makesGroup || patch.InitialNodeCount != nil && live.prepaid() { // sent twice, a new group would be made twice
 		r.Kind = transport.Once
 	}
 	_, err = call[wirePool](ctx, c, r.hiding(body.Spec.Template.ExtendParam.secrets(body.Spec.Template.Login)...))
-	return apply.Receipt{}, err
+	return engine.Receipt{}, err
 }
 
 func templateUpdate(live *wirePool, patch *NodePool) (wireTemplateUpdate, error) {

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -110,19 +110,11 @@ func poolPath(clusterID, poolID string, below ...string) string {
 
 // Without advanceStatus the conditions are those of the default scale group alone.
 func (c *Client) readPool(ctx context.Context, clusterID, id string) (*wirePool, error) {
-	return call[wirePool](ctx, c, get("ShowNodePool", poolPath(clusterID, id)).with("advanceStatus", "true").showingErrors())
+	return call[wirePool](transport.About(ctx, clusterID, id), c, get("ShowNodePool", poolPath(clusterID, id)).with("advanceStatus", "true").showingErrors())
 }
 
 func (c *Client) readPools(ctx context.Context, clusterID string) ([]*wirePool, error) {
-	return list[wirePool](ctx, c, get("ListNodePools", clusterPath(clusterID, "nodepools")).with("advanceStatus", "true").showingErrors())
-}
-
-func (c *Client) readPoolNamed(ctx context.Context, clusterID, name string) (*wirePool, error) {
-	all, err := c.readPools(ctx, clusterID)
-	if err != nil {
-		return nil, err
-	}
-	return apply.Named(poolKind, name, all, func(w *wirePool) (string, string) { return w.Metadata.UID, w.Metadata.Name })
+	return list[wirePool](transport.About(ctx, clusterID, ""), c, get("ListNodePools", clusterPath(clusterID, "nodepools")).with("advanceStatus", "true").showingErrors())
 }
 
 func (w *wirePool) spec(clusterID string) *NodePool {
@@ -194,13 +186,17 @@ func (p *NodePool) settings(have wirePoolSettings) wirePoolSettings {
 	return w
 }
 
-func (c *Client) postPool(ctx context.Context, run *apply.Run, p *NodePool) (apply.Receipt, error) {
-	if err := c.admitPool(ctx, run, p); err != nil {
-		return apply.Receipt{}, err
+func (c *Client) postPool(ctx context.Context, s engine.Scope, p *NodePool, _ string) (engine.Receipt, error) {
+	cluster, err := c.openCluster(ctx, s)
+	if err == nil {
+		err = c.checkFits(p, cluster.Spec.Flavor)
+	}
+	if err != nil {
+		return engine.Receipt{}, err
 	}
 	template, err := p.machine()
 	if err != nil {
-		return apply.Receipt{}, err
+		return engine.Receipt{}, err
 	}
 	template.AZ = cmp.Or(template.AZ, randomZone) // an empty one is refused
 	body := wirePool{wireType: typed("NodePool"), Metadata: wireMetadata{Name: p.Name}, Spec: wirePoolSpec{
@@ -216,13 +212,4 @@ func (c *Client) postPool(ctx context.Context, run *apply.Run, p *NodePool) (app
 	receipt, err := c.start(ctx, once("CreateNodePool", http.MethodPost, clusterPath(p.ClusterID, "nodepools"), body).hiding(template.ExtendParam.secrets(template.Login)...))
 	receipt.State.Desired = shape.Value(p.InitialNodeCount)
 	return receipt, err
-}
-
-// admitPool says whether the cluster can take a change to a pool now.
-func (c *Client) admitPool(ctx context.Context, run *apply.Run, p *NodePool) error {
-	cluster, err := c.openCluster(ctx, run)
-	if err != nil {
-		return err
-	}
-	return c.checkFits(p, cluster)
 }

@@ -15,7 +15,7 @@ import (
 	sdkrequest "github.com/huaweicloud/huaweicloud-sdk-go-v3/core/request"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/jsonreply"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -94,8 +94,8 @@ func call[T reply](ctx context.Context, c *Client, r request) (*T, error) {
 }
 
 // write makes a request whose reply tells nothing.
-func (c *Client) write(ctx context.Context, r request) (apply.Receipt, error) {
-	return apply.Receipt{}, c.encodeAndSend(ctx, r, func(*transport.Reply) error { return nil })
+func (c *Client) write(ctx context.Context, r request) (engine.Receipt, error) {
+	return engine.Receipt{}, c.encodeAndSend(ctx, r, func(*transport.Reply) error { return nil })
 }
 
 func (c *Client) encodeAndSend(ctx context.Context, r request, decode func(*transport.Reply) error) (err error) {

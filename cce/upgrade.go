@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -55,16 +54,9 @@ func (c *Client) UpgradeCluster(ctx context.Context, spec ClusterUpgrade, o clus
 	if err := c.engine.Enforce(check.Spec(&spec, check.Create, rules)); err != nil {
 		return nil, err
 	}
-	want := new(shape.Clone(spec))
-	kind := c.clusters()
-	kind.State = func(ctx context.Context, run *apply.Run, w *wireCluster) (apply.State, error) {
-		if w.asleep() {
-			return w.progress(), asleepError(want.ClusterID)
-		}
-		return clusterState(ctx, run, w)
+	work, err := c.upgradeWork(new(shape.Clone(spec)))
+	if err != nil {
+		return nil, err
 	}
-	job := kind.Toward(func(ctx context.Context, run *apply.Run, _ *wireCluster) (*apply.Step, error) {
-		return c.upgradeStep(ctx, run, want, "targetVersion")
-	})
-	return apply.StartWithSpec(ctx, c.engine, "upgrade", apply.Target{Kind: apply.ClusterKind, ID: want.ClusterID}, want, o.Resume, job)
+	return c.engine.Start(ctx, work, o.Resume)
 }

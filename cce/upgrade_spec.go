@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -104,7 +104,7 @@ func (u *ClusterUpgrade) check(v check.V) {
 	v.Hard().Required("targetVersion", u.TargetVersion != "")
 	checkVersion(v, "targetVersion", u.TargetVersion)
 	checkVersion(v, "currentVersion", u.CurrentVersion)
-	if u.CurrentVersion != "" && u.TargetVersion != "" && (u.TargetVersion == u.CurrentVersion || apply.CompareVersions(u.TargetVersion, u.CurrentVersion) < 0) {
+	if u.CurrentVersion != "" && u.TargetVersion != "" && (u.TargetVersion == u.CurrentVersion || engine.CompareVersions(u.TargetVersion, u.CurrentVersion) < 0) {
 		v.Addf("targetVersion", "is %.80q; must be above currentVersion (%.80q)", u.TargetVersion, u.CurrentVersion)
 	}
 	check.OneOf(v, "strategy.type", shape.Value(u.Strategy).Type, rollingUpdate)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 func (w *wireTask) failed() bool {
@@ -29,18 +29,25 @@ func taskName(taskType string) string {
 	return "the upgrade"
 }
 
+func taskReceipt(taskType, id string) engine.Receipt {
+	return engine.Receipt{Task: taskType + "/" + id, State: engine.State{Message: taskName(taskType)}}
+}
+
 // followTask is the Task of a cluster: a job's ID, or an upgrade's "type/ID".
-func (c *Client) followTask(ctx context.Context, run *apply.Run, task string) (apply.State, error) {
+func (c *Client) followTask(ctx context.Context, scope engine.Scope, task string) (engine.State, error) {
 	taskType, id, typed := strings.Cut(task, "/")
 	if !typed {
-		return c.followJob(ctx, run, task)
+		return c.followJob(ctx, scope, task)
 	}
-	w, err := c.readTask(ctx, run.Target().ID, taskType, id)
+	w, err := c.readTask(ctx, scope.ID, taskType, id)
 	if err != nil {
-		return apply.State{}, err
+		return engine.State{}, err
 	}
 	s := w.Status
-	state := apply.State{Word: s.Phase, Message: strings.Join(distinct(taskName(taskType), s.Progress), ": "), Settled: s.Phase == phaseSuccess, Paused: s.Phase == "Pause"}
+	state := engine.State{Word: s.Phase, Message: strings.Join(distinct(taskName(taskType), s.Progress), ": "), Idle: s.Phase == phaseSuccess, Paused: s.Phase == phasePaused}
+	if state.Idle && taskType == upgradeTask {
+		return c.judgeUpgradedNodes(ctx, scope.ID, s.Phase)
+	}
 	if !w.failed() {
 		return state, nil
 	}
@@ -56,6 +63,47 @@ func (c *Client) followTask(ctx context.Context, run *apply.Run, task string) (a
 	}
 	failure.Message = strings.Join(distinct(taskName(taskType)+" failed", strings.Join(reasons, "; ")), ": ")
 	return state, failure
+}
+
+// judgeUpgradedNodes is needed because an upgrade reports success over nodes that failed.
+func (c *Client) judgeUpgradedNodes(ctx context.Context, clusterID, word string) (engine.State, error) {
+	nodes, err := c.readNodes(ctx, clusterID)
+	if err != nil {
+		return engine.State{}, err
+	}
+	state := engine.State{Word: word, Desired: len(nodes), Idle: true}
+	failure := &clusterkit.OperationError{Code: NodeError, Message: "the cluster was upgraded, but some of its nodes have failed"}
+	for _, n := range nodes {
+		switch {
+		case n.active():
+			state.Ready++
+		case n.failed():
+			failure.Nodes = append(failure.Nodes, n.failure())
+		case n.Status.Phase == NodeUpgrading:
+			state.Idle, state.Message = false, "node "+n.id()+" is "+NodeUpgrading
+		}
+	}
+	if failure.Nodes != nil {
+		return state, failure
+	}
+	return state, nil
+}
+
+// stalledUpgrade says why an upgrade waits for a person, or is "". The cluster's
+// phase stays "Upgrading" meanwhile.
+func (c *Client) stalledUpgrade(ctx context.Context, w *wireCluster) (string, error) {
+	if w.Status.Phase != ClusterUpgrading {
+		return "", nil
+	}
+	tasks, err := c.readUpgradeTasks(ctx, w.Metadata.UID)
+	if len(tasks) == 0 {
+		return "", engine.UnlessUnreadable(err)
+	}
+	slices.SortStableFunc(tasks, func(a, b *wireTask) int { return parseTime(a.Metadata.Created).Compare(parseTime(b.Metadata.Created)) })
+	if latest := tasks[len(tasks)-1]; latest.failed() || latest.Status.Phase == phasePaused {
+		return "the upgrade task " + latest.Metadata.UID + " is in the phase " + latest.Status.Phase + "; continue or retry it in the console", nil
+	}
+	return "", nil
 }
 
 func (w wireChecks) failures() (failed []string) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -46,7 +46,7 @@ func (c *Client) readUpgradeInfo(ctx context.Context, clusterID string) (*Cluste
 	return infoOf(func(w *wireUpgradeInfo) ClusterUpgradeInfo {
 		v := w.Spec.Versions
 		return ClusterUpgradeInfo{strings.Join(distinct(v.Release, v.Patch), "-"), v.Targets}
-	})(call[wireUpgradeInfo](ctx, c, get("ShowClusterUpgradeInfo", clusterPath(clusterID, "upgradeinfo"))))
+	})(call[wireUpgradeInfo](transport.About(ctx, clusterID, clusterID), c, get("ShowClusterUpgradeInfo", clusterPath(clusterID, "upgradeinfo"))))
 }
 
 type wireUpgradePaths struct {
@@ -147,7 +147,11 @@ func (c *Client) readTask(ctx context.Context, clusterID, taskType, id string) (
 	if at := slices.IndexFunc(all, func(w *wireTask) bool { return w.Metadata.UID == id }); at >= 0 {
 		return all[at], nil
 	}
-	return nil, cmp.Or(err, apply.NotFound("snapshot", id))
+	return nil, cmp.Or(err, engine.NotFound("snapshot", id))
+}
+
+func (c *Client) readUpgradeTasks(ctx context.Context, clusterID string) ([]*wireTask, error) {
+	return list[wireTask](ctx, c, get("ListUpgradeClusterTasks", operationPath(clusterID, "upgrade", "tasks")))
 }
 
 // wireTaskStarted holds the ID, which a snapshot's reply has at the top.

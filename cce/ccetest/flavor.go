@@ -47,6 +47,15 @@ func (s *Server) listFlavors(r *fake.Request) fake.Reply {
 	return s.ok(map[string][]wireFlavor{"flavors": listed})
 }
 
+// showLimits tells of an account without a limit on servers.
+func (s *Server) showLimits(*fake.Request) fake.Reply {
+	used := 0
+	for _, c := range s.state.Clusters {
+		used += len(c.nodes())
+	}
+	return s.ok(map[string]map[string]int{"absolute": {"maxTotalInstances": -1, "totalInstancesUsed": used}})
+}
+
 func (s *Server) listZones(*fake.Request) fake.Reply {
 	return s.ok(shape.Map([]string{"a", "b", "c"}, func(letter string) map[string]string {
 		return map[string]string{"id": region + letter, "name": region + letter, "category": "Default"}

@@ -16,6 +16,7 @@ func (s *Server) routes() *fake.Mux {
 	mux := &fake.Mux{}
 	mux.Add("GET /v3/projects", "KeystoneListProjects", s.listProjects)
 	mux.Add("GET /v1/{project}/cloudservers/flavors", "ListFlavors", s.listFlavors)
+	mux.Add("GET /v1/{project}/cloudservers/limits", "ShowServerLimits", s.showLimits)
 	mux.Add("GET /api/v2/availabilityZones", "GetAvaliableZone", s.listZones)
 	mux.Add("GET /api/v3/clusterupgradepaths", "ListClusterUpgradePaths", s.listUpgradePaths)
 	mux.Add("GET "+projectPath+"/jobs/{id}", "ShowJob", s.showJob)

@@ -1,0 +1,131 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+const addonKind = "addon"
+
+// abnormalGrace is how long an add-on may have no pod running. In a new cluster it waits for nodes.
+const abnormalGrace engine.Lags = 30
+
+// addonRules is the part of the kind that needs no client.
+func addonRules() engine.Kind[Addon, *wireAddon] {
+	return engine.Kind[Addon, *wireAddon]{
+		Name:     addonKind,
+		Noun:     "add-on",
+		Fields:   addonFields(),
+		Rules:    (*Addon).check,
+		Locate:   func(a *Addon) (string, string) { return a.ClusterID, a.TemplateName },
+		Merge:    mergeAddons,
+		Describe: func(w *wireAddon) (string, *Addon) { return w.Metadata.UID, w.spec("") },
+		State:    addonState,
+		Verify:   verifyAddon,
+	}
+}
+
+// addons takes what a topology makes of the cluster first, or nil.
+func (c *Client) addons(planned *Cluster) engine.Kind[Addon, *wireAddon] {
+	kind := awake(c, addonRules(), planned)
+	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(a *Addon) string { return a.Region })
+	kind.Get, kind.Diff, kind.Send = c.watchAddon, c.diffAddon, c.postAddon
+	kind.Find = func(ctx context.Context, s engine.Scope, _ *Addon) (*wireAddon, error) {
+		all, err := c.watchAddons(ctx, s.Cluster)
+		if err != nil {
+			return nil, err
+		}
+		return addonNamed(all, s.Name)
+	}
+	return kind
+}
+
+func (c *Client) watchAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {
+	return wait.Cached(ctx, "list of addons", func(ctx context.Context) ([]*wireAddon, error) { return c.readAddons(ctx, clusterID) })
+}
+
+func (c *Client) watchAddon(ctx context.Context, s engine.Scope) (*wireAddon, error) {
+	w, err := wait.Lookup[*wireAddon]{
+		Topic: "addons",
+		One:   func(ctx context.Context) (*wireAddon, error) { return c.readAddon(ctx, s.Cluster, s.ID) },
+		All: func(ctx context.Context) (map[string]*wireAddon, error) {
+			all, err := c.watchAddons(ctx, s.Cluster)
+			return shape.Index(all, func(w *wireAddon) string { return w.Metadata.UID }), err
+		},
+	}.Read(ctx, s.ID)
+	if err == nil && !w.in(s.Cluster) { // which is not "gone"
+		return nil, check.Invalid("addonID", "is an add-on of another cluster, %s", w.Spec.ClusterID)
+	}
+	return w, err
+}
+
+// up takes "available" too, where only some replicas run: a cluster with few nodes gets no further.
+func (w *wireAddon) up() bool {
+	return w.Status.Status == AddonRunning || w.Status.Status == AddonAvailable
+}
+
+func (w *wireAddon) failed() bool {
+	return slices.Contains([]string{AddonInstallFailed, AddonUpgradeFailed, AddonRollbackFailed, AddonDeleteFailed, AddonUnknown}, w.Status.Status)
+}
+
+func (w *wireAddon) progress() engine.State {
+	s := w.Status
+	return engine.State{Word: s.Status, Message: strings.Join(distinct(s.Reason, s.Message), ": "), Idle: w.up() || w.failed() || s.Status == AddonAbnormal}
+}
+
+func addonFailure(state engine.State) (engine.State, error) {
+	return state, engine.Failed(state.Word, "%s", cmp.Or(state.Message, "the add-on's status is "+state.Word))
+}
+
+func addonState(_ context.Context, _ engine.Scope, w *wireAddon) (engine.State, error) {
+	if w.Status.Status == AddonDeleting {
+		return addonFailure(w.progress())
+	}
+	return w.progress(), nil
+}
+
+func verifyAddon(_ context.Context, _ engine.Scope, _ *Addon, w *wireAddon) (engine.State, error) {
+	state := w.progress()
+	if state.Word == AddonAbnormal {
+		state.Grace = engine.Grace{Reason: "abnormal", Lags: abnormalGrace}
+	}
+	if !w.up() {
+		return addonFailure(state)
+	}
+	state.Idle = passes(w.Status.Current.Version, w.Spec.Version)
+	return state, nil
+}
+
+func (c *Client) deleteAddonJob(t engine.Target, _ struct{}) (engine.Job, error) {
+	const name = "DeleteAddonInstance"
+	job := c.addons(nil).Removal(func(_ context.Context, _ engine.Scope, w *wireAddon, o *engine.Observation) error {
+		if o.State = w.progress(); o.Word == AddonDeleting {
+			return nil
+		}
+		// A failed deletion looks the same before ours and after it.
+		o.Writes = []engine.Write{{Name: name, Step: "delete the add-on", Eager: true, StartsLate: true, Traceless: o.Word == AddonDeleteFailed,
+			Send: func(ctx context.Context) (engine.Receipt, error) {
+				return c.write(ctx, repeatable(name, http.MethodDelete, addonsPath+transport.Path(t.ID), nil).with("cluster_id", t.Cluster))
+			},
+		}}
+		return nil
+	})
+	observe := job.Observe
+	job.Observe = func(ctx context.Context, s engine.Scope) (engine.Observation, error) {
+		o, err := observe(ctx, s)
+		if o.Word == AddonDeleteFailed {
+			o.Verify = func(context.Context) (engine.State, error) { return addonFailure(o.State) }
+		}
+		return o, err
+	}
+	return job, checkTarget(t, "addonID")
+}

@@ -1,0 +1,195 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// unavailableGrace is how long a cluster may be "Unavailable" before that counts
+// as broken. An overload can cause it, and pass.
+const unavailableGrace engine.Lags = 10
+
+// orderLags is how long a paid order may take to be acted on.
+const orderLags engine.Lags = 30
+
+// liveCluster is a cluster, with what further requests have read for a spec.
+type liveCluster struct {
+	*wireCluster
+	components    *wireConfiguration
+	canDropRanges bool
+	upgrade       upgradePlan
+}
+
+// clusterRules is the part of the kind that needs no client.
+func clusterRules() engine.Kind[Cluster, liveCluster] {
+	return engine.Kind[Cluster, liveCluster]{
+		Name:     engine.ClusterKind,
+		Fields:   clusterFields(true),
+		Rules:    (*Cluster).check,
+		Locate:   func(spec *Cluster) (string, string) { return "", spec.Name },
+		Merge:    mergeClusters,
+		Describe: func(live liveCluster) (string, *Cluster) { return live.Metadata.UID, live.spec() },
+	}
+}
+
+func (c *Client) clusters() engine.Kind[Cluster, liveCluster] {
+	kind := clusterRules()
+	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(spec *Cluster) string { return spec.Region })
+	kind.Inspect, kind.Diff, kind.Admit, kind.Send = c.inspectCluster, c.diffCluster, c.admitCluster, c.postCluster
+	kind.State, kind.Task = c.clusterState, c.followTask
+	kind.Find = func(ctx context.Context, _ engine.Scope, want *Cluster) (liveCluster, error) {
+		w, err := c.readClusterNamed(ctx, want.Name)
+		return liveCluster{wireCluster: w}, err
+	}
+	kind.Get = func(ctx context.Context, s engine.Scope) (liveCluster, error) {
+		w, err := c.readCluster(ctx, s.ID)
+		return liveCluster{wireCluster: w}, err
+	}
+	kind.AfterCreate = func(want *Cluster) []string {
+		if shape.Value(want.Hibernate) {
+			return []string{"hibernate"}
+		}
+		return nil
+	}
+	kind.Review = func(_ context.Context, _ engine.Scope, _ *Cluster, _ liveCluster, plan *clusterkit.Plan) error {
+		plan.Changes = slices.Compact(plan.Changes) // an upgrade is one change, and several writes
+		return nil
+	}
+	return kind
+}
+
+// clustersFor gives the order of a prepaid cluster time to become one.
+func (c *Client) clustersFor(spec Cluster) engine.Kind[Cluster, liveCluster] {
+	kind := c.clusters()
+	if spec.ChargingMode == PrePaid {
+		kind.ShowsWithin = orderLags
+	}
+	return kind
+}
+
+func (c *Client) inspectCluster(ctx context.Context, _ engine.Scope, want *Cluster, live liveCluster) (_ liveCluster, err error) {
+	if want == nil || live.Status.Phase == ClusterCreating {
+		return live, nil
+	}
+	if len(want.ComponentConfigurations) > 0 {
+		if live.components, err = call[wireConfiguration](ctx, c, get("ShowNodePoolConfigurations", componentsPath(live.Metadata.UID))); err != nil {
+			return live, err
+		}
+	}
+	if live.canDropRanges, err = c.canDropRanges(ctx, want, live.wireCluster); err != nil {
+		return live, err
+	}
+	// The version can show while the nodes are still being upgraded.
+	order := engine.CompareVersions(want.ClusterVersion, live.Spec.Version)
+	if want.ClusterVersion != "" && !live.asleep() && (order > 0 || order == 0 && live.Status.Phase == ClusterUpgrading) {
+		live.upgrade, err = c.planUpgrade(ctx, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: want.ClusterVersion}, "clusterVersion")
+		live.upgrade.unread = err
+	}
+	return live, engine.UnlessUnreadable(err)
+}
+
+func (c *Client) admitCluster(_ context.Context, _ engine.Scope, want *Cluster, live liveCluster, due engine.Diff) error {
+	staysAsleep := live.asleep() && !due.Has("hibernate")
+	switch {
+	case staysAsleep && slices.ContainsFunc(due.Changes(), func(c clusterkit.Change) bool { return c.Effect != replaces }):
+		return asleepError(live.Metadata.UID)
+	case due.Has("eip") && *want.EIP != "" && want.EIPID == "":
+		return missingEIPID(*want.EIP)
+	case due.Has("clusterVersion") && live.upgrade.refusal != nil:
+		return live.upgrade.refusal
+	case due.Has("description"):
+		return c.engine.Enforce(check.Spec(want, check.Partial, (*Cluster).checkNewDescription))
+	}
+	return nil
+}
+
+func (w *wireCluster) progress() engine.State {
+	s := w.Status
+	return engine.State{Word: s.Phase, Message: strings.Join(distinct(s.Reason, s.Message), ": "), Idle: s.Phase == ClusterAvailable || s.Phase == ClusterHibernated}
+}
+
+func (w *wireCluster) broken() bool {
+	return slices.Contains([]string{ClusterError, ClusterRollbackFailed, ClusterUnavailable, ClusterDeleting}, w.Status.Phase)
+}
+
+func (w *wireCluster) asleep() bool {
+	return w.Status.Phase == ClusterHibernated || w.Status.Phase == ClusterHibernating
+}
+
+func (c *Client) clusterState(ctx context.Context, _ engine.Scope, live liveCluster) (engine.State, error) {
+	state := live.progress()
+	if state.Word == ClusterUnavailable {
+		state.Grace = engine.Grace{Reason: "unavailable", Lags: unavailableGrace}
+	}
+	if live.broken() {
+		return state, engine.Failed(state.Word, "%s", cmp.Or(state.Message, "the cluster is in the phase "+state.Word))
+	}
+	stalled, err := c.stalledUpgrade(ctx, live.wireCluster)
+	state.Paused, state.Message = stalled != "", cmp.Or(stalled, state.Message)
+	return state, err
+}
+
+// watchCluster reads the cluster of a resource, through the poll's cache.
+func (c *Client) watchCluster(ctx context.Context, id string) (*wireCluster, error) {
+	return wait.Cached(ctx, "cluster "+id, func(ctx context.Context) (*wireCluster, error) { return c.readCluster(ctx, id) })
+}
+
+// openCluster is for a write below a cluster, which is not worth sending while
+// the cluster is at work: a refusal would use up one of the minute's ten.
+func (c *Client) openCluster(ctx context.Context, s engine.Scope) (*wireCluster, error) {
+	w, err := c.watchCluster(ctx, s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	switch stalled, err := c.stalledUpgrade(ctx, w); {
+	case err != nil:
+		return nil, err
+	case stalled != "":
+		return nil, fmt.Errorf("cluster %s: %w: %s", s.Cluster, clusterkit.ErrPaused, stalled)
+	case w.asleep():
+		return nil, asleepError(s.Cluster)
+	case slices.Contains([]string{ClusterCreating, ClusterUpgrading, ClusterResizing, ClusterRollingBack, ClusterAwaking}, w.Status.Phase):
+		return nil, engine.Busy("the cluster is %s", w.Status.Phase)
+	}
+	return w, nil
+}
+
+// admitBelow refuses a change below a cluster that is hibernated, and otherwise
+// returns the cluster's flavor, if that can be read. planned, if set, is what a
+// topology makes of the cluster first.
+func (c *Client) admitBelow(ctx context.Context, clusterID string, planned *Cluster) (flavorID string, err error) {
+	w, err := c.watchCluster(ctx, clusterID)
+	if err != nil {
+		return "", engine.UnlessUnreadable(err)
+	}
+	cluster := shape.Overlay(&Cluster{FlavorID: w.Spec.Flavor, Hibernate: new(w.asleep())}, planned)
+	if *cluster.Hibernate {
+		return "", asleepError(clusterID)
+	}
+	return cluster.FlavorID, nil
+}
+
+// awake gives a kind below a cluster the refusals of admitBelow.
+func awake[S, L any](c *Client, kind engine.Kind[S, L], planned *Cluster) engine.Kind[S, L] {
+	kind.AdmitCreate = func(ctx context.Context, s engine.Scope, _ *S) error {
+		_, err := c.admitBelow(ctx, s.Cluster, planned)
+		return err
+	}
+	kind.Admit = func(ctx context.Context, s engine.Scope, want *S, _ L, _ engine.Diff) error {
+		return kind.AdmitCreate(ctx, s, want)
+	}
+	return kind
+}
+
+func asleepError(clusterID string) error {
+	return engine.NotAllowed("cluster %s is hibernated; wake it first", clusterID)
+}

@@ -1,0 +1,171 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+const (
+	poolKind      = "nodepool"
+	lockedByOrder = "LockedByOrder"
+
+	// syncGrace is how long running nodes may take to get the pool's labels, taints and tags.
+	syncGrace engine.Lags = 10
+)
+
+// poolRules is the part of the kind that needs no client.
+func poolRules() engine.Kind[NodePool, *wirePool] {
+	return engine.Kind[NodePool, *wirePool]{
+		Name:     poolKind,
+		Noun:     "node pool",
+		Fields:   poolFields(),
+		Rules:    (*NodePool).check,
+		Locate:   func(p *NodePool) (string, string) { return p.ClusterID, p.Name },
+		Merge:    mergePools,
+		Describe: func(w *wirePool) (string, *NodePool) { return w.Metadata.UID, w.spec("") },
+		Verify:   verifyPool,
+		AfterCreate: func(p *NodePool) []string {
+			if p.growsAfterCreate() {
+				return []string{countField, "scallEnable"}
+			}
+			return nil
+		},
+	}
+}
+
+// poolDriver takes what a topology makes of the cluster first, or nil.
+func (c *Client) poolDriver(planned *Cluster) pools.Driver[NodePool, *wirePool] {
+	kind := poolRules()
+	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(p *NodePool) string { return p.Region })
+	kind.Get, kind.Diff, kind.Send, kind.Task = c.watchPool, c.diffPool, c.postPool, c.followJob
+	kind.Summary = func(ctx context.Context, s engine.Scope) (engine.State, error) {
+		w, err := c.watchPool(ctx, s)
+		if err != nil {
+			return engine.State{}, err
+		}
+		return w.progress(), nil
+	}
+	kind.AdmitCreate = func(ctx context.Context, s engine.Scope, want *NodePool) error {
+		flavorID, err := c.admitBelow(ctx, s.Cluster, planned)
+		return cmp.Or(err, c.checkFits(want, flavorID))
+	}
+	kind.Admit = func(ctx context.Context, s engine.Scope, want *NodePool, live *wirePool, due engine.Diff) error {
+		changed := engine.Only(want, slices.DeleteFunc(due.Fields(), func(field string) bool { return field != "maxNodeCount" })...)
+		if err := kind.AdmitCreate(ctx, s, changed); err != nil || !due.Has(countField) {
+			return err
+		}
+		return c.checkShrink(ctx, s, live, *want.InitialNodeCount)
+	}
+	return pools.Driver[NodePool, *wirePool]{
+		Kind:       kind,
+		SizeFields: []string{countField, "minNodeCount", "maxNodeCount", "scallEnable", "ignoreInitialNodeCount"},
+		List:       c.readPools,
+		Pool:       (*wirePool).facts,
+		Nodes:      c.poolNodes,
+		Unread: func(_, poolID string) *wirePool {
+			return &wirePool{Metadata: wireMetadata{UID: poolID}, Spec: wirePoolSpec{Template: &wireMachine{}}}
+		},
+		Resize:    c.resizePool,
+		Remove:    c.removeNodes,
+		LookAgain: c.lookAtNodesAgain,
+		Delete: func(clusterID, poolID string) (engine.Work, error) {
+			return c.verbs.deletePool.Work(clusterID, poolID, struct{}{})
+		},
+		Rollouts: c.rollouts(planned),
+	}
+}
+
+func (c *Client) watchPool(ctx context.Context, s engine.Scope) (*wirePool, error) {
+	return c.pools.Watch(ctx, s, func(ctx context.Context) (*wirePool, error) { return c.readPool(ctx, s.Cluster, s.ID) })
+}
+
+func (c *Client) poolNodes(ctx context.Context, s engine.Scope, w *wirePool) ([]pools.Node, error) {
+	nodes, err := c.watchNodes(ctx, s.Cluster)
+	return shape.Map(nodes.byPool[w.Metadata.UID], func(n *wireNode) pools.Node { return n.facts(w.Spec.Template) }), err
+}
+
+// progress is idle when the pool is not at work. Its phase is then empty:
+// "Synchronized", despite the name, means that it is still scaling.
+func (w *wirePool) progress() engine.State {
+	s := w.Status
+	resting := s.Phase == NodePoolAvailable || s.Phase == NodePoolSoldOut || s.Phase == NodePoolError
+	return engine.State{Word: s.Phase, Ready: s.Active, Desired: w.Spec.Count, Idle: resting && s.Creating == 0 && s.Deleting == 0}
+}
+
+func (w *wirePool) facts() pools.Pool {
+	a, obstacle := w.Spec.Autoscaling, w.obstacle()
+	facts := pools.Pool{
+		PoolSummary: clusterkit.PoolSummary{
+			ID: w.Metadata.UID, Name: w.Metadata.Name, Size: w.Spec.Count, Min: a.Min, Max: a.Max,
+			Autoscaling: a.Enable, CanGrow: obstacle == nil, CanShrink: !w.prepaid(),
+		},
+		State: w.progress(), Obstacle: obstacle, Machines: w.Status.Current + w.Status.Deleting, Mark: w.mark(),
+	}
+	switch {
+	case w.Status.Phase == NodePoolDeleting:
+		facts.Dead = engine.Failed(NodePoolDeleting, "the pool is being deleted")
+	case w.Status.Phase == NodePoolError:
+		facts.Failure = engine.Failed(NodePoolError, "%s", cmp.Or(w.condition(NodePoolError, "True"), "the pool is in error"))
+	case obstacle != nil && obstacle.Code == lockedByOrder && w.Status.Current < w.Spec.Count:
+		facts.State.Paused, facts.State.Message = true, obstacle.Message
+	}
+	return facts
+}
+
+func (w *wirePool) mark() string {
+	for _, tag := range w.Spec.Template.Tags {
+		if tag.Key == pools.MarkKey {
+			return shape.Value(tag.Value)
+		}
+	}
+	return ""
+}
+
+// verifyPool is asked once the list of nodes is as it should be.
+func verifyPool(_ context.Context, _ engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
+	state := engine.State{Idle: w.Status.Current == w.Spec.Count}
+	syncing := cmp.Or(w.condition("TaintSynchronizing", "True"), w.condition("LabelSynchronizing", "True"), w.condition("UserTagsSynchronizing", "True"))
+	if want != nil && syncing != "" {
+		state.Message, state.Grace = syncing, engine.Grace{Reason: "syncing", Lags: syncGrace}
+	}
+	return state, nil
+}
+
+// obstacle is what keeps the pool from growing, if anything does.
+func (w *wirePool) obstacle() *clusterkit.OperationError {
+	notScalable := w.condition("Scalable", "False")
+	if w.Status.Phase != NodePoolSoldOut && notScalable == "" && w.condition(lockedByOrder, "True") == "" {
+		return nil
+	}
+	for _, cause := range []clusterkit.OperationError{
+		{Code: lockedByOrder},
+		{Code: "QuotaInsufficient", Class: clusterkit.ErrQuota},
+		{Code: "ResourceInsufficient", Class: clusterkit.ErrNoCapacity},
+		{Code: "UnexpectedError"},
+	} {
+		if cause.Message = w.condition(cause.Code, "True"); cause.Message != "" {
+			return &cause
+		}
+	}
+	if w.Status.Phase == NodePoolSoldOut {
+		return &clusterkit.OperationError{Code: NodePoolSoldOut, Class: clusterkit.ErrNoCapacity, Message: cmp.Or(notScalable, "no stock or no quota is left")}
+	}
+	return engine.Failed("Scalable", "the pool cannot grow: %s", notScalable)
+}
+
+// condition returns the words of a condition that has this status, or "".
+func (w *wirePool) condition(kind, status string) string {
+	for _, c := range w.Status.Conditions {
+		if c.Type == kind && c.Status == status {
+			return cmp.Or(strings.Join(distinct(c.Reason, c.Message), ": "), kind+" is "+status)
+		}
+	}
+	return ""
+}
