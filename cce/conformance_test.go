@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
@@ -53,6 +54,8 @@ func service() conformance.Service[fakeServer, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported:     true,
+		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodePool),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
@@ -79,6 +82,15 @@ func commonPool(p conformance.Pool) cce.NodePool {
 	}
 	if p.Script != "" {
 		spec.ExtendParams = &cce.NodeExtendParams{Preinstall: &p.Script}
+	}
+	return spec
+}
+
+func commonTopology(t conformance.Topology) cce.Topology {
+	spec := cce.Topology{ClusterID: t.ClusterID, Pools: shape.Map(t.Pools, commonPool), Prune: t.Prune, Owner: t.Owner}
+	if t.Name != "" {
+		spec.Cluster = new(smallCluster(t.Name))
+		spec.Cluster.ClusterVersion = cmp.Or(t.Version, spec.Cluster.ClusterVersion)
 	}
 	return spec
 }

@@ -185,6 +185,12 @@ func (in *Taint) DeepCopyInto(out *Taint) { *out = shape.Clone(*in) }
 func (in *Taint) DeepCopy() *Taint { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *Topology) DeepCopyInto(out *Topology) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *Topology) DeepCopy() *Topology { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *UpgradeAddon) DeepCopyInto(out *UpgradeAddon) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.

@@ -65,10 +65,10 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) { test(t, newWorld(t)) })
 }
 
-// rewriting makes the replies of a call say to where they said from.
+// rewriting makes the replies of the calls whose names hold name say to where they said from.
 func (w *world) rewriting(name, from, to string) {
 	w.meddle = func(call string, x *testkit.Exchange) {
-		if call == name {
+		if strings.Contains(call, name) {
 			x.Reply = bytes.ReplaceAll(x.Reply, []byte(from), []byte(to))
 		}
 	}

@@ -66,7 +66,7 @@ func TestAnAutoscaledPoolGetsItsFirstNodesAfterACrash(t *testing.T) {
 func TestAShrinkNeedNotKnowTheGroupsCounts(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := testkit.Done(w.CreateNodePool(t.Context(), threeZones(w.cluster, 3)))(t)
-		w.rewriting("ShowNodePool", "scaleGroupStatuses", "unknownKey")
+		w.rewriting("NodePool", "scaleGroupStatuses", "unknownKey")
 		testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
 		w.wrote(t, "CreateNodePool", "ScaleNodePool", "UpdateNodePool")
 	})

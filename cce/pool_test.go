@@ -52,7 +52,7 @@ func TestUpdateSendsBackWhatMightNotBeKept(t *testing.T) {
 		spec := fullPool()
 		spec.ClusterID = w.cluster
 		id := testkit.Done(w.CreateNodePool(t.Context(), spec))(t)
-		w.rewriting("ShowNodePool", `"priority":2`, `"priority":2,"scaleDownUnneededTime":7`)
+		w.rewriting("NodePool", `"priority":2`, `"priority":2,"scaleDownUnneededTime":7`)
 		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Tags: map[string]string{}}, safely))(t)
 		testkit.Says(t, w.sent["UpdateNodePool"], `"name":"full"`, `"maxNodeCount":9`, `"scaleDownUnneededTime":7`, `"customSecurityGroups":["`+key,
 			`"labelPolicyOnExistingNodes":"ignore"`, `"type":"ElasticBMS"`, `"storageSelectors"`, `"userTags":[]`, `"agency_name":"nodes"`)
@@ -147,7 +147,7 @@ func TestScaleGroupsKeepTheirNodes(t *testing.T) {
 func TestSynchronizedIsNotDone(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		// Even with every count in order and every node active.
-		w.rewriting("ShowNodePool", `"phase":""`, `"phase":"Synchronized"`)
+		w.rewriting("NodePool", `"phase":""`, `"phase":"Synchronized"`)
 		op := testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 2), 2, manually))(t)
 		testkit.Is(t, op.Wait(t.Context()), context.DeadlineExceeded)
 		equal(t, "the state", op.Status().State, "Synchronized")
@@ -160,7 +160,7 @@ func TestAnOldPhaseIsNotDone(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.srv.Pause() // the pool keeps its empty phase, under the new count
 		op := testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 2), 1, manually))(t)
-		testkit.Is(t, op.Wait(t.Context()), context.DeadlineExceeded)
+		testkit.Says(t, failureOf(t, op.Wait(t.Context())).Message, "should have 1")
 	})
 }
 
@@ -176,7 +176,7 @@ func TestSoldOut(t *testing.T) {
 	} {
 		testkit.Run(t, name, func(t *testing.T) {
 			w := newWorld(t)
-			w.rewriting("ShowNodePool", "ResourceInsufficient", tt.condition)
+			w.rewriting("NodePool", "ResourceInsufficient", tt.condition)
 			w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity, Times: 1})
 			op := testkit.Must(w.CreateNodePool(t.Context(), smallPool(w.cluster, "gpu", 2)))(t)
 			err := op.Wait(t.Context())

@@ -24,3 +24,6 @@ func (a NodeAttach) MarshalYAML() (any, error) { return shape.YAML(a), nil }
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.
 func (p NodePool) MarshalYAML() (any, error) { return shape.YAML(p), nil }
+
+// MarshalYAML has the YAML libraries leave out the fields that are unset.
+func (t Topology) MarshalYAML() (any, error) { return shape.YAML(t), nil }
