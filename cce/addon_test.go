@@ -92,3 +92,19 @@ func TestAnotherFlavorsNameBringsItsReplicas(t *testing.T) {
 		testkit.Says(t, w.addonValues(t, "coredns"), `{"name":"HA","replicas":2}`)
 	})
 }
+
+func TestAnAddonThatStaysAbnormalOrUndeletedEndsTheWait(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id, began := testkit.Must(w.FindAddon(t.Context(), w.cluster, "coredns"))(t).ID, time.Now()
+		w.srv.SetState(id, cce.AddonAbnormal)
+		err := testkit.Outcome(w.EnsureAddon(t.Context(), cce.Addon{ClusterID: w.cluster, TemplateName: "coredns"}, safely))(t)
+		equal(t, "the code, and after half an hour", []any{failureOf(t, err).Code, time.Since(began) > 30*time.Minute}, []any{cce.AddonAbnormal, true})
+
+		w.srv.Pause()
+		w.srv.SetState(id, cce.AddonDeleteFailed)
+		op := testkit.Must(w.DeleteAddon(t.Context(), w.cluster, id, cce.DeleteAddonOptions{}))(t)
+		w.srv.SetState(id, cce.AddonDeleteFailed)
+		equal(t, "the code", failureOf(t, op.Wait(t.Context())).Code, cce.AddonDeleteFailed)
+		w.wrote(t, "DeleteAddonInstance")
+	})
+}

@@ -228,3 +228,11 @@ func TestEndpointsMayBeAnObject(t *testing.T) {
 		equal(t, "the endpoints", []string{info.InternalEndpoint, info.ExternalEndpoint}, []string{"https://a:5443", "https://b:5443"})
 	})
 }
+
+func TestAnEIPOfAnotherAddressIsBoundOnce(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{EIP: new("203.0.113.5"), EIPID: key}, anyway))(t)
+		testkit.Says(t, failureOf(t, err).Message, "eip")
+		w.wrote(t, "UpdateClusterEip")
+	})
+}

@@ -128,6 +128,8 @@ func TestAPoolsNodeIsNotWipedForASpecThatItCannotTake(t *testing.T) {
 		for _, spec := range []cce.NodeAttach{{Labels: map[string]string{"a": "b"}}, {OS: ubuntu, Name: "renamed"}} {
 			testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, anyway))(t), clusterkit.ErrNotAllowed)
 		}
+		_, err := w.PlanNodeAttach(t.Context(), cce.NodeAttach{ClusterID: w.cluster, ServerID: testkit.Must(w.GetNode(t.Context(), w.cluster, id))(t).ServerID, OS: ubuntu})
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
 		w.wrote(t)
 	})
 }

@@ -130,7 +130,7 @@ func (c *Client) checkShrink(ctx context.Context, s engine.Scope, live *wirePool
 
 func (c *Client) resizePool(_ context.Context, s engine.Scope, live *wirePool, size int, o *engine.Observation) error {
 	if live.Spec.Count != size {
-		o.Writes = []engine.Write{c.scaleWrite(s, live, size)}
+		o.Writes, o.Paused = []engine.Write{c.scaleWrite(s, live, size)}, false // an unpaid order is for the old size
 		o.Admit = func(ctx context.Context) error { return c.checkShrink(ctx, s, live, size) }
 	}
 	return nil

@@ -1,6 +1,7 @@
 package cce_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"testing"
@@ -194,5 +195,32 @@ func TestListUpgradePaths(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		paths := testkit.Must(w.ListUpgradePaths(t.Context()))(t)
 		equal(t, "the first path", paths[0], cce.UpgradePath{Version: "v1.25", PlatformVersion: "cce.5.0", TargetVersions: []string{"v1.26.10-r20"}})
+	})
+}
+
+func TestAStalledUpgradeHangsNoOtherCall(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 0)
+		w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NoCapacity})
+		testkit.Says(t, failureOf(t, testkit.Outcome(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)).Message, "the upgrade failed")
+		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t), clusterkit.ErrPaused)
+		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Alias: "other"}, safely))(t), clusterkit.ErrPaused)
+		testkit.Is(t, testkit.Outcome(w.DeleteCluster(t.Context(), w.cluster, cce.DeleteClusterOptions{}))(t), clusterkit.ErrPaused)
+		equal(t, "the attempts to delete", testkit.Count(w.srv, "DeleteCluster"), 1)
+	})
+}
+
+func TestAFailedPrecheckStandsUnderItsToken(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0], cce.NodeAbnormal)
+		var journal clusterkit.Journal
+		journal.Save = func(context.Context, string) error { return nil }
+		for range 2 {
+			op := journal.Start(t.Context(), func(ctx context.Context) (operation, error) {
+				return w.UpdateCluster(ctx, w.cluster, cce.Cluster{ClusterVersion: "v1.32"}, anyway)
+			})
+			testkit.Says(t, failureOf(t, op.Wait(t.Context())).Message, "the pre-check failed")
+		}
+		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck")
 	})
 }
