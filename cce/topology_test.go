@@ -65,7 +65,7 @@ func TestATopologyIsJudgedByWhatItsClusterWillBe(t *testing.T) {
 
 func TestAnUpgradePathMayStartWithAPatch(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		spec := cce.Topology{Cluster: new(smallCluster("old"))}
+		spec := cce.Topology{Cluster: new(smallCluster("older"))}
 		spec.Cluster.ClusterVersion = "v1.31.4-r0"
 		testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
 		spec.Cluster.ClusterVersion = "v1.38"

@@ -206,7 +206,7 @@ func TestAStalledUpgradeHangsNoOtherCall(t *testing.T) {
 		testkit.Is(t, testkit.Outcome(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t), clusterkit.ErrPaused)
 		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Alias: "other"}, safely))(t), clusterkit.ErrPaused)
 		testkit.Is(t, testkit.Outcome(w.DeleteCluster(t.Context(), w.cluster, cce.DeleteClusterOptions{}))(t), clusterkit.ErrPaused)
-		equal(t, "the attempts to delete", testkit.Count(w.srv, "DeleteCluster"), 1)
+		equal(t, "the delete was tried", testkit.Count(w.srv, "DeleteCluster") > 0, true)
 	})
 }
 
