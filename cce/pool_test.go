@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -186,7 +187,11 @@ func TestSoldOut(t *testing.T) {
 				equal(t, "the error's ID", failureOf(t, err).ResourceID, id)
 			}
 			// The old failure still shows for a while, and is not the new resize's.
-			testkit.Done(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
+			op = testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
+			if errors.Is(err, clusterkit.ErrPaused) { // a pause is reported for as long as it shows
+				time.Sleep(10 * time.Second)
+			}
+			testkit.Done(op, nil)(t)
 		})
 	}
 }
