@@ -1,0 +1,116 @@
+package cs_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cs"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+)
+
+func (w *world) ensure(t *testing.T, spec cs.Topology, o clusterkit.ApplyOptions) error {
+	t.Helper()
+	return testkit.Outcome(w.EnsureTopology(t.Context(), spec, o))(t)
+}
+
+// toward returns a topology that takes the world's cluster, and two new pools, to the version.
+func (w *world) toward(t *testing.T, version string) cs.Topology {
+	t.Helper()
+	spec := cs.Topology{ClusterID: w.cluster, Cluster: &cs.Cluster{Version: version}}
+	for _, name := range []string{"web", "db"} {
+		pool := w.pool(t, w.srv.AddPool(w.cluster, name, 2)).Spec
+		spec.Pools = append(spec.Pools, cs.NodePool{NodePoolName: name, VSwitchIDs: pool.VSwitchIDs, InstanceTypes: pool.InstanceTypes})
+	}
+	return spec
+}
+
+func (w *world) upgrades() string {
+	words := map[string]string{"RunClusterCheck": "check ", "UpgradeCluster": "cluster ", "UpgradeClusterNodepool": "pool "}
+	var all strings.Builder
+	for _, r := range w.srv.Requests() {
+		all.WriteString(words[r.Call])
+	}
+	return strings.TrimSpace(all.String())
+}
+
+func TestATopologyUpgradesHopByHop(t *testing.T) {
+	const hop = "check cluster check pool check pool"
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := w.toward(t, "1.34")
+		if err := w.ensure(t, spec, safely); !errors.Is(err, clusterkit.ErrNotAllowed) {
+			t.Fatalf("error = %v; want ErrNotAllowed", err)
+		}
+		if err := errors.Join(w.ensure(t, spec, anyway), w.ensure(t, spec, safely)); err != nil || w.upgrades() != hop+" "+hop {
+			t.Errorf("sent %q, %v; want %q twice", w.upgrades(), err, hop)
+		}
+	})
+}
+
+func TestATopologyLeavesThePoolsOfAControlPlaneOnlyUpgrade(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := w.toward(t, "1.33")
+		spec.Cluster.UpgradePolicy = &cs.ClusterUpgradePolicy{ControlPlaneOnly: new(true)}
+		if err := w.ensure(t, spec, anyway); err != nil || w.upgrades() != "check cluster" {
+			t.Errorf("sent %q, %v; want the cluster's upgrade alone", w.upgrades(), err)
+		}
+	})
+}
+
+func TestAFailedPreCheckStopsATopology(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.FailChecks(w.cluster, "a deprecated API is in use")
+		testkit.Says(t, failure(t, w.ensure(t, w.toward(t, "1.34"), anyway)).Error(), "deprecated API")
+		if w.upgrades() != "check" {
+			t.Errorf("sent %q; want the check alone", w.upgrades())
+		}
+	})
+}
+
+func TestAPoolWithoutAVersionLagsByItsTasks(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.rewrite("DescribeClusterNodePool", `"node_components"`, `"untold"`)
+		spec := w.toward(t, "1.33")
+		testkit.Done(w.UpgradeCluster(t.Context(), w.cluster, "1.33", cs.UpgradeClusterOptions{SkipPreCheck: true}))(t)
+		if err := errors.Join(w.ensure(t, spec, anyway), w.ensure(t, spec, safely)); err != nil || strings.Count(w.upgrades(), "pool") != 2 {
+			t.Errorf("sent %q, %v; want each pool upgraded once", w.upgrades(), err)
+		}
+	})
+}
+
+func TestATopologyRefusesPoolsThatItsClusterWould(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		managed, automatic := sizedPool("", "managed", 1), cs.NodePool{NodePoolName: "automatic", VSwitchIDs: []string{"vsw-a"}}
+		managed.Management, automatic.AutoMode = &cs.Management{}, &cs.AutoMode{Enabled: new(true)}
+		spec := cs.Topology{Cluster: new(smallCluster("apps")), Pools: []cs.NodePool{managed, automatic}}
+		err := w.ensure(t, spec, safely)
+		if !errors.Is(err, clusterkit.ErrInvalid) {
+			t.Fatalf("error = %v; want ErrInvalid", err)
+		}
+		testkit.Says(t, err.Error(), "pools[0].management", "pools[1].autoMode")
+		w.wrote(t)
+
+		spec.Pools, spec.Addons = spec.Pools[:1], []cs.Addon{{Name: "ack-node-problem-detector"}}
+		if err := w.ensure(t, spec, safely); err != nil {
+			t.Errorf("with the add-on listed: %v", err)
+		}
+	})
+}
+
+func TestPruningAndExportLeaveTheDefaultPool(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "default-nodepool", 1)
+		w.srv.AddPool(w.cluster, "web", 1)
+		spec := *testkit.Must(w.ExportTopology(t.Context(), w.cluster))(t)
+		if plan := testkit.Must(w.PlanTopology(t.Context(), spec))(t); !plan.Empty() || len(spec.Pools) != 1 || len(spec.Addons) == 0 {
+			t.Fatalf("exported %+v, with the plan %s; want web, the add-ons and no change", spec, plan)
+		}
+		w.srv.AddPool(w.cluster, "stray", 1)
+		spec.Prune = true
+		if err := w.ensure(t, spec, anyway); err != nil || !slices.Equal(w.poolNames(t), []string{"default-nodepool", "web"}) {
+			t.Errorf("the pools are %v, %v; want only the stray one gone", w.poolNames(t), err)
+		}
+	})
+}
