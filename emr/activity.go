@@ -7,6 +7,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // ScalingActivity is a resize that a policy made.
@@ -56,7 +57,7 @@ func (c *Client) ListScalingActivities(ctx context.Context, clusterID string, o 
 	if !o.Until.IsZero() {
 		filters["EndTime"] = o.Until.UnixMilli()
 	}
-	all, err := list[wireActivity](ctx, c, "ListAutoScalingActivities", clusterID, filters)
+	all, err := list[wireActivity](transport.About(ctx, clusterID, ""), c, "ListAutoScalingActivities", clusterID, filters)
 	return shape.Map(all, func(w wireActivity) ScalingActivity {
 		return ScalingActivity{
 			ID: w.ActivityID, NodeGroupID: w.NodeGroupID, State: w.ActivityState,

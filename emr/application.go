@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -23,7 +23,7 @@ func (c *Client) readApplications(ctx context.Context, clusterID string) ([]stri
 // mayHaveApplication reports false only if the cluster is known to lack it.
 func (c *Client) mayHaveApplication(ctx context.Context, clusterID, name string) (bool, error) {
 	all, err := c.readApplications(ctx, clusterID)
-	if unreadable(err) {
+	if engine.Unreadable(err) {
 		return true, nil
 	}
 	return len(all) == 0 || slices.Contains(all, name), err
@@ -54,7 +54,7 @@ type configFile struct{ application, name, groupID string }
 func (l *liveCluster) fileOf(a ApplicationConfig) (configFile, bool) {
 	file := configFile{application: strings.ToUpper(a.ApplicationName), name: a.ConfigFileName}
 	for _, g := range l.groups {
-		if a.group() != "" && (g.id == a.NodeGroupID || a.NodeGroupID == "" && g.spec.NodeGroupName == a.NodeGroupName) {
+		if a.group() != "" && (g.id == a.NodeGroupID || a.NodeGroupID == "" && g.goesBy(a.NodeGroupName)) {
 			file.groupID = g.id
 		}
 	}
@@ -87,7 +87,7 @@ func (c *Client) readConfigs(ctx context.Context, live *liveCluster, want []Appl
 }
 
 // sendConfigs is never repeated, as each call starts an operation.
-func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrite, configs []ApplicationConfig) (apply.Receipt, error) {
+func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrite, configs []ApplicationConfig) (engine.Receipt, error) {
 	query := alibaba.Params{"ApplicationName": w.application, "ConfigAction": w.action, "ConfigScope": "CLUSTER"}
 	if w.groupID != "" {
 		query["ConfigScope"], query["NodeGroupId"] = "NODE_GROUP", w.groupID

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -26,13 +27,7 @@ func (w configWrite) name() string {
 	return name
 }
 
-// diffConfigs compares nothing that this operation's create carried: whether
-// the list gives that back as it was sent is unconfirmed.
-func (c *Client) diffConfigs(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
-	if run.Tried(apply.CreateStep) {
-		return nil, nil
-	}
-	var diff apply.Diff
+func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (diff engine.Diff) {
 	batches := map[configWrite][]ApplicationConfig{}
 	for _, a := range want.ApplicationConfigs {
 		file, _ := live.fileOf(a)
@@ -49,32 +44,25 @@ func (c *Client) diffConfigs(ctx context.Context, run *apply.Run, want *Cluster,
 			change.From, change.To = clusterkit.Secret{}.String(), clusterkit.Secret{}.String()
 		}
 		batches[w] = append(batches[w], a)
-		step := apply.Step{Name: w.name(), Send: func(ctx context.Context) (apply.Receipt, error) {
+		write := engine.Write{Name: w.name(), Send: func(ctx context.Context) (engine.Receipt, error) {
 			return c.sendConfigs(ctx, live.wire.ClusterID, w, batches[w])
 		}}
-		if w.masked {
-			diff = append(diff, uncheckedChange(change, step)...)
-		} else {
-			diff = append(diff, apply.Changed(change, step)...)
+		if w.masked { // this operation may have just added it
+			write.CoveredBy = configWrite{action: "ADD", application: w.application, groupID: w.groupID}.name()
+			diff = append(diff, unreported(change, write, engine.Never)...)
+			continue
 		}
+		if !known { // whether every setting is listed is unconfirmed, so a create or one write is enough
+			write.Traceless, write.CoveredBy = true, engine.CreateWrite
+		}
+		diff = append(diff, engine.Changed(change, write)...)
 	}
-	if len(diff) == 0 || run.Wrote() {
-		return diff, nil
-	}
-	return diff, c.checkConfigsFit(ctx, want, live)
-}
-
-// uncheckedChange is a field outside any table that the service does not report, and that an Update sends.
-func uncheckedChange(change clusterkit.Change, step apply.Step) apply.Diff {
-	call := apply.Call[KeyValue]{Name: step.Name, Send: func(ctx context.Context, _ *KeyValue) (apply.Receipt, error) { return step.Send(ctx) }}
-	diff := apply.Table[KeyValue]{{Path: "key", Effect: change.Effect, Call: step.Name, Seen: apply.Never}}.Diff(&KeyValue{Key: "set"}, &KeyValue{}, call)
-	diff[0].Field, diff[0].To = change.Field, change.To
 	return diff
 }
 
 // checkConfigsFit refuses a setting of a group or an application that is not there.
 func (c *Client) checkConfigsFit(ctx context.Context, want *Cluster, live *liveCluster) error {
-	planned, checked := shape.Index(want.NodeGroups, groupName), map[string]bool{}
+	planned, checked := shape.Index(slices.Concat(want.NodeGroups, live.awaited), groupName), map[string]bool{}
 	for i, a := range want.ApplicationConfigs {
 		field := fmt.Sprintf("applicationConfigs[%d]", i)
 		file, exists := live.fileOf(a)

@@ -9,8 +9,10 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const (
@@ -22,7 +24,12 @@ const (
 type Client struct {
 	api    *alibaba.Client
 	ecs    *alibaba.ECS
-	engine *apply.Engine
+	engine *engine.Engine
+	region string
+	// groups counts managed scaling as autoscaling. rollable does not, since a
+	// rollout or a prune would wait for ever for it to be turned off.
+	groups, rollable *pools.Pools[NodeGroup, *liveGroup]
+	verbs            verbs
 }
 
 // New returns a client of cfg.Region, which is required. It touches no network.
@@ -35,7 +42,10 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api, ecs: ecs, engine: apply.NewEngine(service, cfg)}, nil
+	c := &Client{api: api, ecs: ecs, engine: engine.New(service, cfg), region: cfg.Region}
+	c.groups, c.verbs = pools.New(c.groupDriver()), c.registerVerbs()
+	c.rollable = c.groups.With(func(d *pools.Driver[NodeGroup, *liveGroup]) { d.Summarize = c.summarizeByOwnPolicy })
+	return c, nil
 }
 
 // host follows Alibaba's SDK, in which the oldest regions share one.
@@ -51,7 +61,20 @@ func host(region string) string {
 // The token of a Create, Update or Ensure is refused: it needs its spec, and
 // goes in [clusterkit.ApplyOptions.Resume].
 func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
-	return c.engine.Resume(token, c.deleteCluster(), c.deleteGroup(), c.scaleGroup(), c.growDisks(), c.removeNodes(), c.restartApplication(), c.setAutoRenew())
+	return c.engine.Resume(token)
+}
+
+// Scaler returns the view of the node groups that is the same on every service.
+// A MASTER group can neither grow nor shrink, and a CORE group only grows. No
+// Subscription group shrinks. Removing a node releases its instance and ends
+// its billing.
+func (c *Client) Scaler() clusterkit.Scaler { return scaler{c.groups.Scaler()} }
+
+// scaler reads the cluster's nodes once for all its groups.
+type scaler struct{ clusterkit.Scaler }
+
+func (s scaler) Pools(ctx context.Context, clusterID string) ([]clusterkit.PoolSummary, error) {
+	return s.Scaler.Pools(wait.WithSnapshot(ctx), clusterID)
 }
 
 // Do makes the call named by r.Action, which the library need not model, and
@@ -69,7 +92,7 @@ func (c *Client) read(ctx context.Context, action, clusterID string, query aliba
 	if doubtful(err) {
 		listed, listErr := c.readClusters(ctx, alibaba.Params{"ClusterIds": []string{clusterID}})
 		if listErr == nil && !slices.ContainsFunc(listed, func(w wireCluster) bool { return !w.gone() }) {
-			return apply.NotFound(apply.ClusterKind, clusterID)
+			return engine.NotFound(engine.ClusterKind, clusterID)
 		}
 	}
 	return err
@@ -92,13 +115,13 @@ func (c *Client) write(ctx context.Context, clusterID string, r alibaba.RPC, out
 }
 
 // set is a write of absolute values, with nothing to follow.
-func (c *Client) set(ctx context.Context, action, clusterID string, query alibaba.Params) (apply.Receipt, error) {
-	return apply.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: query}, nil)
+func (c *Client) set(ctx context.Context, action, clusterID string, query alibaba.Params) (engine.Receipt, error) {
+	return engine.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: query}, nil)
 }
 
 // once is a write that must not be repeated, with nothing to follow.
-func (c *Client) once(ctx context.Context, action, clusterID string, query alibaba.Params) (apply.Receipt, error) {
-	return apply.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Once, Query: query}, nil)
+func (c *Client) once(ctx context.Context, action, clusterID string, query alibaba.Params) (engine.Receipt, error) {
+	return engine.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Once, Query: query}, nil)
 }
 
 // acknowledgement is the least that any reply holds.

@@ -2,13 +2,18 @@ package emr
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
+	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 // ClusterInfo is a cluster as the service reports it.
@@ -16,11 +21,13 @@ type ClusterInfo struct {
 	ID string
 	// State is such as [ClusterStarting] or [ClusterRunning].
 	State string
-	// Spec is the cluster's spec, read back without its ApplicationConfigs and
-	// the applications that the service adds. Ensuring it changes nothing.
+	// Spec is the cluster's spec, read back without its ApplicationConfigs, the
+	// applications that the service adds, and the tags that start with "clusterkit-".
+	// Ensuring it changes nothing.
 	Spec Cluster
 
-	NodeGroupIDs  map[string]string // by the groups' names
+	Owner         string            // the mark of the topology that owns it, if any
+	NodeGroupIDs  map[string]string // by the groups' real names
 	Code, Message string            // why it is in its state, such as "OutOfStock"
 	DefaultRole   string            // the RAM role as which the service acts
 	CreatedAt     time.Time
@@ -29,20 +36,42 @@ type ClusterInfo struct {
 }
 
 func (w wireCluster) info() ClusterInfo {
+	spec := w.spec()
+	owner := spec.Tags[topology.OwnerKey]
+	maps.DeleteFunc(spec.Tags, func(key, _ string) bool { return pools.IsMark(key) })
 	return ClusterInfo{
-		ID: w.ClusterID, State: w.ClusterState, Spec: *w.spec(),
+		ID: w.ClusterID, State: w.ClusterState, Spec: *spec, Owner: owner,
 		Code: w.StateChangeReason.Code, Message: w.StateChangeReason.Message, DefaultRole: w.EmrDefaultRole,
 		CreatedAt: w.CreateTime.time(), ReadyAt: w.ReadyTime.time(), ExpiresAt: w.ExpireTime.time(),
 	}
 }
 
 // GetCluster returns the cluster with its applications, scripts and groups,
-// which takes up to seven requests and one for each group's policy. One that does not
+// which takes six requests and one for each group's policy. One that does not
 // exist or is terminated is [clusterkit.ErrNotFound].
 func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
+	ctx = wait.WithSnapshot(transport.About(ctx, clusterID, clusterID))
+	info, err := c.describeCluster(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := c.ListNodeGroups(ctx, clusterID, ListNodeGroupsOptions{})
+	if err != nil {
+		return nil, err
+	}
+	info.NodeGroupIDs = make(map[string]string, len(groups))
+	for _, g := range groups {
+		g.Spec.ClusterID = ""
+		info.Spec.NodeGroups, info.NodeGroupIDs[g.Spec.NodeGroupName] = append(info.Spec.NodeGroups, g.Spec), g.ID
+	}
+	return info, nil
+}
+
+// describeCluster reads all but the groups.
+func (c *Client) describeCluster(ctx context.Context, clusterID string) (*ClusterInfo, error) {
 	w, err := c.readCluster(ctx, clusterID)
 	if err != nil {
 		return nil, err
@@ -55,24 +84,11 @@ func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo
 	if err != nil {
 		return nil, err
 	}
-	groups, err := c.ListNodeGroups(ctx, clusterID, ListNodeGroupsOptions{})
-	if err != nil {
-		return nil, err
-	}
 	managed, err := c.readManaged(ctx, clusterID)
-	if err != nil {
-		return nil, err
-	}
 	info := w.info()
-	info.Spec.ManagedScalingPolicy = managed.policy
 	info.Spec.Applications = slices.DeleteFunc(applications, addedByService)
-	info.Spec.BootstrapScripts = shape.Map(scripts, wireScript.normal)
-	info.NodeGroupIDs = make(map[string]string, len(groups))
-	for _, g := range groups {
-		g.Spec.ClusterID = ""
-		info.Spec.NodeGroups, info.NodeGroupIDs[g.Spec.NodeGroupName] = append(info.Spec.NodeGroups, g.Spec), g.ID
-	}
-	return &info, nil
+	info.Spec.BootstrapScripts, info.Spec.ManagedScalingPolicy = shape.Map(scripts, wireScript.normal), managed.policy
+	return &info, err
 }
 
 // FindCluster is GetCluster by exact name, and passes over terminated clusters.
@@ -148,5 +164,5 @@ func (c *Client) DeleteCluster(ctx context.Context, clusterID string, _ DeleteCl
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return c.deleteCluster().Start(ctx, c.engine, "", clusterID, struct{}{})
+	return c.verbs.deleteCluster.Start(ctx, "", clusterID, struct{}{})
 }

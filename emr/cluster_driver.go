@@ -8,7 +8,9 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -21,6 +23,7 @@ type liveCluster struct {
 	partsRead bool
 	groups    []*liveGroup // all of them
 	named     []*liveGroup // those of the spec, in its order; nil where one is missing
+	awaited   []NodeGroup  // a topology's new groups that must exist before their settings
 	scripts   []wireScript
 	configs   map[configFile]map[string]string
 }
@@ -30,76 +33,123 @@ func (l *liveCluster) present() []*liveGroup {
 	return slices.DeleteFunc(slices.Clone(l.named), func(g *liveGroup) bool { return g == nil })
 }
 
-func (c *Client) clusters() apply.Kind[Cluster, *liveCluster] {
-	return apply.Kind[Cluster, *liveCluster]{
-		Engine: c.engine,
-		Name:   apply.ClusterKind,
-		Rules:  (*Cluster).check,
-		Locate: func(spec *Cluster) (string, string) { return "", spec.ClusterName },
-		Merge:  mergeCluster,
-		Find: func(ctx context.Context, run *apply.Run, want *Cluster) (*liveCluster, error) {
-			id, err := c.findClusterID(ctx, want.ClusterName)
-			if err != nil {
-				return nil, err
-			}
-			return c.inspectCluster(ctx, run, id, want)
-		},
-		Get: func(ctx context.Context, run *apply.Run, want *Cluster) (*liveCluster, error) {
-			return c.inspectCluster(ctx, run, run.Target().ID, want)
-		},
+// clusterRules is the part of the kind that needs no client.
+func clusterRules() engine.Kind[Cluster, *liveCluster] {
+	return engine.Kind[Cluster, *liveCluster]{
+		Name:     engine.ClusterKind,
+		Fields:   clusterFields(),
+		Hidden:   (*Cluster).hidden,
+		Rules:    (*Cluster).check,
+		Locate:   func(spec *Cluster) (string, string) { return "", spec.ClusterName },
+		Merge:    mergeCluster,
 		Describe: func(live *liveCluster) (string, *Cluster) { return live.wire.ClusterID, live.spec },
-		Send:     c.runCluster,
-		Diff:     c.diffCluster,
-		State: func(_ context.Context, _ *apply.Run, live *liveCluster) (apply.State, error) {
-			return live.progress(), live.wire.failure()
-		},
-		Verify: func(_ context.Context, _ *apply.Run, live *liveCluster) (apply.State, error) {
-			return live.progress(), stoppedNodes(live.present()...)
-		},
-		Task: c.readTask,
 	}
 }
 
-func (l *liveCluster) progress() apply.State {
-	state := apply.State{Settled: l.wire.ClusterState == ClusterRunning, Word: l.wire.ClusterState}
+func (c *Cluster) hidden() []string {
+	hidden := secretValues(c.ApplicationConfigs)
+	for _, s := range c.BootstrapScripts {
+		hidden = append(hidden, s.ScriptArgs)
+	}
+	for _, g := range c.NodeGroups {
+		hidden = append(hidden, shape.Value(g.AckConfig).PreStartCommands...)
+	}
+	return hidden
+}
+
+// afterCreate returns the policies, which RunCluster does not carry.
+func (c *Cluster) afterCreate() (paths []string) {
+	for _, g := range c.NodeGroups {
+		if slices.Contains(g.afterCreate(), "autoScalingPolicy") {
+			paths = append(paths, groupPath(g)+".autoScalingPolicy")
+		}
+	}
+	if c.ManagedScalingPolicy != nil {
+		paths = append(paths, "managedScalingPolicy")
+	}
+	return paths
+}
+
+func groupPath(g NodeGroup) string { return "nodeGroups[" + g.NodeGroupName + "]" }
+
+func (c *Client) clusters() engine.Kind[Cluster, *liveCluster] {
+	kind := clusterRules()
+	kind.Engine, kind.Inspect, kind.Diff, kind.Admit = c.engine, c.inspectCluster, c.diffCluster, c.admitCluster
+	kind.Send, kind.AfterCreate, kind.Verify, kind.Task = c.runCluster, (*Cluster).afterCreate, c.verifyGroups, c.readTask
+	get := func(ctx context.Context, id string) (*liveCluster, error) {
+		w, err := c.readCluster(ctx, id)
+		return &liveCluster{wire: w, spec: w.spec()}, err
+	}
+	kind.Get = func(ctx context.Context, s engine.Scope) (*liveCluster, error) { return get(ctx, s.ID) }
+	kind.Find = func(ctx context.Context, _ engine.Scope, want *Cluster) (*liveCluster, error) {
+		id, err := c.findClusterID(ctx, want.ClusterName)
+		if err != nil {
+			return nil, err
+		}
+		return get(ctx, id)
+	}
+	kind.State = func(_ context.Context, _ engine.Scope, live *liveCluster) (engine.State, error) {
+		return live.state(), live.wire.failure()
+	}
+	kind.Review = func(ctx context.Context, s engine.Scope, want *Cluster, live *liveCluster, plan *clusterkit.Plan) error {
+		for i, g := range live.named {
+			if g != nil {
+				_ = reviewRenewal(ctx, s, new(want.inherit(want.NodeGroups[i])), g, plan) // it never fails
+			}
+		}
+		return nil
+	}
+	return kind
+}
+
+func (w wireCluster) state() engine.State {
+	return engine.State{Idle: w.ClusterState == ClusterRunning, Word: w.ClusterState}
+}
+
+func (l *liveCluster) state() engine.State {
+	state := l.wire.state()
 	for _, g := range l.present() {
-		group := g.progress()
-		state.Ready, state.Desired = state.Ready+group.Ready, state.Desired+group.Desired
-		if !group.Settled {
-			state.Settled, state.Message = false, cmp.Or(group.Message, g.id+" is "+g.state)
+		group := g.facts()
+		state.Ready, state.Desired = state.Ready+group.State.Ready, state.Desired+group.Size
+		if !group.State.Idle {
+			state.Idle, state.Message = false, cmp.Or(group.State.Message, g.id+" is "+g.state)
 		}
 	}
 	return state
 }
 
-// inspectCluster leaves out the parts while the cluster starts, or the
-// operation's own work is under way. A cluster that ends while this operation
-// makes it has failed, and is not merely missing.
-func (c *Client) inspectCluster(ctx context.Context, run *apply.Run, id string, want *Cluster) (*liveCluster, error) {
-	w, err := c.readEvenGone(ctx, id)
-	if err == nil && w.gone() && !run.Tried(apply.CreateStep) {
-		err = apply.NotFound(apply.ClusterKind, id)
+func (c *Client) verifyGroups(_ context.Context, _ engine.Scope, _ *Cluster, live *liveCluster) (engine.State, error) {
+	var nodes []pools.Node
+	for _, g := range live.present() {
+		nodes = append(nodes, c.nodesOf(g)...)
 	}
-	if err != nil {
-		return nil, err
+	return pools.Judge(pools.Pool{State: live.state()}, nodes, len(nodes))
+}
+
+// inspectCluster does without the parts of a cluster that has failed, or that
+// refuses to tell them while it starts.
+func (c *Client) inspectCluster(ctx context.Context, _ engine.Scope, want *Cluster, read *liveCluster) (*liveCluster, error) {
+	if want == nil {
+		return read, nil
 	}
-	live := &liveCluster{wire: w, spec: w.spec()}
-	if want == nil || w.ClusterState != ClusterRunning && run.Visit() != nil {
-		return live, nil
+	live := &liveCluster{wire: read.wire, spec: read.wire.spec(), partsRead: true}
+	err := c.readParts(ctx, live, want)
+	if _, refused := errors.AsType[*clusterkit.APIError](err); refused && !live.wire.state().Idle {
+		return read, nil
 	}
-	if err := c.readGroupsOf(ctx, live, want); err != nil || !live.progress().Settled && run.Wrote() {
-		return live, err
-	}
-	return live, c.readParts(ctx, live, want)
+	return live, err
 }
 
 func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster) (err error) {
-	live.partsRead, live.spec.NodeGroups = true, make([]NodeGroup, len(live.named))
+	if err := c.readGroupsOf(ctx, live, want); err != nil {
+		return err
+	}
+	live.spec.NodeGroups = make([]NodeGroup, len(live.named))
 	for i, g := range live.named {
 		if g == nil {
 			continue
 		}
-		if err := c.addPolicy(ctx, g, &want.NodeGroups[i]); err != nil {
+		if err := c.addPolicies(ctx, g, &want.NodeGroups[i]); err != nil {
 			return err
 		}
 		live.spec.NodeGroups[i] = *g.spec
@@ -121,13 +171,16 @@ func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster
 	return c.readConfigs(ctx, live, want.ApplicationConfigs)
 }
 
+// readGroupsOf does not use the poll's cache of pools, which goes by the
+// cluster's ID, and a first poll by name has none.
 func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Cluster) error {
 	id := live.wire.ClusterID
-	if len(want.NodeGroups)+len(want.ApplicationConfigs) == 0 && want.ManagedScalingPolicy == nil && cmp.Or(want.PaymentType, live.spec.PaymentType) == live.spec.PaymentType {
+	scoped := slices.ContainsFunc(want.ApplicationConfigs, func(a ApplicationConfig) bool { return a.group() != "" })
+	if len(want.NodeGroups) == 0 && !scoped && want.ManagedScalingPolicy == nil && !converts(want.PaymentType, live.spec.PaymentType) {
 		return nil
 	}
 	all, err := c.readGroups(ctx, id, alibaba.Params{})
-	live.groups = shape.Map(all, func(w wireGroup) *liveGroup { return w.live(id) })
+	live.groups = live.wire.marked(id, all)
 	if err != nil || len(want.NodeGroups) == 0 {
 		return err
 	}
@@ -137,54 +190,76 @@ func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Clus
 	}
 	live.named = make([]*liveGroup, len(want.NodeGroups))
 	for i, spec := range want.NodeGroups {
-		g, err := apply.Named(groupKind, spec.NodeGroupName, live.groups, func(g *liveGroup) (string, string) { return g.id, g.spec.NodeGroupName })
-		if errors.Is(err, clusterkit.ErrNotFound) {
+		g, err := live.groupNamed(spec.NodeGroupName)
+		if engine.IsAbsent(err) {
 			continue
 		} else if err != nil {
 			return err
 		}
 		g.setNodes(nodes[g.id])
-		live.named[i] = g
+		g.cluster, live.named[i] = live.wire, g
 	}
 	return nil
 }
 
-func (c *Client) deleteCluster() apply.Verb[struct{}] {
+// groupNamed finds a group under any generation, and refuses one that is being replaced.
+func (l *liveCluster) groupNamed(name string) (*liveGroup, error) {
+	family := slices.DeleteFunc(slices.Clone(l.groups), func(g *liveGroup) bool { return !g.goesBy(name) })
+	if len(family) > 1 && family[0].spec.NodeGroupName != family[1].spec.NodeGroupName {
+		return nil, engine.NotAllowed("node group %q is being replaced; an EnsureNodeGroup with ApplyOptions.AllowReplacement finishes that, or rolls it back", name)
+	}
+	return engine.Named(groupKind, name, family, func(g *liveGroup) (string, string) { return g.id, name })
+}
+
+// admitCluster refuses the changes that the service would refuse only after others were made.
+func (c *Client) admitCluster(ctx context.Context, _ engine.Scope, want *Cluster, live *liveCluster, due engine.Diff) (err error) {
+	if !live.partsRead {
+		return nil
+	}
+	for i, g := range want.NodeGroups {
+		if have := live.named[i]; have != nil {
+			err = c.admitGroup(ctx, groupPath(g), &g, have, due)
+		} else if g.NodeGroupType.grows() {
+			g.PaymentType = cmp.Or(g.PaymentType, want.PaymentType)
+			g.SubscriptionConfig = cmp.Or(g.SubscriptionConfig, want.SubscriptionConfig)
+			err = c.admitNewGroup(ctx, live.wire.ClusterID, groupPath(g), g)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if tags := pools.KeepMarks(want.Tags, live.spec.Tags); len(tags) > mostTags && len(want.Tags) <= mostTags {
+		return check.Invalid("tags", "has %d items, and the cluster has %d more that start with %s; it may have %d in all", len(want.Tags), len(tags)-len(want.Tags), pools.MarkPrefix, mostTags)
+	}
+	return cmp.Or(c.checkConfigsFit(ctx, want, live), c.checkManagedFits(ctx, want, live, due.Has("managedScalingPolicy")))
+}
+
+func (c *Client) deleteClusterJob(t engine.Target, _ struct{}) (engine.Job, error) {
 	const action = "DeleteCluster"
-	next := func(ctx context.Context, run *apply.Run, live *liveCluster) (apply.State, *apply.Step, error) {
-		w := live.wire
-		state := apply.State{Settled: true, Word: w.ClusterState}
-		switch {
-		case w.ClusterState == ClusterTerminating:
-			return state, nil, nil
-		case w.ClusterState == ClusterTerminateFailed && run.Accepted(action):
-			return state, nil, w.failure()
-		case !run.Wrote():
-			if err := c.checkDeletable(ctx, w); err != nil {
-				return state, nil, err
+	send := func(ctx context.Context) (engine.Receipt, error) {
+		var reply started
+		err := c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: alibaba.Params{"ClusterId": t.ID}}, &reply)
+		if doubtful(err) { // a second attempt may be refused because the first worked
+			if now, readErr := c.readEvenGone(ctx, t.ID); readErr == nil && (now.gone() || now.ClusterState == ClusterTerminating) {
+				err = nil
 			}
 		}
-		return state, &apply.Step{Name: action, Send: func(ctx context.Context) (apply.Receipt, error) {
-			var reply started
-			err := c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: alibaba.Params{"ClusterId": w.ClusterID}}, &reply)
-			if doubtful(err) { // a second attempt may be refused because the first worked
-				if now, readErr := c.readEvenGone(ctx, w.ClusterID); readErr == nil && (now.gone() || now.ClusterState == ClusterTerminating) {
-					err = nil
-				}
-			}
-			return apply.Receipt{Task: reply.OperationID, State: apply.State{Word: ClusterTerminating}}, err
-		}}, nil
+		return engine.Receipt{Task: reply.OperationID, State: engine.State{Word: ClusterTerminating}}, err
 	}
-	return apply.Verb[struct{}]{Kind: apply.ClusterKind, Name: "delete", Job: func(apply.Target, struct{}) (apply.Job, error) {
-		return c.clusters().Removal(next), nil
-	}}
+	return c.clusters().Removal(func(_ context.Context, _ engine.Scope, live *liveCluster, o *engine.Observation) error {
+		if o.Word = live.wire.ClusterState; o.Word != ClusterTerminating {
+			o.Idle, o.Writes = true, []engine.Write{{Name: action, Step: "delete the cluster", Send: send}}
+			o.Admit = func(ctx context.Context) error { return c.checkDeletable(ctx, live.wire) }
+		}
+		return nil
+	}), nil
 }
 
 // checkDeletable refuses what the service would, or would leave half done.
 func (c *Client) checkDeletable(ctx context.Context, w wireCluster) error {
 	const wayOut = "which this API cannot release; turn their renewal off with SetAutoRenew and let them expire, or convert and release them in ECS"
 	if shape.Value(w.DeletionProtection) {
-		return apply.NotAllowed("cluster %s has deletionProtection; turn that off with UpdateCluster first", w.ClusterID)
+		return engine.NotAllowed("cluster %s has deletionProtection; turn that off with UpdateCluster first", w.ClusterID)
 	}
 	if w.PaymentType == Subscription {
 		return impossible("cluster %s has %s nodes, %s", w.ClusterID, Subscription, wayOut)

@@ -10,8 +10,9 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -21,35 +22,35 @@ const (
 	tagCluster    = "TagResources"
 )
 
-func clusterFields() apply.Table[Cluster] {
-	return apply.Table[Cluster]{
+func clusterFields() engine.Table[Cluster] {
+	return engine.Table[Cluster]{
 		{Path: "clusterName", Effect: inPlace, Call: updateCluster},
 		{Path: "description", Effect: inPlace, Call: updateCluster},
 		{Path: "clusterType", Effect: replaces},
 		{Path: "releaseVersion", Effect: replaces},
 		{Path: "deployMode", Effect: replaces},
 		{Path: "securityMode", Effect: replaces},
-		{Path: "paymentType", Effect: replaces, Seen: apply.Custom, Note: "in place, as a purchase, towards Subscription"},
-		{Path: "subscriptionConfig", Seen: apply.NotState, Note: "used for each purchase"},
+		{Path: "paymentType", Effect: replaces, Seen: engine.Custom, Note: "in place, as a purchase, towards Subscription"},
+		{Path: "subscriptionConfig", Seen: engine.NotState, Note: "used for each purchase"},
 		{Path: "deletionProtection", Effect: inPlace, Call: updateCluster},
-		{Path: "logCollectStrategy", Effect: inPlace, Call: updateCluster, Same: apply.With(sameJSON)},
+		{Path: "logCollectStrategy", Effect: inPlace, Call: updateCluster, Same: engine.With(sameJSON)},
 		{Path: "resourceGroupId", Effect: inPlace, Call: joinGroup},
 		{Path: "tags", Effect: inPlace, Call: tagCluster},
-		{Path: "applications", Effect: replaces, Same: apply.With(hasApplications), Note: "only one that is missing is a difference"},
-		{Path: "applicationConfigs", Effect: inPlace, Seen: apply.Custom, Note: "only the listed settings; a masked value is unchecked; nothing is restarted"},
+		{Path: "applications", Effect: replaces, Same: engine.With(hasApplications), Note: "only one that is missing is a difference"},
+		{Path: "applicationConfigs", Effect: inPlace, Seen: engine.Custom, Note: "only the listed settings; a masked value is unchecked; nothing is restarted"},
 		{Path: "nodeAttributes.vpcId", Effect: replaces},
 		{Path: "nodeAttributes.zoneId", Effect: replaces},
 		{Path: "nodeAttributes.securityGroupId", Effect: replaces},
 		{Path: "nodeAttributes.ramRole", Effect: replaces},
 		{Path: "nodeAttributes.keyPairName", Effect: replaces},
-		{Path: "nodeAttributes.masterRootPassword", Effect: replaces, Seen: apply.Never},
+		{Path: "nodeAttributes.masterRootPassword", Effect: replaces, Seen: engine.Never},
 		{Path: "nodeAttributes.dataDiskEncrypted", Effect: replaces},
 		{Path: "nodeAttributes.dataDiskKmsKeyId", Effect: replaces},
 		{Path: "nodeAttributes.systemDiskEncrypted", Effect: replaces},
 		{Path: "nodeAttributes.systemDiskKmsKeyId", Effect: replaces},
-		{Path: "bootstrapScripts", Effect: newNodes, Seen: apply.Custom, Note: "by name, and in order; priority is ignored"},
-		{Path: "nodeGroups", Effect: replaces, Seen: apply.Custom, Note: "by name, each as a NodeGroup; a new one is in place, unless it is MASTER"},
-		{Path: "managedScalingPolicy", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place unless a maximum is below the number of task nodes"},
+		{Path: "bootstrapScripts", Effect: newNodes, Seen: engine.Custom, Note: "by name, and in order; priority is ignored"},
+		{Path: "nodeGroups", Effect: replaces, Seen: engine.Custom, Note: "by name, each as a NodeGroup; a new one is in place, unless it is MASTER"},
+		{Path: "managedScalingPolicy", Effect: clusterkit.Shrinks, Seen: engine.Custom, Note: "in place unless a maximum is below the number of task nodes"},
 	}
 }
 
@@ -60,81 +61,85 @@ func sameJSON(want, have string) bool {
 
 // diffCluster makes new groups before the scripts and settings that may name
 // them, and adds nodes after those, so that the nodes start with them.
-func (c *Client) diffCluster(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+func (c *Client) diffCluster(_ engine.Scope, want *Cluster, live *liveCluster) (engine.Diff, error) {
 	if !live.partsRead {
-		return nil, nil
+		change := clusterkit.Change{Field: "state", From: live.wire.ClusterState, To: ClusterRunning, Effect: inPlace}
+		return engine.Changed(change, engine.Write{Name: "start", Step: "wait for the cluster to run", More: true, Send: func(context.Context) (engine.Receipt, error) {
+			return engine.Receipt{}, engine.Busy("the cluster is %s", live.wire.ClusterState)
+		}}), nil
 	}
 	if converts(want.PaymentType, live.spec.PaymentType) && want.SubscriptionConfig == nil {
 		return nil, check.Invalid("subscriptionConfig", "is required to change paymentType to %s", Subscription)
 	}
-	var additions, changes apply.Diff
+	var additions, changes engine.Diff
+	for _, g := range live.awaited {
+		g.NodeCount = new(0) // its own part of the topology adds the nodes
+		additions = append(additions, c.diffNewGroup(live, want.inherit(g))...)
+	}
 	for i, g := range want.NodeGroups {
-		g, prefix := want.inherit(g), "nodeGroups["+g.NodeGroupName+"]"
-		var diff apply.Diff
-		var err error
-		if have := live.named[i]; have == nil {
-			diff, err = c.diffNewGroup(live.wire.ClusterID, i, prefix, g)
-			if err == nil && !run.Wrote() {
-				g.PaymentType = cmp.Or(g.PaymentType, want.PaymentType, live.spec.PaymentType)
-				err = c.checkNewRules(ctx, live.wire.ClusterID, prefix, g)
+		g, have := want.inherit(g), live.named[i]
+		if have == nil {
+			if err := c.engine.Enforce(check.Spec(&g, check.Create, func(g *NodeGroup, v check.V) { g.check(v.Index("nodeGroups", i)) })); err != nil {
+				return nil, err
 			}
-			additions = append(additions, diff...)
-		} else {
-			// It is converted with the cluster, and a list that lags must not buy it a second term.
-			if have.spec.NodeGroupType.paysAsCluster() && g.PaymentType == Subscription && cmp.Or(want.PaymentType, live.spec.PaymentType) == Subscription {
-				g.PaymentType = ""
-			}
-			g.SubscriptionConfig = cmp.Or(g.SubscriptionConfig, want.SubscriptionConfig) // it may be Subscription already
-			diff, err = c.diffGroup(ctx, run, prefix, &g, have)
-			changes = append(changes, diff.Nest(prefix)...)
+			additions = append(additions, c.diffNewGroup(live, g)...)
+			continue
 		}
+		// It is converted with the cluster, and a list that lags must not buy it a second term.
+		if have.spec.NodeGroupType.paysAsCluster() && g.PaymentType == Subscription && cmp.Or(want.PaymentType, live.spec.PaymentType) == Subscription {
+			g.PaymentType = ""
+		}
+		path := groupPath(g)
+		g.NodeGroupName = have.spec.NodeGroupName                                    // it may be a successor
+		g.SubscriptionConfig = cmp.Or(g.SubscriptionConfig, want.SubscriptionConfig) // it may be Subscription already
+		diff, err := c.diffGroup(&g, have)
 		if err != nil {
 			return nil, err
 		}
+		changes = append(changes, diff.Nest(path)...)
 	}
-	configs, err := c.diffConfigs(ctx, run, want, live)
-	managed, managedErr := c.diffManaged(ctx, run, want, live)
-	scripts := c.diffScripts(run, want.BootstrapScripts, live)
-	return slices.Concat(c.diffSettings(want, live), c.diffClusterPayment(want, live), additions, scripts, configs, changes, managed), cmp.Or(err, managedErr)
+	return slices.Concat(c.diffSettings(want, live), c.diffClusterPayment(want, live), additions,
+		c.diffScripts(want.BootstrapScripts, live), c.diffConfigs(want, live), changes, c.diffManaged(want, live)), nil
 }
 
-func (c *Client) diffSettings(want *Cluster, live *liveCluster) apply.Diff {
-	id := live.wire.ClusterID
-	return clusterFields().Diff(want, live.spec,
-		apply.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
+func (c *Client) diffSettings(want *Cluster, live *liveCluster) engine.Diff {
+	id, marked := live.wire.ClusterID, *want
+	marked.Tags = pools.KeepMarks(want.Tags, live.spec.Tags)
+	return clusterFields().Diff(&marked, live.spec,
+		engine.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
 			return c.set(ctx, updateCluster, id, alibaba.Params{
 				"ClusterName": patch.ClusterName, "Description": patch.Description,
 				"DeletionProtection": patch.DeletionProtection, "LogCollectStrategy": patch.LogCollectStrategy,
 			})
 		}},
-		apply.Call[Cluster]{Name: joinGroup, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
-			return apply.Receipt{}, c.onResource(ctx, joinGroup, alibaba.Params{"ResourceId": id, "ResourceGroupId": patch.ResourceGroupID})
+		engine.Call[Cluster]{Name: joinGroup, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
+			return engine.Receipt{}, c.onResource(ctx, joinGroup, alibaba.Params{"ResourceId": id, "ResourceGroupId": patch.ResourceGroupID})
 		}},
-		apply.Call[Cluster]{Name: tagCluster, Send: func(ctx context.Context, patch *Cluster) (apply.Receipt, error) {
-			return apply.Receipt{}, c.sendTags(ctx, id, patch.Tags, live.spec.Tags)
+		engine.Call[Cluster]{Name: tagCluster, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
+			return engine.Receipt{}, c.sendTags(ctx, id, patch.Tags, live.spec.Tags)
 		}},
 	)
 }
 
-func (c *Client) diffNewGroup(clusterID string, i int, prefix string, g NodeGroup) (apply.Diff, error) {
-	faults := check.Spec(&g, check.Create, func(g *NodeGroup, v check.V) { g.check(v.Index("nodeGroups", i)) })
-	if err := c.engine.Enforce(faults); err != nil {
-		return nil, err
-	}
+func (c *Client) diffNewGroup(live *liveCluster, g NodeGroup) engine.Diff {
 	to := fmt.Sprintf("a new %s group of %d nodes", g.NodeGroupType, shape.Value(g.NodeCount))
 	if !g.NodeGroupType.grows() {
-		return apply.Irreplaceable(prefix, "", to), nil
+		return engine.NeedsReplacement(groupPath(g), "", to)
 	}
-	return apply.Changed(clusterkit.Change{To: to, Effect: inPlace}, apply.Step{Name: createGroup, Send: func(ctx context.Context) (apply.Receipt, error) {
-		_, err := c.sendGroup(ctx, clusterID, g)
-		return apply.Receipt{}, err
-	}}).Nest(prefix), nil
+	if live.spec.ManagedScalingPolicy != nil && g.autoscales() {
+		to = "a new TASK group, sized by managed scaling"
+	}
+	write := engine.Write{Name: createGroup, Step: "create " + g.NodeGroupName, More: len(g.afterCreate()) > 0, Send: func(ctx context.Context) (engine.Receipt, error) {
+		_, err := c.sendGroup(ctx, live.wire.ClusterID, g)
+		return engine.Receipt{}, err
+	}}
+	return engine.Changed(clusterkit.Change{To: to, Effect: inPlace}, write).Nest(groupPath(g))
 }
 
 // mergeCluster relies on have holding a group for each of want's, in its place.
 func mergeCluster(have, want *Cluster) *Cluster {
 	c := shape.Overlay(have, want)
-	for i := range want.NodeGroups {
+	for i := range min(len(want.NodeGroups), len(have.NodeGroups)) {
 		g := mergeGroup(&have.NodeGroups[i], &want.NodeGroups[i])
 		if c.PaymentType == Subscription && g.NodeGroupType.paysAsCluster() && want.NodeGroups[i].PaymentType == "" {
 			g.PaymentType = Subscription // it follows the cluster

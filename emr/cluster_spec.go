@@ -108,7 +108,16 @@ var clusterNamePattern = regexp.MustCompile(`^[A-Za-z\p{Han}][A-Za-z\p{Han}0-9:_
 // Validate reports every fault of the spec at once, with no network.
 func (c Cluster) Validate() error { return check.Validate(&c, (*Cluster).check) }
 
+const mostTags = 20
+
 func (c *Cluster) check(v check.V) {
+	c.checkOwnFields(v)
+	v.Required("nodeGroups", len(c.NodeGroups) > 0 || !v.Creating()) // a listed cluster lacks them
+	c.checkGroups(v)
+}
+
+// checkOwnFields leaves out the groups, which a topology keeps apart.
+func (c *Cluster) checkOwnFields(v check.V) {
 	v.Required("clusterName", c.ClusterName != "")
 	v.MaxLen("clusterName", c.ClusterName, 128)
 	v.Match("clusterName", c.ClusterName, clusterNamePattern, `letters, Chinese characters, digits and ":_.-", starting with a letter or Chinese character`)
@@ -123,18 +132,16 @@ func (c *Cluster) check(v check.V) {
 		v.Addf("logCollectStrategy", `is %.80q; must be JSON text such as {"open":["all"],"close":[""]}`, c.LogCollectStrategy)
 	}
 	v.ID("resourceGroupId", c.ResourceGroupID)
-	alibaba.TagRules{MaxCount: 20, AliyunValue: true}.Check(v, "tags", c.Tags)
+	alibaba.TagRules{MaxCount: mostTags, AliyunValue: true}.Check(v, "tags", c.Tags)
 	if v.Creating() { // a listed cluster lacks these
 		v.Required("subscriptionConfig", c.SubscriptionConfig != nil || c.PaymentType != Subscription)
 		v.Required("applications", len(c.Applications) > 0)
 		v.Required("nodeAttributes", c.NodeAttributes != nil)
-		v.Required("nodeGroups", len(c.NodeGroups) > 0)
 		c.checkManagedFits(v, c.mayHaveYARN())
 	}
 	c.checkApplications(v)
 	c.NodeAttributes.check(v.At("nodeAttributes"))
 	checkScripts(v, c.BootstrapScripts)
-	c.checkGroups(v)
 	c.ManagedScalingPolicy.check(v.At("managedScalingPolicy"))
 }
 
@@ -173,9 +180,7 @@ func (a *NodeAttributes) check(v check.V) {
 }
 
 func (c *Cluster) checkGroups(v check.V) {
-	v.MaxItems("nodeGroups", len(c.NodeGroups), 100)
 	check.Unique(v.Hard(), "nodeGroups", "nodeGroupName", c.NodeGroups, groupName)
-	masters := 0
 	for i, g := range c.NodeGroups {
 		v := v.Index("nodeGroups", i)
 		if g.ClusterID != "" {
@@ -185,6 +190,16 @@ func (c *Cluster) checkGroups(v check.V) {
 			v.Hardf("nodeGroupName", "is required")
 		}
 		g.check(v)
+	}
+	c.checkGroupsFit(v, "nodeGroups", c.NodeGroups)
+}
+
+// checkGroupsFit holds the rules between a cluster and its groups, which stand at field.
+func (c *Cluster) checkGroupsFit(v check.V, field string, groups []NodeGroup) {
+	v.MaxItems(field, len(groups), 100)
+	masters := 0
+	for i, g := range groups {
+		v := v.Index(field, i)
 		if c.PaymentType == Subscription && g.PaymentType == PayAsYouGo && g.NodeGroupType.paysAsCluster() {
 			v.Addf("paymentType", "is %s; a %s group of a %s cluster must be %[3]s too", PayAsYouGo, g.NodeGroupType, Subscription)
 		}
@@ -196,10 +211,10 @@ func (c *Cluster) checkGroups(v check.V) {
 		}
 	}
 	switch ha := c.DeployMode == "HA"; {
-	case !v.Creating() || len(c.NodeGroups) == 0:
+	case !v.Creating() || len(groups) == 0:
 	case ha && masters < 3:
-		v.Addf("nodeGroups", "has %d MASTER nodes; deployMode HA needs at least 3", masters)
+		v.Addf(field, "has %d MASTER nodes; deployMode HA needs at least 3", masters)
 	case !ha && masters != 1:
-		v.Addf("nodeGroups", "has %d MASTER nodes; deployMode NORMAL needs exactly 1", masters)
+		v.Addf(field, "has %d MASTER nodes; deployMode NORMAL needs exactly 1", masters)
 	}
 }

@@ -3,12 +3,12 @@ package emr
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -72,7 +72,10 @@ func (c *Client) readEvenGone(ctx context.Context, id string) (wireCluster, erro
 func (c *Client) readCluster(ctx context.Context, id string) (wireCluster, error) {
 	w, err := c.readEvenGone(ctx, id)
 	if err == nil && w.gone() {
-		err = apply.NotFound(apply.ClusterKind, id)
+		err = engine.NotFound(engine.ClusterKind, id)
+		if w.ClusterState == ClusterTerminatedWithErrors { // it may be one that never started
+			err = fmt.Errorf("%w: it is %s (%s)", err, w.ClusterState, w.StateChangeReason.Code)
+		}
 	}
 	return w, err
 }
@@ -92,7 +95,7 @@ func (c *Client) findClusterID(ctx context.Context, name string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	w, err := apply.Named(apply.ClusterKind, name, slices.DeleteFunc(all, wireCluster.gone),
+	w, err := engine.Named(engine.ClusterKind, name, slices.DeleteFunc(all, wireCluster.gone),
 		func(w wireCluster) (string, string) { return w.ClusterID, w.ClusterName })
 	return w.ClusterID, err
 }
@@ -101,12 +104,8 @@ type clusterCreated struct{ ClusterID, OperationID string }
 
 func (r *clusterCreated) Whole() error { return need("ClusterId", r.ClusterID != "") }
 
-// runCluster keeps its client token in the operation's, so that every attempt
-// of one operation has the same. It is not made from the spec: that would give
-// back the old cluster when one is deleted and made again.
-func (c *Client) runCluster(ctx context.Context, run *apply.Run, want *Cluster) (apply.Receipt, error) {
-	const note = "clientToken"
-	run.SetNote(note, cmp.Or(run.Note(note), rand.Text()))
+// runCluster may be repeated, under the operation's client token.
+func (c *Client) runCluster(ctx context.Context, _ engine.Scope, want *Cluster, clientToken string) (engine.Receipt, error) {
 	applications := shape.Map(want.Applications, func(name string) wireApplication { return wireApplication{name} })
 	configs := shape.Map(want.ApplicationConfigs, func(a ApplicationConfig) ApplicationConfig {
 		a.ConfigDescription = ""
@@ -118,7 +117,7 @@ func (c *Client) runCluster(ctx context.Context, run *apply.Run, want *Cluster) 
 		Action: "RunCluster", Kind: transport.Repeatable,
 		Secrets: append(secretValues(configs), shape.Value(want.NodeAttributes).MasterRootPassword.Reveal()),
 		Form: alibaba.Params{
-			"ClientToken":        run.Note(note),
+			"ClientToken":        clientToken,
 			"ClusterName":        want.ClusterName,
 			"Description":        want.Description,
 			"ClusterType":        want.ClusterType,
@@ -138,7 +137,7 @@ func (c *Client) runCluster(ctx context.Context, run *apply.Run, want *Cluster) 
 			"NodeGroups":         alibaba.JSONList(groups),
 		},
 	}, &reply)
-	return apply.Receipt{ID: reply.ClusterID, Task: reply.OperationID}, err
+	return engine.Receipt{ID: reply.ClusterID, Task: reply.OperationID}, err
 }
 
 // inherit gives a group that may be Subscription the cluster's order.

@@ -8,6 +8,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // ComponentInstance is one component of an application on one node, such as
@@ -57,7 +58,7 @@ func (c *Client) ListComponentInstances(ctx context.Context, clusterID string, o
 	if err := check.Args(func(v check.V) { v.NeedID("clusterID", clusterID); v.ID("NodeID", o.NodeID) }); err != nil {
 		return nil, err
 	}
-	all, err := list[wireComponent](ctx, c, "ListComponentInstances", clusterID, alibaba.Params{
+	all, err := list[wireComponent](transport.About(ctx, clusterID, ""), c, "ListComponentInstances", clusterID, alibaba.Params{
 		"ApplicationNames": only(strings.ToUpper(o.Application)), "ComponentNames": only(o.Component),
 		"NodeIds": only(o.NodeID), "ComponentStates": only(o.State),
 	})

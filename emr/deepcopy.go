@@ -145,6 +145,12 @@ func (in *Toleration) DeepCopyInto(out *Toleration) { *out = shape.Clone(*in) }
 func (in *Toleration) DeepCopy() *Toleration { return shape.Clone(in) }
 
 // DeepCopyInto sets out to a copy that shares nothing with in.
+func (in *Topology) DeepCopyInto(out *Topology) { *out = shape.Clone(*in) }
+
+// DeepCopy returns a copy that shares nothing with in, or nil for nil.
+func (in *Topology) DeepCopy() *Topology { return shape.Clone(in) }
+
+// DeepCopyInto sets out to a copy that shares nothing with in.
 func (in *TriggerCondition) DeepCopyInto(out *TriggerCondition) { *out = shape.Clone(*in) }
 
 // DeepCopy returns a copy that shares nothing with in, or nil for nil.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 const codeClusterStatus = "OperationDenied.ClusterStatus"
@@ -43,19 +43,11 @@ func doubtful(err error) bool {
 		(refusal.Class == nil || errors.Is(err, clusterkit.ErrInvalid))
 }
 
-// unreadable reports whether err is the refusal of a read for want of a
-// permission or a route. A call that can do without that read goes on.
-func unreadable(err error) bool {
-	refusal, ok := errors.AsType[*clusterkit.APIError](err)
-	return ok && (errors.Is(err, clusterkit.ErrForbidden) || refusal.Code == "InvalidAction.NotFound" ||
-		refusal.Code == "" && refusal.StatusCode == http.StatusNotFound)
-}
-
 // reason is why a cluster, group or operation is in its state.
 type reason struct{ Code, Message string }
 
 func (r reason) failure(what, state string) *clusterkit.OperationError {
-	failure := apply.Failed(cmp.Or(r.Code, state), "%s is %s", what, state)
+	failure := engine.Failed(cmp.Or(r.Code, state), "%s is %s", what, state)
 	if r.Message != "" {
 		failure.Message += ": " + r.Message
 	}
@@ -65,5 +57,9 @@ func (r reason) failure(what, state string) *clusterkit.OperationError {
 
 // impossible refuses what the service has no call for.
 func impossible(format string, args ...any) error {
-	return fmt.Errorf("%w (%w)", apply.NotAllowed(format, args...), errors.ErrUnsupported)
+	return fmt.Errorf("%w (%w)", engine.NotAllowed(format, args...), errors.ErrUnsupported)
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
 }

@@ -8,6 +8,6 @@ import (
 
 func TestFieldTables(t *testing.T) {
 	fielddoc.Check(t, "../docs/emr.md",
-		fielddoc.OldTable(t, "NodeGroup", append(groupFields(), policyFields()...)),
-		fielddoc.OldTable(t, "Cluster", clusterFields()))
+		fielddoc.Table(t, "NodeGroup", append(groupFields(), policyFields()...)),
+		fielddoc.Table(t, "Cluster", clusterFields()))
 }

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const putManaged = "PutManagedScalingPolicy"
@@ -27,11 +29,11 @@ func (m managedScaling) after() *ManagedScalingPolicy {
 }
 
 // unchecked tells a plan that a resize may be one against the autoscaler.
-func (m managedScaling) unchecked() apply.Diff {
+func (m managedScaling) unchecked() engine.Diff {
 	if m.refusal == nil {
 		return nil
 	}
-	return apply.Unchecked("managedScalingPolicy", "taken as none, as GetManagedScalingPolicy was refused", inPlace)
+	return engine.Unchecked("managedScalingPolicy", "taken as none, as GetManagedScalingPolicy was refused", inPlace)
 }
 
 func (p *ManagedScalingPolicy) bounds() (least, most int) {
@@ -51,31 +53,35 @@ type managedReply struct {
 // readManaged takes a doubtful refusal as "none": how the service answers for a
 // cluster without the policy, or without YARN, is unconfirmed.
 func (c *Client) readManaged(ctx context.Context, clusterID string) (managedScaling, error) {
-	var reply managedReply
-	err := c.api.RPC(ctx, alibaba.RPC{Action: "GetManagedScalingPolicy", Kind: transport.Read, Query: alibaba.Params{"ClusterId": clusterID}}, &reply)
-	switch w := reply.ScalingPolicy; {
-	case unreadable(err):
-		return managedScaling{refusal: err}, nil
-	case doubtful(err), errors.Is(err, clusterkit.ErrNotFound):
-		return managedScaling{}, nil
-	case err != nil, w.Disabled, w.ScalingPolicyID == "" && shape.Value(shape.Value(w.Constraints).MaxCapacity) == 0:
-		return managedScaling{}, err
-	default:
-		return managedScaling{policy: &w.ManagedScalingPolicy}, nil
-	}
+	return wait.Cached(ctx, "managed policy of "+clusterID, func(ctx context.Context) (managedScaling, error) {
+		var reply managedReply
+		err := c.api.RPC(ctx, alibaba.RPC{Action: "GetManagedScalingPolicy", Kind: transport.Read, Query: alibaba.Params{"ClusterId": clusterID}}, &reply)
+		switch w := reply.ScalingPolicy; {
+		case doubtful(err), errors.Is(err, clusterkit.ErrNotFound):
+			return managedScaling{}, nil
+		case engine.Unreadable(err):
+			return managedScaling{refusal: err}, nil
+		case err != nil, w.Disabled, w.ScalingPolicyID == "" && shape.Value(shape.Value(w.Constraints).MaxCapacity) == 0:
+			return managedScaling{}, err
+		default:
+			return managedScaling{policy: &w.ManagedScalingPolicy}, nil
+		}
+	})
 }
 
-// addManaged reads the policy that want speaks of. Before the first one is set
-// it also reads the groups' own, which that would end.
+// addManaged reads the policy if want speaks of it, or adds a group. Before the
+// first one is set it also reads the groups' own, which that would end.
 func (c *Client) addManaged(ctx context.Context, live *liveCluster, want *Cluster) error {
-	if want.ManagedScalingPolicy == nil {
+	if want.ManagedScalingPolicy == nil && !slices.Contains(live.named, nil) {
 		return nil
 	}
 	managed, err := c.readManaged(ctx, live.wire.ClusterID)
-	if err = cmp.Or(err, managed.refusal); err != nil {
+	if live.spec.ManagedScalingPolicy = managed.policy; err != nil || want.ManagedScalingPolicy == nil {
 		return err
 	}
-	live.spec.ManagedScalingPolicy, managed.coming = managed.policy, want.ManagedScalingPolicy
+	if managed.coming = want.ManagedScalingPolicy; managed.refusal != nil {
+		return managed.refusal
+	}
 	for _, g := range live.groups {
 		if g.managed = managed; managed.policy == nil && g.spec.autoscales() {
 			if err := c.readPolicy(ctx, g); err != nil {
@@ -87,43 +93,37 @@ func (c *Client) addManaged(ctx context.Context, live *liveCluster, want *Cluste
 }
 
 // diffManaged sends every bound, as the service may take a missing one as zero.
-func (c *Client) diffManaged(ctx context.Context, run *apply.Run, want *Cluster, live *liveCluster) (apply.Diff, error) {
+func (c *Client) diffManaged(want *Cluster, live *liveCluster) engine.Diff {
 	have, id := live.spec.ManagedScalingPolicy, live.wire.ClusterID
-	if want.ManagedScalingPolicy == nil {
-		return nil, nil
-	}
-	differs := have == nil || !apply.Matches(*want.ManagedScalingPolicy, *have)
-	if !run.Wrote() {
-		if err := c.checkManagedFits(ctx, want, live, differs); err != nil {
-			return nil, err
-		}
-	}
-	if !differs {
-		return nil, nil
+	if want.ManagedScalingPolicy == nil || have != nil && engine.Matches(*want.ManagedScalingPolicy, *have) {
+		return nil
 	}
 	policy := merged(have, want.ManagedScalingPolicy)
 	least, most := policy.bounds()
 	onDemand := *cmp.Or(shape.Value(policy.Constraints).MaxOnDemandCapacity, &most)
-	step := apply.Step{Name: putManaged, Send: func(ctx context.Context) (apply.Receipt, error) {
+	write := engine.Write{Name: putManaged, Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.set(ctx, putManaged, id, alibaba.Params{"Constraints": params(&ManagedScalingConstraints{&least, &most, &onDemand})})
 	}}
-	change := clusterkit.Change{Field: "managedScalingPolicy", From: apply.Text(have), To: apply.Text(policy), Effect: inPlace}
-	if all, notSpot := live.autoscaledNodes(); (most < all || onDemand < notSpot) && !run.Wrote() {
+	change := clusterkit.Change{Field: "managedScalingPolicy", From: engine.Text(have), To: engine.Text(policy), Effect: inPlace}
+	if all, notSpot := live.autoscaledNodes(want, most); most < all || onDemand < notSpot {
 		change.Effect = clusterkit.Shrinks
 	}
-	diff := apply.Changed(change, step)
+	diff := engine.Changed(change, write)
 	for _, g := range live.groups {
 		if have == nil && g.spec.AutoScalingPolicy.on() {
 			field := "nodeGroups[" + g.spec.NodeGroupName + "].autoScalingPolicy.scalingRules"
-			diff = append(diff, apply.Changed(clusterkit.Change{Field: field, From: "on", To: "ended by managed scaling", Effect: inPlace}, step)...)
+			diff = append(diff, engine.Changed(clusterkit.Change{Field: field, From: "on", To: "ended by managed scaling", Effect: inPlace}, write)...)
 		}
 	}
-	return diff, nil
+	return diff
 }
 
 // checkManagedFits lets a spec with both kinds of policy pass only while the
 // cluster has both, as a spec that was read back may.
 func (c *Client) checkManagedFits(ctx context.Context, want *Cluster, live *liveCluster, differs bool) (err error) {
+	if want.ManagedScalingPolicy == nil {
+		return nil
+	}
 	hasYARN := true
 	if live.spec.ManagedScalingPolicy == nil {
 		if hasYARN, err = c.mayHaveApplication(ctx, live.wire.ClusterID, yarn); err != nil {
@@ -139,13 +139,26 @@ func (c *Client) checkManagedFits(ctx context.Context, want *Cluster, live *live
 	return c.engine.Enforce(check.Spec(want, check.Whole, func(c *Cluster, v check.V) { c.checkManagedFits(v, hasYARN) }))
 }
 
-// autoscaledNodes counts the nodes that managed scaling would own.
-func (l *liveCluster) autoscaledNodes() (all, notSpot int) {
-	for _, g := range l.groups {
-		if g.spec.autoscales() {
-			if all += *g.spec.NodeCount; g.spec.SpotStrategy == NoSpot {
-				notSpot += *g.spec.NodeCount
+// autoscaledNodes counts the nodes that managed scaling would own, with those
+// that want adds before the first policy is set.
+func (l *liveCluster) autoscaledNodes(want *Cluster, most int) (all, notSpot int) {
+	count := func(g *NodeGroup, nodes int) {
+		if g.autoscales() {
+			if all += nodes; cmp.Or(g.SpotStrategy, NoSpot) == NoSpot && g.CostOptimizedConfig == nil {
+				notSpot += nodes
 			}
+		}
+	}
+	for _, g := range l.groups {
+		count(g.spec, *g.spec.NodeCount)
+	}
+	for i, g := range l.named {
+		switch spec := &want.NodeGroups[i]; {
+		case l.spec.ManagedScalingPolicy != nil:
+		case g == nil:
+			count(spec, min(shape.Value(spec.NodeCount), most))
+		default:
+			count(g.spec, g.sizeFor(spec)-*g.spec.NodeCount)
 		}
 	}
 	return all, notSpot

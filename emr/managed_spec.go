@@ -47,9 +47,13 @@ func (c *Cluster) checkManagedFits(v check.V, hasYARN bool) {
 	if !hasYARN {
 		v.Addf("managedScalingPolicy", "needs the application %s, which the cluster lacks", yarn)
 	}
-	for i, g := range c.NodeGroups {
+	refuseOwnRules(v, "nodeGroups", c.NodeGroups)
+}
+
+func refuseOwnRules(v check.V, field string, groups []NodeGroup) {
+	for i, g := range groups {
 		if g.AutoScalingPolicy.on() {
-			v.Index("nodeGroups", i).Addf("autoScalingPolicy.scalingRules", "is set together with managedScalingPolicy; each ends the other, so set only one")
+			v.Index(field, i).Addf("autoScalingPolicy.scalingRules", "is set together with managedScalingPolicy; each ends the other, so set only one")
 		}
 	}
 }

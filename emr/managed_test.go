@@ -37,12 +37,12 @@ func TestManagedScaling(t *testing.T) {
 		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, clusterkit.ScaleOptions{OverrideAutoscaler: true}))(t)
 		w.wrote(t, put, "IncreaseNodes")
 	})
-	run(t, "leaves a new group its count, and other types their size", func(t *testing.T, w *world) {
+	run(t, "leaves a group that is created by itself its count, and other types their size", func(t *testing.T, w *world) {
 		underPolicy(t, w)
 		testkit.Done(w.CreateNodeGroup(t.Context(), w.group("new", 2)))(t)
 		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{smallGroup("newer", emr.GroupTask, 3), smallGroup("core", emr.GroupCore, 2)}}), nil)
 		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{smallGroup("core", emr.GroupCore, 6)}}), nil)
-		equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "2", "3", "2", "4")
+		equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "2", "2", "4")
 	})
 	run(t, "keeps the bounds that a spec leaves out, and a low maximum shrinks", func(t *testing.T, w *world) {
 		underPolicy(t, w)

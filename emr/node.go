@@ -2,15 +2,16 @@ package emr
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // NodeInfo is a node as the service reports it.
@@ -64,27 +65,13 @@ func (w wireNode) info() NodeInfo {
 	}
 }
 
-// summary takes a node as outdated when its type has left the group's list,
-// which is all that a node tells of the template that it was made from.
-func (w wireNode) summary(instanceTypes []string) clusterkit.NodeSummary {
-	n := clusterkit.NodeSummary{
-		ID: w.NodeID, Name: w.NodeName, State: w.NodeState, Ready: w.NodeState == NodeRunning, Failed: w.NodeState == NodeStopped,
-		PoolID: w.NodeGroupID, MachineType: w.InstanceType, Zone: w.ZoneID, CreatedAt: w.CreateTime.time(),
-		Outdated: w.InstanceType != "" && len(instanceTypes) > 0 && !slices.Contains(instanceTypes, w.InstanceType),
-	}
-	if w.MaintenanceStatus == "ON" {
-		n.Message = "in maintenance mode"
-	}
-	return n
-}
-
 // GetNode returns the node. One that does not exist or is terminated is
 // [clusterkit.ErrNotFound].
 func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeInfo, error) {
 	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
 		return nil, err
 	}
-	all, err := list[wireNode](ctx, c, "ListNodes", clusterID, alibaba.Params{"NodeIds": only(nodeID)})
+	all, err := list[wireNode](transport.About(ctx, clusterID, nodeID), c, "ListNodes", clusterID, alibaba.Params{"NodeIds": only(nodeID)})
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +80,7 @@ func (c *Client) GetNode(ctx context.Context, clusterID, nodeID string) (*NodeIn
 			return new(w.info()), nil
 		}
 	}
-	return nil, apply.NotFound("node", nodeID)
+	return nil, engine.NotFound("node", nodeID)
 }
 
 // ListNodesOptions are filters.
@@ -108,7 +95,7 @@ func (c *Client) ListNodes(ctx context.Context, clusterID string, o ListNodesOpt
 	if err := check.Args(func(v check.V) { v.NeedID("clusterID", clusterID); v.ID("NodeGroupID", o.NodeGroupID) }); err != nil {
 		return nil, err
 	}
-	all, err := c.readNodes(ctx, clusterID, o)
+	all, err := c.readNodes(transport.About(ctx, clusterID, ""), clusterID, o)
 	return shape.Map(all, wireNode.info), err
 }
 
@@ -133,55 +120,5 @@ func (c *Client) RemoveNodes(ctx context.Context, clusterID, nodeGroupID string,
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
-	return c.removeNodes().Start(ctx, c.engine, clusterID, nodeGroupID, removeArgs{Nodes: nodeIDs})
-}
-
-type removeArgs struct {
-	Nodes []string `json:"nodes"`
-}
-
-func (c *Client) removeNodes() apply.Verb[removeArgs] {
-	return apply.Verb[removeArgs]{Kind: groupKind, Name: "removeNodes", Job: func(_ apply.Target, a removeArgs) (apply.Job, error) {
-		kind := c.groups()
-		// It asks nothing of the nodes' states: those that go are often the broken ones.
-		kind.Verify = nil
-		kind.State = func(ctx context.Context, run *apply.Run, live *liveGroup) (apply.State, error) {
-			state, err := c.groupState(ctx, run, live)
-			state.Settled = live.state == GroupRunning
-			return state, err
-		}
-		job := kind.Toward(func(ctx context.Context, run *apply.Run, live *liveGroup) (*apply.Step, error) {
-			return c.nextRemoval(ctx, run, live, a.Nodes)
-		})
-		return job, check.Args(func(v check.V) { v.NeedIDs("nodeIDs", a.Nodes) })
-	}}
-}
-
-func (c *Client) nextRemoval(ctx context.Context, run *apply.Run, live *liveGroup, ids []string) (*apply.Step, error) {
-	if !live.spec.shrinks() {
-		return nil, cannotShrink(live)
-	}
-	members := shape.Index(live.nodes, wireNode.key)
-	absent := func(id string) bool { return live.nodesRead && members[id].NodeID == "" }
-	if !run.Wrote() && slices.ContainsFunc(ids, absent) {
-		all, err := c.readNodes(ctx, live.spec.ClusterID, ListNodesOptions{})
-		if err != nil {
-			return nil, err
-		}
-		inCluster := shape.Index(all, wireNode.key)
-		for _, id := range ids {
-			if n, there := inCluster[id]; there && n.NodeGroupID != live.id {
-				return nil, check.Invalid("nodeIDs", "holds %s, which is a node of another group", id)
-			}
-		}
-	}
-	// The batches are cut from the whole list, so that each keeps its name.
-	for i, batch := range slices.Collect(slices.Chunk(ids, largestDelta)) {
-		if left := slices.DeleteFunc(slices.Clone(batch), absent); len(left) > 0 {
-			return &apply.Step{Name: fmt.Sprint(decreaseNodes, " batch ", i+1), Send: func(ctx context.Context) (apply.Receipt, error) {
-				return c.sendRemoval(ctx, live, left)
-			}}, nil
-		}
-	}
-	return nil, nil
+	return c.groups.Remove(ctx, clusterID, nodeGroupID, pools.Removal{Nodes: nodeIDs})
 }

@@ -28,7 +28,7 @@ func TestNodes(t *testing.T) {
 		w.srv.SetState(old.ID, emr.NodeStopped)
 		want := clusterkit.NodeSummary{
 			ID: old.ID, Name: old.Name, State: emr.NodeStopped, Failed: true, Outdated: true,
-			PoolID: id, MachineType: "ecs.g7.xlarge", Zone: "cn-hangzhou-i", CreatedAt: made,
+			ProviderID: "cn-hangzhou." + old.ID, PoolID: id, MachineType: "ecs.g7.xlarge", Zone: "cn-hangzhou-i", CreatedAt: made,
 		}
 		if got := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t); got[0] != want || got[1].Outdated || !got[1].Ready {
 			t.Errorf("nodes = %+v; want %+v, and one that is up to date", got, want)

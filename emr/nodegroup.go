@@ -2,12 +2,12 @@ package emr
 
 import (
 	"context"
-	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 // NodeGroupInfo is a node group as the service reports it.
@@ -37,44 +37,12 @@ func (g *liveGroup) info() NodeGroupInfo {
 	}
 }
 
-// describeGroups adds the nodes and policies to groups of one cluster.
-func (c *Client) describeGroups(ctx context.Context, clusterID string, groups ...wireGroup) ([]NodeGroupInfo, error) {
-	var filter ListNodesOptions
-	switch len(groups) {
-	case 0:
-		return nil, nil
-	case 1:
-		filter.NodeGroupID = groups[0].NodeGroupID
-	}
-	nodes, err := c.readNodes(ctx, clusterID, filter)
+func (c *Client) groupInfo(ctx context.Context, live *liveGroup) (*NodeGroupInfo, error) {
+	live, err := c.describe(ctx, live)
 	if err != nil {
 		return nil, err
 	}
-	var managed managedScaling
-	if slices.ContainsFunc(groups, func(w wireGroup) bool { return w.autoscales() }) {
-		if managed, err = c.readManaged(ctx, clusterID); err != nil {
-			return nil, err
-		}
-	}
-	byGroup, infos := shape.Group(nodes, wireNode.group), make([]NodeGroupInfo, len(groups))
-	for i, w := range groups {
-		live := w.live(clusterID)
-		live.setNodes(byGroup[live.id])
-		live.managed = managed
-		if err := c.readPolicy(ctx, live); err != nil {
-			return nil, err
-		}
-		infos[i] = live.info()
-	}
-	return infos, nil
-}
-
-func (c *Client) describeGroup(ctx context.Context, clusterID string, w wireGroup) (*NodeGroupInfo, error) {
-	infos, err := c.describeGroups(ctx, clusterID, w)
-	if err != nil {
-		return nil, err
-	}
-	return &infos[0], nil
+	return new(live.info()), nil
 }
 
 func checkGroupIDs(clusterID, nodeGroupID string) error {
@@ -86,24 +54,25 @@ func (c *Client) GetNodeGroup(ctx context.Context, clusterID, nodeGroupID string
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
+	ctx = transport.About(ctx, clusterID, nodeGroupID)
 	w, err := c.readGroup(ctx, clusterID, nodeGroupID)
 	if err != nil {
 		return nil, err
 	}
-	return c.describeGroup(ctx, clusterID, w)
+	return c.groupInfo(ctx, w.live(clusterID))
 }
 
-// FindNodeGroup returns the group with exactly this name. None is
-// [clusterkit.ErrNotFound], and two are [clusterkit.ErrAmbiguous].
+// FindNodeGroup returns the group that goes by this name, which after a rollout
+// is its newest successor. None is [clusterkit.ErrNotFound], and two are
+// [clusterkit.ErrAmbiguous].
 func (c *Client) FindNodeGroup(ctx context.Context, clusterID, name string) (*NodeGroupInfo, error) {
-	if err := check.IDs("clusterID", clusterID); err != nil {
-		return nil, err
-	}
-	w, err := c.readGroupNamed(ctx, clusterID, name)
+	ctx = transport.About(ctx, clusterID, "")
+	live, err := c.groups.Find(ctx, clusterID, name)
 	if err != nil {
 		return nil, err
 	}
-	return c.describeGroup(ctx, clusterID, w)
+	live.spec.NodeGroupName = name
+	return c.groupInfo(ctx, live)
 }
 
 // ListNodeGroupsOptions are filters.
@@ -119,24 +88,34 @@ func (c *Client) ListNodeGroups(ctx context.Context, clusterID string, o ListNod
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
+	ctx = wait.WithSnapshot(transport.About(ctx, clusterID, ""))
 	all, err := c.readAllGroups(ctx, clusterID)
 	if err != nil {
 		return nil, err
 	}
-	return c.describeGroups(ctx, clusterID, slices.DeleteFunc(all, func(w wireGroup) bool {
-		return o.Name != "" && w.NodeGroupName != o.Name || o.State != "" && w.NodeGroupState != o.State || o.Type != "" && w.NodeGroupType != o.Type
-	})...)
+	var infos []NodeGroupInfo
+	for _, w := range all {
+		if o.Name != "" && w.NodeGroupName != o.Name || o.State != "" && w.NodeGroupState != o.State || o.Type != "" && w.NodeGroupType != o.Type {
+			continue
+		}
+		info, err := c.groupInfo(ctx, w.live(clusterID))
+		if err != nil {
+			return nil, err
+		}
+		infos = append(infos, *info)
+	}
+	return infos, nil
 }
 
 // PlanNodeGroup says what EnsureNodeGroup would do. It only reads.
 func (c *Client) PlanNodeGroup(ctx context.Context, spec NodeGroup) (clusterkit.Plan, error) {
-	return c.groups().Plan(ctx, spec)
+	return c.rollable.Plan(ctx, spec)
 }
 
 // CreateNodeGroup makes a group, adds its nodes and then sets its policy, or
 // fails with [clusterkit.ErrExists]. The operation works only while it is polled.
 func (c *Client) CreateNodeGroup(ctx context.Context, spec NodeGroup) (*clusterkit.Operation, error) {
-	return c.groups().Create(ctx, spec)
+	return c.groups.Create(ctx, spec)
 }
 
 // UpdateNodeGroup changes the fields that spec sets, the name included. The
@@ -145,13 +124,14 @@ func (c *Client) UpdateNodeGroup(ctx context.Context, clusterID, nodeGroupID str
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
-	return c.groups().Update(ctx, clusterID, nodeGroupID, spec, o)
+	return c.groups.Update(ctx, clusterID, nodeGroupID, spec, o)
 }
 
-// EnsureNodeGroup creates the group or brings it into line with spec. The
-// operation works only while it is polled; after a crash, call it again.
+// EnsureNodeGroup creates the group or brings it into line with spec, by a
+// rollout if that is needed and allowed. The operation works only while it is
+// polled; after a crash, call it again.
 func (c *Client) EnsureNodeGroup(ctx context.Context, spec NodeGroup, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.groups().Ensure(ctx, spec, o)
+	return c.rollable.Ensure(ctx, spec, o)
 }
 
 // ScaleNodeGroup brings the group to size nodes, at most 500 at a time. Stopped
@@ -162,7 +142,7 @@ func (c *Client) ScaleNodeGroup(ctx context.Context, clusterID, nodeGroupID stri
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
-	return c.scaleGroup().Start(ctx, c.engine, clusterID, nodeGroupID, apply.NewScaleArgs(size, o))
+	return c.groups.Scale(ctx, clusterID, nodeGroupID, size, o)
 }
 
 // GrowDataDisksOptions are the options of GrowDataDisks. There are none yet.
@@ -175,7 +155,7 @@ func (c *Client) GrowDataDisks(ctx context.Context, clusterID, nodeGroupID strin
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
-	return c.growDisks().Start(ctx, c.engine, clusterID, nodeGroupID, diskArgs{Size: size})
+	return c.verbs.growDisks.Start(ctx, clusterID, nodeGroupID, diskArgs{Size: size})
 }
 
 // DeleteNodeGroupOptions are the options of DeleteNodeGroup. There are none yet.
@@ -188,5 +168,5 @@ func (c *Client) DeleteNodeGroup(ctx context.Context, clusterID, nodeGroupID str
 	if err := checkGroupIDs(clusterID, nodeGroupID); err != nil {
 		return nil, err
 	}
-	return c.deleteGroup().Start(ctx, c.engine, clusterID, nodeGroupID, struct{}{})
+	return c.verbs.deleteGroup.Start(ctx, clusterID, nodeGroupID, struct{}{})
 }

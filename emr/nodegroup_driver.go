@@ -3,62 +3,30 @@ package emr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
-	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const groupKind = "nodegroup"
 
-func (c *Client) groups() apply.Kind[NodeGroup, *liveGroup] {
-	return apply.Kind[NodeGroup, *liveGroup]{
-		Engine: c.engine,
-		Name:   groupKind,
-		Rules:  (*NodeGroup).checkAlone,
-		Locate: func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
-		Merge:  mergeGroup,
-		Find: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
-			w, err := c.readGroupNamed(ctx, run.Target().Cluster, want.NodeGroupName)
-			if errors.Is(err, clusterkit.ErrNotFound) && !run.Wrote() {
-				return nil, cmp.Or(c.checkNewRules(ctx, run.Target().Cluster, "", *want), err)
-			} else if err != nil {
-				return nil, err
-			}
-			return c.inspectGroup(ctx, run, w, want)
-		},
-		Get: func(ctx context.Context, run *apply.Run, want *NodeGroup) (*liveGroup, error) {
-			w, err := c.watchGroup(ctx, run)
-			if err != nil {
-				return nil, err
-			}
-			return c.inspectGroup(ctx, run, w, want)
-		},
+// groupRules is the part of the kind that needs no client.
+func groupRules() engine.Kind[NodeGroup, *liveGroup] {
+	return engine.Kind[NodeGroup, *liveGroup]{
+		Name:     groupKind,
+		Noun:     "node group",
+		Fields:   append(groupFields(), policyFields()...),
+		Rules:    (*NodeGroup).checkAlone,
+		Locate:   func(spec *NodeGroup) (string, string) { return spec.ClusterID, spec.NodeGroupName },
+		Merge:    mergeGroup,
 		Describe: func(live *liveGroup) (string, *NodeGroup) { return live.id, live.spec },
-		Send: func(ctx context.Context, run *apply.Run, want *NodeGroup) (apply.Receipt, error) {
-			id, err := c.sendGroup(ctx, run.Target().Cluster, *want)
-			return apply.Receipt{ID: id}, err
-		},
-		Diff: func(ctx context.Context, run *apply.Run, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
-			return c.diffGroup(ctx, run, "", want, live)
-		},
-		State: c.groupState,
-		Verify: func(_ context.Context, _ *apply.Run, live *liveGroup) (apply.State, error) {
-			return live.progress(), stoppedNodes(live)
-		},
-		Task: c.readTask,
-		Glance: func(ctx context.Context, run *apply.Run) (apply.State, error) {
-			w, err := c.watchGroup(ctx, run)
-			state := apply.State{Settled: w.NodeGroupState == GroupRunning, Word: w.NodeGroupState, Ready: w.RunningNodeCount, Desired: run.Seen().Desired}
-			return state, err
-		},
 	}
 }
 
@@ -68,48 +36,123 @@ func mergeGroup(have, want *NodeGroup) *NodeGroup {
 	return g
 }
 
-func (c *Client) watchGroup(ctx context.Context, run *apply.Run) (wireGroup, error) {
-	t := run.Target()
-	return wait.Source[wireGroup]{
-		Topic: "groups",
-		Own:   func(ctx context.Context) (wireGroup, error) { return c.readGroup(ctx, t.Cluster, t.ID) },
-		All: func(ctx context.Context) (map[string]wireGroup, error) {
-			all, err := c.readGroups(ctx, t.Cluster, alibaba.Params{})
-			return shape.Index(all, wireGroup.key), err
-		},
-	}.Read(ctx, run.Visit(), t.ID)
+// afterCreate returns what follows the creation of a group, which is made empty
+// and without a policy. "nodes" is no field, so that a shrink still needs its option.
+func (g *NodeGroup) afterCreate() (paths []string) {
+	if shape.Value(g.NodeCount) > 0 {
+		paths = append(paths, "nodes")
+	}
+	if g.AutoScalingPolicy != nil && !g.AutoScalingPolicy.removes() {
+		paths = append(paths, "autoScalingPolicy")
+	}
+	return paths
 }
 
-// inspectGroup adds the nodes, and the policy if want could depend on it. A
-// wait does without them while the group is working, as it sends nothing then.
-func (c *Client) inspectGroup(ctx context.Context, run *apply.Run, w wireGroup, want *NodeGroup) (*liveGroup, error) {
-	clusterID := run.Target().Cluster
-	live := w.live(clusterID)
-	if live.state == GroupRunning || run.Visit() == nil {
-		nodes, err := wait.Source[[]wireNode]{
-			Topic: "nodes",
-			Own: func(ctx context.Context) ([]wireNode, error) {
-				return c.readNodes(ctx, clusterID, ListNodesOptions{NodeGroupID: live.id})
-			},
-			All:           func(ctx context.Context) (map[string][]wireNode, error) { return c.readNodesByGroup(ctx, clusterID) },
-			AbsentIsEmpty: true,
-		}.Read(ctx, run.Visit(), live.id)
+func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
+	kind := groupRules()
+	kind.Engine, kind.Get, kind.Inspect, kind.State = c.engine, c.watchGroup, c.inspectGroup, c.groupState
+	kind.Task, kind.Review, kind.AfterCreate = c.readTask, reviewRenewal, (*NodeGroup).afterCreate
+	kind.Diff = func(s engine.Scope, want *NodeGroup, live *liveGroup) (engine.Diff, error) {
+		diff, err := c.diffGroup(want, live)
+		if s.Name != "" { // an Update creates nothing
+			diff = append(diff, c.diffFirstNodes(want, live)...)
+		}
+		return diff, err
+	}
+	kind.Admit = func(ctx context.Context, _ engine.Scope, want *NodeGroup, live *liveGroup, due engine.Diff) error {
+		return c.admitGroup(ctx, "", want, live, due)
+	}
+	kind.AdmitCreate = func(ctx context.Context, s engine.Scope, want *NodeGroup) error {
+		return c.admitNewGroup(ctx, s.Cluster, "", *want)
+	}
+	kind.Send = func(ctx context.Context, s engine.Scope, want *NodeGroup, _ string) (receipt engine.Receipt, err error) {
+		if err = c.admitNewGroup(ctx, s.Cluster, "", *want); err == nil {
+			receipt.ID, err = c.sendGroup(ctx, s.Cluster, *want)
+		}
+		return receipt, err
+	}
+	kind.Summary = func(ctx context.Context, s engine.Scope) (engine.State, error) {
+		live, err := c.watchGroup(ctx, s)
+		if err != nil {
+			return engine.State{}, err
+		}
+		return engine.State{Idle: live.state == GroupRunning, Word: live.state, Ready: live.running}, nil
+	}
+	return pools.Driver[NodeGroup, *liveGroup]{
+		Kind:       kind,
+		SizeFields: []string{"nodeCount", "autoScalingPolicy"},
+		List:       c.listGroups,
+		Pool:       (*liveGroup).facts,
+		Nodes:      c.groupNodes,
+		Unread:     func(clusterID, id string) *liveGroup { return wireGroup{NodeGroupID: id}.live(clusterID) },
+		Expect: func(live *liveGroup, nodes []pools.Node) ([]pools.Node, int) {
+			return nodes, max(len(nodes), live.running)
+		},
+		Summarize: c.summarize,
+		Resize:    c.resizeGroup,
+		Remove:    c.removeNodes,
+		LookAgain: c.lookAtNodesAgain,
+		Delete: func(clusterID, id string) (engine.Work, error) {
+			return c.verbs.deleteGroup.Work(clusterID, id, struct{}{})
+		},
+		Rollouts: c.rollouts(),
+	}
+}
+
+func (c *Client) listGroups(ctx context.Context, clusterID string) ([]*liveGroup, error) {
+	all, err := c.readAllGroups(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	return c.withMarks(ctx, clusterID, all...)
+}
+
+func (c *Client) watchGroup(ctx context.Context, s engine.Scope) (*liveGroup, error) {
+	return c.groups.Watch(ctx, s, func(ctx context.Context) (*liveGroup, error) {
+		w, err := c.readGroup(ctx, s.Cluster, s.ID)
 		if err != nil {
 			return nil, err
 		}
-		live.setNodes(nodes)
-	}
-	if !live.settled() && run.Wrote() {
-		return live, nil
-	}
-	return live, c.addPolicy(ctx, live, want)
+		marked, err := c.withMarks(ctx, s.Cluster, w)
+		return marked[0], err
+	})
 }
 
-func (c *Client) addPolicy(ctx context.Context, live *liveGroup, want *NodeGroup) error {
-	if want != nil && (want.AutoScalingPolicy != nil || want.NodeCount != nil && *want.NodeCount != *live.spec.NodeCount) {
-		return c.readAutoscaling(ctx, live)
+// inspectGroup does without the nodes of a group that is working, except on a
+// poll with detail: nothing is sent to such a group.
+func (c *Client) inspectGroup(ctx context.Context, s engine.Scope, want *NodeGroup, live *liveGroup) (_ *liveGroup, err error) {
+	if live = live.clone(); live.state == GroupRunning || s.Detail {
+		if live, err = c.withNodes(ctx, live); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	if want == nil {
+		return live, nil
+	}
+	if converts(want.PaymentType, live.spec.PaymentType) {
+		if live.cluster, err = c.readCluster(ctx, s.Cluster); err != nil {
+			return nil, err
+		}
+	}
+	return live, c.addPolicies(ctx, live, want)
+}
+
+// addPolicies reads them only if want could depend on them.
+func (c *Client) addPolicies(ctx context.Context, live *liveGroup, want *NodeGroup) error {
+	resizes := want.NodeCount != nil && *want.NodeCount != *live.spec.NodeCount
+	if want.AutoScalingPolicy == nil && !resizes {
+		return nil
+	}
+	if err := c.readPolicy(ctx, live); err != nil || !resizes && !want.AutoScalingPolicy.on() {
+		return err
+	}
+	return c.addManagedBy(ctx, live)
+}
+
+func (g *liveGroup) clone() *liveGroup {
+	copied := *g
+	copied.spec = new(*g.spec)
+	return &copied
 }
 
 // setNodes takes the size from the list: a stopped node is billed, and must
@@ -118,121 +161,127 @@ func (g *liveGroup) setNodes(nodes []wireNode) {
 	g.nodes, g.nodesRead, g.spec.NodeCount = nodes, true, new(len(nodes))
 }
 
-func (g *liveGroup) count(state string) (n int) {
+func (g *liveGroup) runningNodes() (n int) {
 	for _, node := range g.nodes {
-		if node.NodeState == state {
+		if node.NodeState == NodeRunning {
 			n++
 		}
 	}
 	return n
 }
 
-// settled reports whether a delta may be worked out. Whether the service's
-// count includes stopped nodes is unconfirmed, so either agrees.
-func (g *liveGroup) settled() bool {
-	running := g.count(NodeRunning)
-	steady := g.state == GroupRunning && g.nodesRead && running+g.count(NodeStopped) == len(g.nodes)
-	return steady && (g.running == running || g.running == len(g.nodes))
+// steady reports whether a delta may be worked out. Whether the service's count
+// includes the nodes that do not run is unconfirmed, so either agrees.
+func (g *liveGroup) steady() bool {
+	unmade := slices.ContainsFunc(g.nodes, func(n wireNode) bool { return n.NodeID == "" })
+	return g.state == GroupRunning && g.nodesRead && !unmade && g.runningNodes() <= g.running && g.running <= len(g.nodes)
 }
 
-func (g *liveGroup) progress() apply.State {
-	state := apply.State{Settled: g.settled(), Word: g.state, Ready: g.running, Desired: *g.spec.NodeCount}
+func (g *liveGroup) facts() pools.Pool {
+	size, policy := *g.spec.NodeCount, g.spec.AutoScalingPolicy
+	facts := pools.Pool{
+		PoolSummary: clusterkit.PoolSummary{
+			ID: g.id, Name: g.spec.NodeGroupName, Size: size, Autoscaling: g.autoscaled(),
+			CanGrow: g.spec.NodeGroupType.grows(), CanShrink: g.spec.shrinks(),
+		},
+		State:    engine.State{Idle: g.steady(), Word: g.state, Ready: g.running},
+		Machines: g.running,
+		Mark:     g.mark,
+	}
+	if facts.Min, facts.Max = policy.bounds(); g.managedBy() != nil {
+		facts.Min, facts.Max = g.managedBy().bounds()
+	}
 	if g.nodesRead {
-		state.Ready = g.count(NodeRunning)
+		facts.State.Ready = g.runningNodes()
 	}
-	if g.state == GroupRunning && g.nodesRead && !state.Settled {
-		state.Message = fmt.Sprintf("%s counts %d nodes and lists %d, of which %d run", g.id, g.running, len(g.nodes), state.Ready)
+	if facts.State.Idle { // the size of a group at work is not its goal
+		facts.State.Desired = size
+	} else if g.state == GroupRunning && g.nodesRead {
+		facts.State.Message = fmt.Sprintf("%s counts %d nodes and lists %d, of which %d run", g.id, g.running, size, facts.State.Ready)
 	}
-	return state
+	return facts
 }
 
-func (c *Client) groupState(ctx context.Context, run *apply.Run, live *liveGroup) (apply.State, error) {
-	state := live.progress()
-	if !state.Settled {
-		state.Desired = cmp.Or(run.Seen().Desired, state.Desired)
+// groupState looks at the cluster for a state that is not known, as that may be the cluster's doing.
+func (c *Client) groupState(ctx context.Context, s engine.Scope, live *liveGroup) (engine.State, error) {
+	if s.Detail && !slices.Contains([]string{GroupRunning, GroupResizing, GroupIncreasing, GroupDecreasing}, live.state) {
+		return live.facts().State, c.checkAlive(ctx, s.Cluster)
 	}
-	// No list of the states is published. One that is not known may be the cluster's doing.
-	if !slices.Contains([]string{GroupRunning, GroupResizing, GroupIncreasing, GroupDecreasing}, live.state) && run.Spare() {
-		return state, c.checkAlive(ctx, live.spec.ClusterID)
-	}
-	return state, nil
+	return live.facts().State, nil
 }
 
-func stoppedNodes(groups ...*liveGroup) error {
-	failure := apply.Failed(NodeStopped, "some nodes are not running")
-	for _, g := range groups {
-		for _, n := range g.nodes {
-			if n.NodeState == NodeStopped {
-				failure.Nodes = append(failure.Nodes, clusterkit.NodeFailure{ID: n.NodeID, Message: n.NodeState})
-			}
-		}
+// describe returns a copy of the group with its nodes and both policies.
+func (c *Client) describe(ctx context.Context, live *liveGroup) (*liveGroup, error) {
+	live, err := c.withOwnPolicy(ctx, live)
+	if err == nil {
+		err = c.addManagedBy(ctx, live)
 	}
-	if len(failure.Nodes) == 0 {
-		return nil
+	return live, err
+}
+
+func (c *Client) withOwnPolicy(ctx context.Context, live *liveGroup) (*liveGroup, error) {
+	live, err := c.withNodes(ctx, live)
+	live.managed = managedScaling{}
+	if err == nil {
+		err = c.readPolicy(ctx, live)
 	}
-	return failure
+	return live, err
+}
+
+func (c *Client) summarize(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {
+	live, err := c.describe(ctx, live)
+	return live.facts().PoolSummary, err
+}
+
+func (c *Client) summarizeByOwnPolicy(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {
+	live, err := c.withOwnPolicy(ctx, live)
+	return live.facts().PoolSummary, err
 }
 
 type diskArgs struct {
 	Size int `json:"size"`
 }
 
-func (c *Client) growDisks() apply.Verb[diskArgs] {
-	return apply.Verb[diskArgs]{Kind: groupKind, Name: "growDisks", Job: func(_ apply.Target, a diskArgs) (apply.Job, error) {
-		job := c.groups().Toward(func(_ context.Context, _ *apply.Run, live *liveGroup) (*apply.Step, error) {
-			return c.diskGrowth(live, a.Size)
-		})
-		return job, check.Args(func(v check.V) { check.AtLeast(v, "size", &a.Size, 1) })
-	}}
+func (c *Client) growDisksJob(_ engine.Target, a diskArgs) (engine.Job, error) {
+	job := c.groups.Kind().Toward(func(_ context.Context, _ engine.Scope, live *liveGroup, o *engine.Observation) (err error) {
+		o.Writes, err = c.diskGrowth(live, a.Size)
+		return err
+	})
+	job.Sets = []string{"dataDisks"}
+	return job, check.Args(func(v check.V) { check.AtLeast(v, "size", &a.Size, 1) })
 }
 
-// deleteGroup empties the group, as the service wants, and first removes a
+// deleteGroupJob empties the group, as the service wants, and first removes a
 // policy that could fill it again.
-func (c *Client) deleteGroup() apply.Verb[struct{}] {
-	next := func(ctx context.Context, run *apply.Run, live *liveGroup) (apply.State, *apply.Step, error) {
-		state, err := c.groupState(ctx, run, live)
+func (c *Client) deleteGroupJob(engine.Target, struct{}) (engine.Job, error) {
+	return c.groups.Kind().Removal(func(ctx context.Context, s engine.Scope, live *liveGroup, o *engine.Observation) (err error) {
 		r := resize{group: live}
-		if err = cmp.Or(err, r.possible()); err != nil {
-			return state, nil, err
+		o.State, err = c.groupState(ctx, s, live)
+		if err = cmp.Or(err, r.possible()); err == nil && o.Idle {
+			err = c.readPolicy(ctx, live)
 		}
-		if state.Settled && !run.Accepted(removePolicy) {
-			if err := c.readPolicy(ctx, live); err != nil {
-				return state, nil, err
-			}
-			if live.spec.AutoScalingPolicy.on() {
-				return state, new(c.policyRemoval(live)), nil
-			}
+		if live.spec.AutoScalingPolicy.on() {
+			o.Writes = append(o.Writes, c.policyRemoval(live))
 		}
-		return state, cmp.Or(c.nextDelta(run, r), c.groupDeletion(live)), nil
-	}
-	return apply.Verb[struct{}]{Kind: groupKind, Name: "delete", Job: func(apply.Target, struct{}) (apply.Job, error) {
-		job := c.groups().Removal(next)
-		look := job.Look
-		job.Look = func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
-			state, step, err := look(ctx, run)
-			if errors.Is(err, clusterkit.ErrNotFound) { // it or its cluster went between two reads
-				return apply.State{Settled: true}, nil, nil
-			}
-			return state, step, err
-		}
-		return job, nil
-	}}
+		o.Writes = append(append(o.Writes, c.nextDelta(r)...), c.groupDeletion(live))
+		return err
+	}), nil
 }
 
 type groupDeleted struct{ Success *bool }
 
 func (r *groupDeleted) Whole() error { return need("Success", r.Success != nil) }
 
-func (c *Client) groupDeletion(live *liveGroup) *apply.Step {
+func (c *Client) groupDeletion(live *liveGroup) engine.Write {
 	const action = "DeleteNodeGroup"
-	return &apply.Step{Name: action, Send: func(ctx context.Context) (apply.Receipt, error) {
+	return engine.Write{Name: action, Step: "delete the node group", Send: func(ctx context.Context) (engine.Receipt, error) {
 		var reply groupDeleted
 		r := alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: alibaba.Params{"NodeGroupId": live.id}}
 		if err := c.write(ctx, live.spec.ClusterID, r, &reply); err != nil || *reply.Success {
-			return apply.Receipt{}, err
+			return engine.Receipt{}, err
 		}
 		// This may have been a second attempt, after a first that worked.
 		_, err := c.readGroup(ctx, live.spec.ClusterID, live.id)
-		return apply.Receipt{}, cmp.Or[error](err, apply.Failed("", "%s answered Success: false, and the group is still there", action))
+		return engine.Receipt{}, cmp.Or[error](err, engine.Failed("", "%s answered Success: false, and the group is still there", action))
 	}}
 }

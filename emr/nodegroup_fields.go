@@ -1,17 +1,14 @@
 package emr
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -22,7 +19,7 @@ const (
 )
 
 // groupFields are all but those of the policy, which is diffed by itself.
-func groupFields() apply.Table[NodeGroup] {
+func groupFields() engine.Table[NodeGroup] {
 	const cannotEmpty = "new nodes only, unless it empties the list"
 	podsOnly := func(want, have *NodeGroup) bool { return want.AckConfig != nil || have.AckConfig != nil }
 	// A flattened list has no way to say "empty".
@@ -34,66 +31,66 @@ func groupFields() apply.Table[NodeGroup] {
 			return newNodes
 		}
 	}
-	return append(apply.Table[NodeGroup]{
-		{Path: "clusterId", Seen: apply.NotState},
+	return append(engine.Table[NodeGroup]{
+		{Path: "clusterId", Seen: engine.NotState},
 		{Path: "nodeGroupName", Effect: inPlace, Call: updateGroup},
 		{Path: "nodeGroupType", Effect: replaces},
-		{Path: "nodeCount", Effect: clusterkit.Shrinks, Seen: apply.Custom, Note: "in place when raised; left alone while autoscaling is on; needs replacement where the group cannot grow or shrink"},
-		{Path: "instanceTypes", Effect: newNodes, Call: updateGroup, Same: apply.AnyOrder(), Skip: podsOnly, Note: "ignored with ackConfig"},
-		{Path: "systemDisk.category", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "systemDisk.size", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "systemDisk.performanceLevel", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "systemDisk.count", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "dataDisks", Effect: replaces, Seen: apply.Custom, Note: "in place when only the size of cloud disks grows; what is not reported is unchecked"},
-		{Path: "vswitchIds", Effect: replaces, Same: apply.AnyOrder(), Seen: apply.Sometimes},
+		{Path: "nodeCount", Effect: clusterkit.Shrinks, Seen: engine.Custom, Note: "in place when raised; left alone while autoscaling is on; needs replacement where the group cannot grow or shrink"},
+		{Path: "instanceTypes", Effect: newNodes, Call: updateGroup, Same: engine.AnyOrder(), Skip: podsOnly, Note: "ignored with ackConfig"},
+		{Path: "systemDisk.category", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "systemDisk.size", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "systemDisk.performanceLevel", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "systemDisk.count", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "dataDisks", Effect: replaces, Seen: engine.Custom, Note: "in place when only the size of cloud disks grows; what is not reported is unchecked"},
+		{Path: "vswitchIds", Effect: replaces, Same: engine.AnyOrder(), Seen: engine.Sometimes},
 		{
-			Path: "additionalSecurityGroupIds", Effect: replaces, Call: updateGroup, Same: apply.AnyOrder(), Note: cannotEmpty,
+			Path: "additionalSecurityGroupIds", Effect: replaces, Call: updateGroup, Same: engine.AnyOrder(), Note: cannotEmpty,
 			EffectOf: unlessEmptied(func(g *NodeGroup) int { return len(g.AdditionalSecurityGroupIDs) }),
 		},
 		{Path: "withPublicIp", Effect: replaces},
-		{Path: "deploymentSetStrategy", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "paymentType", Effect: replaces, Seen: apply.Custom, Note: "in place, as a purchase, towards Subscription"},
-		{Path: "subscriptionConfig", Seen: apply.NotState, Note: "used for each purchase"},
+		{Path: "deploymentSetStrategy", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "paymentType", Effect: replaces, Seen: engine.Custom, Note: "in place, as a purchase, towards Subscription"},
+		{Path: "subscriptionConfig", Seen: engine.NotState, Note: "used for each purchase"},
 		{Path: "gracefulShutdown", Effect: inPlace, Call: updateGroup},
-		{Path: "spotStrategy", Effect: newNodes, Call: updateGroup, Seen: apply.Sometimes},
+		{Path: "spotStrategy", Effect: newNodes, Call: updateGroup, Seen: engine.Sometimes},
 		{
-			Path: "spotBidPrices", Effect: replaces, Call: updateGroup, Same: apply.AnyOrderBy(SpotBidPrice.rounded), Seen: apply.Sometimes, Note: cannotEmpty,
+			Path: "spotBidPrices", Effect: replaces, Call: updateGroup, Same: engine.AnyOrderBy(SpotBidPrice.rounded), Seen: engine.Sometimes, Note: cannotEmpty,
 			EffectOf: unlessEmptied(func(g *NodeGroup) int { return len(g.SpotBidPrices) }),
 		},
 		{Path: "spotInstanceRemedy", Effect: inPlace, Call: updateGroup},
-		{Path: "nodeResizeStrategy", Effect: newNodes, Call: updateGroup, Seen: apply.Sometimes},
-		{Path: "costOptimizedConfig", Effect: newNodes, Call: updateGroup, Seen: apply.Sometimes},
-		{Path: "compensateWithOnDemand", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "privatePoolOptions.matchCriteria", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "privatePoolOptions.privatePoolIds", Effect: replaces, Same: apply.AnyOrder(), Seen: apply.Sometimes},
-		{Path: "componentTags", Effect: replaces, Seen: apply.Never},
+		{Path: "nodeResizeStrategy", Effect: newNodes, Call: updateGroup, Seen: engine.Sometimes},
+		{Path: "costOptimizedConfig", Effect: newNodes, Call: updateGroup, Seen: engine.Sometimes},
+		{Path: "compensateWithOnDemand", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "privatePoolOptions.matchCriteria", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "privatePoolOptions.privatePoolIds", Effect: replaces, Same: engine.AnyOrder(), Seen: engine.Sometimes},
+		{Path: "componentTags", Effect: replaces, Seen: engine.Never},
 	}, ackFields()...)
 }
 
-func ackFields() apply.Table[NodeGroup] {
+func ackFields() engine.Table[NodeGroup] {
 	// The service holds these in 32 bits.
-	amount := apply.By(func(f float64) float32 { return float32(f) })
-	rows := apply.Table[NodeGroup]{
+	amount := engine.By(func(f float64) float32 { return float32(f) })
+	rows := engine.Table[NodeGroup]{
 		{Path: "ackInstanceId", Note: "as every field of ackConfig: new nodes only while the group is empty, and needs replacement if it has no ackConfig"},
 		{Path: "namespace"},
 		{Path: "requestCpu", Same: amount},
 		{Path: "requestMemory", Same: amount},
 		{Path: "limitCpu", Same: amount},
 		{Path: "limitMemory", Same: amount},
-		{Path: "nodeSelectors", Same: apply.AnyOrder()},
-		{Path: "tolerations", Same: apply.AnyOrderBy(Toleration.withDefaults)},
-		{Path: "nodeAffinity", Same: apply.By(strings.TrimSpace)},
-		{Path: "podAffinity", Same: apply.By(strings.TrimSpace)},
-		{Path: "podAntiAffinity", Same: apply.By(strings.TrimSpace)},
-		{Path: "customLabels", Same: apply.AnyOrder()},
-		{Path: "customAnnotations", Same: apply.AnyOrder()},
-		{Path: "pvcs", Same: apply.AnyOrder()},
-		{Path: "volumes", Same: apply.AnyOrder()},
-		{Path: "volumeMounts", Same: apply.AnyOrder()},
+		{Path: "nodeSelectors", Same: engine.AnyOrder()},
+		{Path: "tolerations", Same: engine.AnyOrderBy(Toleration.withDefaults)},
+		{Path: "nodeAffinity", Same: engine.By(strings.TrimSpace)},
+		{Path: "podAffinity", Same: engine.By(strings.TrimSpace)},
+		{Path: "podAntiAffinity", Same: engine.By(strings.TrimSpace)},
+		{Path: "customLabels", Same: engine.AnyOrder()},
+		{Path: "customAnnotations", Same: engine.AnyOrder()},
+		{Path: "pvcs", Same: engine.AnyOrder()},
+		{Path: "volumes", Same: engine.AnyOrder()},
+		{Path: "volumeMounts", Same: engine.AnyOrder()},
 		{Path: "preStartCommands", Hidden: true},
-		{Path: "mountHostCgroup", Seen: apply.Sometimes},
-		{Path: "dataDiskSize", Seen: apply.Sometimes},
-		{Path: "dataDiskStorageClass", Seen: apply.Sometimes},
+		{Path: "mountHostCgroup", Seen: engine.Sometimes},
+		{Path: "dataDiskSize", Seen: engine.Sometimes},
+		{Path: "dataDiskStorageClass", Seen: engine.Sometimes},
 	}
 	for i := range rows {
 		row := &rows[i]
@@ -120,76 +117,58 @@ func (b SpotBidPrice) rounded() roundedBid {
 
 // diffGroup changes the settings before the size, so that new nodes have them.
 // Scaling rules come after the size that a new group starts with, but are
-// removed before a size that they would fight. prefix is what the caller will
-// nest the diff under, if anything.
-func (c *Client) diffGroup(ctx context.Context, run *apply.Run, prefix string, want *NodeGroup, live *liveGroup) (apply.Diff, error) {
-	settings := groupFields().Diff(want, live.spec, apply.Call[NodeGroup]{
+// removed before a size that they would fight.
+func (c *Client) diffGroup(want *NodeGroup, live *liveGroup) (engine.Diff, error) {
+	settings := groupFields().Diff(want, live.spec, engine.Call[NodeGroup]{
 		Name: updateGroup,
-		Send: func(ctx context.Context, patch *NodeGroup) (apply.Receipt, error) {
+		Send: func(ctx context.Context, patch *NodeGroup) (engine.Receipt, error) {
 			return c.sendAttributes(ctx, live, want, patch)
 		},
 	})
 	if want.AckConfig != nil && live.spec.AckConfig == nil {
 		if live.onACK {
-			settings = append(settings, apply.Unchecked("ackConfig", want.AckConfig.AckInstanceID, clusterkit.Disrupts)...)
+			settings = append(settings, engine.Unchecked("ackConfig", want.AckConfig.AckInstanceID, clusterkit.Disrupts)...)
 		} else {
-			settings = append(settings, apply.Irreplaceable("ackConfig", "", want.AckConfig.AckInstanceID)...)
+			settings = append(settings, engine.NeedsReplacement("ackConfig", "", want.AckConfig.AckInstanceID)...)
 		}
 	}
 	settings = slices.Concat(settings, c.diffDisks(want.DataDisks, live))
-	size, err := c.diffSize(run, prefix, want, live)
-	payment, paymentErr := c.diffGroupPayment(ctx, want, live)
+	payment, err := c.diffGroupPayment(want, live)
 	// Payment follows the size, so as not to buy a term for nodes that are to go.
-	size, err = append(size, payment...), cmp.Or(err, paymentErr)
-	policy, policyErr := c.diffPolicy(ctx, run, prefix, want, live)
-	err = cmp.Or(err, policyErr, c.checkRename(ctx, want, live))
+	size, policy := append(c.diffSize(want, live), payment...), c.diffPolicy(want, live)
 	if want.AutoScalingPolicy.on() {
 		return slices.Concat(settings, size, policy), err
 	}
 	return slices.Concat(settings, policy, size), err
 }
 
-// checkRename gives a taken name its class, for which the service publishes no code.
-func (c *Client) checkRename(ctx context.Context, want *NodeGroup, live *liveGroup) error {
-	if want.NodeGroupName == "" || want.NodeGroupName == live.spec.NodeGroupName {
-		return nil
-	}
-	all, err := c.readGroups(ctx, live.spec.ClusterID, alibaba.Params{})
-	for _, w := range all {
-		if w.NodeGroupName == want.NodeGroupName && w.NodeGroupID != live.id {
-			return fmt.Errorf("%s %q: %w, as %s", groupKind, w.NodeGroupName, clusterkit.ErrExists, w.NodeGroupID)
-		}
-	}
-	return err
-}
-
-func (c *Client) diffDisks(want []Disk, live *liveGroup) apply.Diff {
+func (c *Client) diffDisks(want []Disk, live *liveGroup) engine.Diff {
 	have := live.spec.DataDisks
 	switch {
 	case len(want) == 0:
 		return nil
 	case len(have) == 0:
-		return apply.Unchecked("dataDisks", apply.Text(want), replaces)
+		return engine.Unchecked("dataDisks", engine.Text(want), replaces)
 	case len(want) != len(have):
-		return apply.Irreplaceable("dataDisks", apply.Text(have), apply.Text(want))
+		return engine.NeedsReplacement("dataDisks", engine.Text(have), engine.Text(want))
 	}
-	diff := apply.Table[Disk]{
+	diff := engine.Table[Disk]{
 		{Path: "category", Effect: replaces},
-		{Path: "performanceLevel", Effect: replaces, Seen: apply.Sometimes},
-		{Path: "count", Effect: replaces, Seen: apply.Sometimes},
+		{Path: "performanceLevel", Effect: replaces, Seen: engine.Sometimes},
+		{Path: "count", Effect: replaces, Seen: engine.Sometimes},
 	}.Diff(&want[0], &have[0]).Nest("dataDisks[0]")
 	if want[0].Size == nil || *want[0].Size == shape.Value(have[0].Size) {
 		return diff
 	}
-	change := clusterkit.Change{Field: "dataDisks[0].size", From: apply.Text(have[0].Size), To: apply.Text(want[0].Size), Effect: inPlace}
-	if step, err := c.diskGrowth(live, *want[0].Size); err == nil {
-		return append(diff, apply.Changed(change, *step)...)
+	change := clusterkit.Change{Field: "dataDisks[0].size", From: engine.Text(have[0].Size), To: engine.Text(want[0].Size), Effect: inPlace}
+	if writes, err := c.diskGrowth(live, *want[0].Size); err == nil {
+		return append(diff, engine.Changed(change, writes[0])...)
 	}
-	return append(diff, apply.Irreplaceable(change.Field, change.From, change.To)...)
+	return append(diff, engine.NeedsReplacement(change.Field, change.From, change.To)...)
 }
 
-// diskGrowth returns nil if the disks have the size, and an error if they cannot get it.
-func (c *Client) diskGrowth(live *liveGroup, size int) (*apply.Step, error) {
+// diskGrowth returns no write if the disks have the size, and an error if they cannot get it.
+func (c *Client) diskGrowth(live *liveGroup, size int) ([]engine.Write, error) {
 	const action = "IncreaseNodesDiskSize"
 	if len(live.spec.DataDisks) == 0 {
 		return nil, impossible("%s %s reports no data disks", groupKind, live.id)
@@ -200,11 +179,20 @@ func (c *Client) diskGrowth(live *liveGroup, size int) (*apply.Step, error) {
 		return nil, nil
 	case size < have:
 		return nil, impossible("the data disks of %s have %d GiB, and cannot shrink to %d", live.id, have, size)
-	case strings.HasPrefix(string(disk.Category), "local"):
+	case disk.Category.local():
 		return nil, impossible("the data disks of %s are %s, and cannot grow", live.id, disk.Category)
 	}
-	return &apply.Step{Name: action, Fields: []string{"dataDisks[0].size"}, Patience: 15 * time.Minute, Send: func(ctx context.Context) (apply.Receipt, error) {
+	return []engine.Write{{Name: action, Fields: []string{"dataDisks[0].size"}, ShowsWithin: 15, Send: func(ctx context.Context) (engine.Receipt, error) {
 		sizes := paramsOfEach([]Disk{{Category: disk.Category, Size: &size}})
 		return c.set(ctx, action, live.spec.ClusterID, alibaba.Params{"NodeGroupId": live.id, "DataDiskSizes": sizes})
-	}}, nil
+	}}}, nil
+}
+
+// unreported is a difference outside any table that cannot be compared, and
+// whose write is due as seen says.
+func unreported(change clusterkit.Change, w engine.Write, seen engine.Visibility) engine.Diff {
+	call := engine.Call[KeyValue]{Name: w.Name, Like: w, Send: func(ctx context.Context, _ *KeyValue) (engine.Receipt, error) { return w.Send(ctx) }}
+	diff := engine.Table[KeyValue]{{Path: "key", Effect: change.Effect, Call: w.Name, Seen: seen}}.Diff(&KeyValue{Key: "set"}, &KeyValue{}, call)
+	diff[0].Field, diff[0].To = change.Field, change.To
+	return diff
 }

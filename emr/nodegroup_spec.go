@@ -1,5 +1,7 @@
 package emr
 
+import "strings"
+
 // NodeGroup is the spec of a node group. Of the fields that change, most are
 // sure to reach only nodes that are made afterwards.
 type NodeGroup struct {
@@ -115,6 +117,8 @@ const (
 	DiskLocalHDDPro DiskCategory = "local_hdd_pro"
 	DiskLocalSSDPro DiskCategory = "local_ssd_pro"
 )
+
+func (c DiskCategory) local() bool { return strings.HasPrefix(string(c), "local") }
 
 // SpotStrategy says whether nodes are spot instances, and at what price.
 type SpotStrategy string

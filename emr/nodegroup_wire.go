@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -57,15 +57,7 @@ func (c *Client) readGroup(ctx context.Context, clusterID, id string) (wireGroup
 	if at := slices.IndexFunc(all, func(w wireGroup) bool { return w.NodeGroupID == id }); at >= 0 {
 		return all[at], nil
 	}
-	return wireGroup{}, cmp.Or(err, apply.NotFound(groupKind, id))
-}
-
-func (c *Client) readGroupNamed(ctx context.Context, clusterID, name string) (wireGroup, error) {
-	all, err := c.readAllGroups(ctx, clusterID)
-	if err != nil {
-		return wireGroup{}, err
-	}
-	return apply.Named(groupKind, name, all, func(w wireGroup) (string, string) { return w.NodeGroupID, w.NodeGroupName })
+	return wireGroup{}, cmp.Or(err, engine.NotFound(groupKind, id))
 }
 
 // liveGroup is a group as read, with its nodes and policy where they were needed.
@@ -75,6 +67,9 @@ type liveGroup struct {
 	spec            *NodeGroup
 	onACK           bool
 	running         int // the service's count, which lags
+
+	mark    string      // of a rollout's successor
+	cluster wireCluster // read only for a change of the payment type
 
 	policyDisabled bool           // its rules do not fire, and spec leaves them out
 	managed        managedScaling // the cluster's
@@ -148,11 +143,8 @@ func (r *groupCreated) Whole() error { return need("NodeGroupId", r.NodeGroupID 
 // sendGroup creates the group empty, and leaves the nodes to a resize: that is
 // right whether or not the service would launch a count given here.
 func (c *Client) sendGroup(ctx context.Context, clusterID string, g NodeGroup) (id string, err error) {
-	if !g.NodeGroupType.grows() {
-		return "", impossible("%s %q: a %s group is made only with its cluster", groupKind, g.NodeGroupName, g.NodeGroupType)
-	}
 	if g.PaymentType == Subscription {
-		if g.SubscriptionConfig, err = c.termFor(ctx, clusterID, g.SubscriptionConfig); err != nil {
+		if g.SubscriptionConfig, err = c.orderFor(ctx, clusterID, g.SubscriptionConfig); err != nil {
 			return "", err
 		}
 	}
@@ -163,7 +155,7 @@ func (c *Client) sendGroup(ctx context.Context, clusterID string, g NodeGroup) (
 }
 
 // sendAttributes sends blocks whole, since the service may replace them.
-func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patch *NodeGroup) (apply.Receipt, error) {
+func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patch *NodeGroup) (engine.Receipt, error) {
 	// These go with their strategy even where the service does not report them.
 	if patch.SpotStrategy != "" {
 		patch.SpotBidPrices = want.SpotBidPrices

@@ -3,12 +3,11 @@ package emr
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -21,50 +20,54 @@ func (s *SubscriptionConfig) paid() *SubscriptionConfig {
 	return shape.Overlay(&SubscriptionConfig{AutoPayOrder: new(true)}, s)
 }
 
-// orderFor returns the group's own order, or else the one that the service
-// holds for its cluster, which may be empty.
-func (c *Client) orderFor(ctx context.Context, clusterID string, own *SubscriptionConfig) (*SubscriptionConfig, error) {
+// orderFor returns a group's own order, or else the one that the service holds
+// for its cluster, which may be empty.
+func (w wireCluster) orderFor(own *SubscriptionConfig) *SubscriptionConfig {
 	if own != nil {
-		return own.paid(), nil
+		return own.paid()
 	}
-	cluster, err := c.readCluster(ctx, clusterID)
-	if err != nil {
-		return nil, err
-	}
-	order := shape.Value(cluster.SubscriptionConfig)
+	order := shape.Value(w.SubscriptionConfig)
 	if shape.Value(order.PaymentDuration) == 0 {
 		order = SubscriptionConfig{}
 	}
 	order.AutoPayOrder = new(true)
-	return &order, nil
+	return &order
 }
 
 // termFor is orderFor where the service has no term to fall back on.
-func (c *Client) termFor(ctx context.Context, clusterID string, own *SubscriptionConfig) (*SubscriptionConfig, error) {
-	order, err := c.orderFor(ctx, clusterID, own)
-	if err == nil && order.PaymentDuration == nil {
-		err = check.Invalid("subscriptionConfig", "is required with %s, as the cluster has none", Subscription)
+func (w wireCluster) termFor(own *SubscriptionConfig) (*SubscriptionConfig, error) {
+	if order := w.orderFor(own); order.PaymentDuration != nil {
+		return order, nil
 	}
-	return order, err
+	return nil, check.Invalid("subscriptionConfig", "is required with %s, as the cluster has none", Subscription)
+}
+
+// orderFor reads the cluster only for a group without an order of its own.
+func (c *Client) orderFor(ctx context.Context, clusterID string, own *SubscriptionConfig) (_ *SubscriptionConfig, err error) {
+	var cluster wireCluster
+	if own == nil {
+		cluster, err = c.readCluster(ctx, clusterID)
+	}
+	return cluster.orderFor(own), err
 }
 
 // conversion is the change of a payment type, by a purchase that shows only
 // some minutes after it is paid. It buys only what is known to be PayAsYouGo.
-func conversion(want, have PaymentType, order *SubscriptionConfig, action string, send func(context.Context) (apply.Receipt, error)) apply.Diff {
+func conversion(want, have PaymentType, order *SubscriptionConfig, action string, send func(context.Context) (engine.Receipt, error)) engine.Diff {
 	switch {
 	case want == "" || want == have:
 		return nil
 	case have == "":
-		return apply.Unchecked("paymentType", string(want), replaces)
+		return engine.Unchecked("paymentType", string(want), replaces)
 	case !converts(want, have):
-		return apply.Irreplaceable("paymentType", string(have), string(want))
+		return engine.NeedsReplacement("paymentType", string(have), string(want))
 	}
-	patience := 10 * time.Minute
+	within := engine.Lags(10)
 	if !*order.AutoPayOrder { // a failure would have the caller order again
-		patience = 365 * 24 * time.Hour
+		within = 365 * 24 * 60
 	}
 	change := clusterkit.Change{Field: "paymentType", From: string(have), To: string(want), Effect: inPlace}
-	return apply.Changed(change, apply.Step{Name: action, Send: send, Patience: patience})
+	return engine.Changed(change, engine.Write{Name: action, Send: send, ShowsWithin: within})
 }
 
 func converts(want, have PaymentType) bool { return want == Subscription && have == PayAsYouGo }
@@ -76,21 +79,19 @@ func subscribing(groupID string, order *SubscriptionConfig) alibaba.Params {
 	}
 }
 
-func (c *Client) diffGroupPayment(ctx context.Context, want *NodeGroup, live *liveGroup) (diff apply.Diff, err error) {
+func (c *Client) diffGroupPayment(want *NodeGroup, live *liveGroup) (diff engine.Diff, err error) {
 	const action = "UpdateNodeGroupPaymentType"
 	var order *SubscriptionConfig
 	if converts(want.PaymentType, live.spec.PaymentType) {
-		if live.spec.NodeGroupType.paysAsCluster() {
-			// If it went with its cluster, a list that lags must not buy it a second term.
-			if cluster, err := c.readCluster(ctx, live.spec.ClusterID); err != nil || cluster.PaymentType == Subscription {
-				return nil, err
-			}
+		// If it went with its cluster, a list that lags must not buy it a second term.
+		if live.spec.NodeGroupType.paysAsCluster() && live.cluster.PaymentType == Subscription {
+			return nil, nil
 		}
-		if order, err = c.termFor(ctx, live.spec.ClusterID, want.SubscriptionConfig); err != nil {
+		if order, err = live.cluster.termFor(want.SubscriptionConfig); err != nil {
 			return nil, err
 		}
 	}
-	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (apply.Receipt, error) {
+	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (engine.Receipt, error) {
 		return c.once(ctx, action, live.spec.ClusterID, alibaba.Params{
 			"AutoPayOrder": order.AutoPayOrder, "AutoRenew": shape.Value(order.AutoRenew), "NodeGroup": subscribing(live.id, order),
 		})
@@ -99,10 +100,10 @@ func (c *Client) diffGroupPayment(ctx context.Context, want *NodeGroup, live *li
 
 // diffClusterPayment converts the groups that must follow the cluster. The
 // others go one by one, if their specs ask for it.
-func (c *Client) diffClusterPayment(want *Cluster, live *liveCluster) apply.Diff {
+func (c *Client) diffClusterPayment(want *Cluster, live *liveCluster) engine.Diff {
 	const action = "UpdateClusterPaymentType"
 	order := cmp.Or(want.SubscriptionConfig, &SubscriptionConfig{}).paid()
-	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (apply.Receipt, error) {
+	return conversion(want.PaymentType, live.spec.PaymentType, order, action, func(ctx context.Context) (engine.Receipt, error) {
 		specs := shape.Index(want.NodeGroups, groupName)
 		var groups []alibaba.Params
 		for _, g := range live.groups {

@@ -10,8 +10,9 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const (
@@ -71,8 +72,10 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 	if !g.spec.NodeGroupType.grows() {
 		return nil
 	}
-	var reply policyReply
-	err := c.read(ctx, "GetAutoScalingPolicy", g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id}, &reply)
+	reply, err := wait.Cached(ctx, "policy of "+g.id, func(ctx context.Context) (reply policyReply, err error) {
+		err = c.read(ctx, "GetAutoScalingPolicy", g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id}, &reply)
+		return reply, err
+	})
 	if errors.Is(err, clusterkit.ErrNotFound) { // the group is too new, or has just gone
 		return nil
 	}
@@ -83,7 +86,7 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 	if err != nil {
 		return err
 	}
-	policy := reply.ScalingPolicy.AutoScalingPolicy
+	policy := shape.Clone(reply.ScalingPolicy.AutoScalingPolicy)
 	if g.policyDisabled = reply.ScalingPolicy.Disabled && policy.on(); g.policyDisabled {
 		policy.ScalingRules = nil
 	}
@@ -99,10 +102,9 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 	return nil
 }
 
-// readAutoscaling reads both policies that could own the group's size.
-func (c *Client) readAutoscaling(ctx context.Context, g *liveGroup) error {
-	err := c.readPolicy(ctx, g)
-	if err == nil && g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() {
+// addManagedBy reads the cluster's managed policy if that could own the group's size.
+func (c *Client) addManagedBy(ctx context.Context, g *liveGroup) (err error) {
+	if g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() {
 		g.managed, err = c.readManaged(ctx, g.spec.ClusterID)
 	}
 	return err
@@ -118,8 +120,8 @@ func (g *liveGroup) managedBy() *ManagedScalingPolicy {
 
 func (g *liveGroup) autoscaled() bool { return g.spec.AutoScalingPolicy.on() || g.managedBy() != nil }
 
-func (c *Client) policyRemoval(g *liveGroup) apply.Step {
-	return apply.Step{Name: removePolicy, Send: func(ctx context.Context) (apply.Receipt, error) {
+func (c *Client) policyRemoval(g *liveGroup) engine.Write {
+	return engine.Write{Name: removePolicy, Step: "remove the auto scaling policy", Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.set(ctx, removePolicy, g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id})
 	}}
 }

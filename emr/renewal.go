@@ -3,12 +3,13 @@ package emr
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -34,7 +35,7 @@ func (c *Client) SetAutoRenew(ctx context.Context, clusterID string, renew bool,
 	}); err != nil {
 		return nil, err
 	}
-	return c.setAutoRenew().Start(ctx, c.engine, "", clusterID, renewArgs{Renew: renew, Nodes: o.NodeIDs, Months: o.Months})
+	return c.verbs.autoRenew.Start(ctx, "", clusterID, renewArgs{Renew: renew, Nodes: o.NodeIDs, Months: o.Months})
 }
 
 type renewArgs struct {
@@ -94,27 +95,34 @@ func (r renewal) params(prefix string) alibaba.Params {
 
 const updateRenewal = "UpdateClusterAutoRenew"
 
-func (c *Client) setAutoRenew() apply.Verb[renewArgs] {
-	return apply.Verb[renewArgs]{Kind: apply.ClusterKind, Name: "autoRenew", Job: func(t apply.Target, a renewArgs) (apply.Job, error) {
-		return apply.Job{Look: func(ctx context.Context, _ *apply.Run) (apply.State, *apply.Step, error) {
-			cluster, err := c.readCluster(ctx, t.ID)
-			if err = cmp.Or(err, cluster.failure()); err != nil {
-				return apply.State{}, nil, err
-			}
-			state := apply.State{Settled: cluster.ClusterState == ClusterRunning, Word: cluster.ClusterState}
-			nodes, err := c.readBoughtNodes(ctx, t.ID)
-			if err != nil {
-				return state, nil, err
-			}
-			query, err := a.change(cluster, nodes)
-			if query == nil {
-				return state, nil, err
-			}
-			return state, &apply.Step{Name: updateRenewal, Fields: []string{"autoRenew"}, Send: func(ctx context.Context) (apply.Receipt, error) {
-				return apply.Receipt{}, c.sendRenewal(ctx, t.ID, query)
-			}}, nil
-		}}, check.Args(a.check)
-	}}
+func (c *Client) autoRenewJob(t engine.Target, a renewArgs) (engine.Job, error) {
+	return engine.Job{Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
+		cluster, err := c.readCluster(ctx, t.ID)
+		if err = cmp.Or(err, cluster.failure()); err != nil {
+			return o, err
+		}
+		o.State = cluster.state()
+		nodes, err := c.readBoughtNodes(ctx, t.ID)
+		if err != nil {
+			return o, err
+		}
+		query, err := a.change(cluster, nodes)
+		if query != nil {
+			o.Writes = []engine.Write{{Name: updateRenewal, Fields: []string{"autoRenew"}, Send: func(ctx context.Context) (engine.Receipt, error) {
+				return engine.Receipt{}, c.sendRenewal(ctx, t.ID, query)
+			}}}
+		}
+		return o, err
+	}}, check.Args(a.check)
+}
+
+// reviewRenewal warns of a spec whose autoRenew is not that of the nodes, as Ensure leaves them alone.
+func reviewRenewal(_ context.Context, _ engine.Scope, want *NodeGroup, live *liveGroup, plan *clusterkit.Plan) error {
+	renew := shape.Value(want.SubscriptionConfig).AutoRenew
+	if renew != nil && live.spec.PaymentType == Subscription && slices.ContainsFunc(live.nodes, func(n wireNode) bool { return n.AutoRenew != *renew }) {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("autoRenew is %t only for new nodes of %s; SetAutoRenew changes those that exist", *renew, live.spec.NodeGroupName))
+	}
+	return nil
 }
 
 // readBoughtNodes returns the nodes of the Subscription groups.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -41,7 +41,7 @@ func (c *Client) RestartApplication(ctx context.Context, clusterID, application 
 	}); err != nil {
 		return nil, err
 	}
-	return c.restartApplication().Start(ctx, c.engine, "", clusterID, restartArgs{
+	return c.verbs.restart.Start(ctx, "", clusterID, restartArgs{
 		Application: strings.ToUpper(application), Components: o.Components,
 		BatchSize: cmp.Or(o.BatchSize, 1), Seconds: int(math.Ceil(o.Interval.Seconds())),
 	})
@@ -61,35 +61,32 @@ func (a restartArgs) check(v check.V) {
 
 const runAction = "RunApplicationAction"
 
-func (c *Client) restartApplication() apply.Verb[restartArgs] {
-	const abnormalNote = "abnormal"
-	return apply.Verb[restartArgs]{Kind: apply.ClusterKind, Name: "restart", NeedsCaller: true, Job: func(t apply.Target, a restartArgs) (apply.Job, error) {
-		look := func(ctx context.Context, run *apply.Run) (apply.State, *apply.Step, error) {
-			instances, err := c.readRestarted(ctx, t.ID, a)
-			if err != nil {
-				return apply.State{}, nil, err
-			}
-			state := componentProgress(instances)
-			if !run.Accepted(runAction) {
-				return state, &apply.Step{Name: runAction, Send: func(ctx context.Context) (apply.Receipt, error) {
-					reply, err := c.sendRestart(ctx, t.ID, a)
-					if abnormal := reply.abnormal(); len(abnormal) > 0 {
-						run.SetNote(abnormalNote, strings.Join(abnormal, ","))
-					}
-					return apply.Receipt{Task: reply.OperationID}, err
-				}}, nil
-			}
-			if !state.Settled {
-				return state, nil, nil
+func (c *Client) restartJob(t engine.Target, a restartArgs) (engine.Job, error) {
+	var vars struct {
+		Abnormal []string `json:"abnormal,omitempty"` // the nodes that the reply named
+	}
+	return engine.Job{Vars: &vars, Task: c.readTask, Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
+		instances, err := c.readRestarted(ctx, t.ID, a)
+		if err != nil {
+			return o, err
+		}
+		state := componentProgress(instances)
+		o.State, o.Idle = state, true // a component that hangs may be the reason for the restart
+		o.Writes = []engine.Write{{Name: runAction, Step: "restart " + a.Application, Traceless: true, Send: func(ctx context.Context) (engine.Receipt, error) {
+			reply, err := c.sendRestart(ctx, t.ID, a)
+			vars.Abnormal = reply.abnormal()
+			return engine.Receipt{Task: reply.OperationID}, err
+		}}}
+		o.Verify = func(context.Context) (engine.State, error) {
+			if !state.Idle {
+				return state, nil
 			}
 			// A list from before the restart looks just like one from after it.
-			if state.Settled = run.Overdue(apply.Patience); !state.Settled {
-				return state, nil, nil
-			}
-			return state, nil, restartFailure(a.Application, instances, shape.CommaList(run.Note(abnormalNote)))
+			state.Grace = engine.Grace{Reason: "restarted", Lags: 1}
+			return state, restartFailure(a.Application, instances, vars.Abnormal)
 		}
-		return apply.Job{Look: look, Task: c.readTask}, check.Args(a.check)
-	}}
+		return o, nil
+	}}, check.Args(a.check)
 }
 
 // readRestarted returns the instances that the restart is for.
@@ -123,14 +120,14 @@ func (i ComponentInstance) atRest() bool {
 	}, i.State)
 }
 
-func componentProgress(instances []ComponentInstance) apply.State {
-	state := apply.State{Settled: true, Desired: len(instances)}
+func componentProgress(instances []ComponentInstance) engine.State {
+	state := engine.State{Idle: true, Desired: len(instances)}
 	for _, i := range instances {
 		if i.Ready {
 			state.Ready++
 		}
-		if !i.atRest() && state.Settled {
-			state.Settled, state.Word, state.Message = false, i.State, i.Component+" on "+i.NodeID+" is "+i.State
+		if !i.atRest() && state.Idle {
+			state.Idle, state.Word, state.Message = false, i.State, i.Component+" on "+i.NodeID+" is "+i.State
 		}
 	}
 	return state

@@ -6,7 +6,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -42,7 +42,7 @@ func (s BootstrapScript) same(have BootstrapScript) bool {
 	if w.NodeSelectType == "NODE_GROUP" && w.NodeGroupIDs == nil && !slices.Equal(w.NodeGroupTypes, h.NodeGroupTypes) {
 		return false
 	}
-	return apply.Matches(want, have) && want.ScriptArgs == have.ScriptArgs
+	return engine.Matches(want, have) && want.ScriptArgs == have.ScriptArgs
 }
 
 // text leaves out the arguments, which often hold keys.
@@ -50,7 +50,7 @@ func (s BootstrapScript) text() string {
 	if s = s.normal(); s.ScriptArgs != "" {
 		s.ScriptArgs = clusterkit.Secret{}.String()
 	}
-	return apply.Text(s)
+	return engine.Text(s)
 }
 
 const bootstrap = "BOOTSTRAP"
@@ -69,22 +69,23 @@ func (c *Client) readScripts(ctx context.Context, clusterID string) ([]wireScrip
 // diffScripts keeps the scripts that are already in the order of want's first
 // ones. No call moves a script, so the others are deleted and the rest of want
 // is appended, in one call.
-func (c *Client) diffScripts(run *apply.Run, want []BootstrapScript, live *liveCluster) apply.Diff {
+func (c *Client) diffScripts(want []BootstrapScript, live *liveCluster) engine.Diff {
 	if want == nil {
 		return nil
 	}
 	clusterID, kept := live.wire.ClusterID, 0
 	const create = "CreateScript"
-	changed := func(name, from, to, step string, send func(context.Context) (apply.Receipt, error)) apply.Diff {
+	changed := func(name, from, to, step string, send func(context.Context) (engine.Receipt, error)) engine.Diff {
 		change := clusterkit.Change{Field: "bootstrapScripts[" + name + "]", From: from, To: to, Effect: newNodes}
-		return apply.Changed(change, apply.Step{Name: step, Send: send})
+		// After the create, nothing would bring a deleted script back.
+		return engine.Changed(change, engine.Write{Name: step, Send: send, CoveredBy: create})
 	}
-	var diff apply.Diff
+	var diff engine.Diff
 	for _, have := range live.scripts {
 		query := alibaba.Params{"ScriptType": bootstrap, "ScriptId": have.ScriptID}
 		if kept < len(want) && have.ScriptName == want[kept].ScriptName {
 			if s := want[kept]; !s.same(have.BootstrapScript) {
-				diff = append(diff, changed(s.ScriptName, have.text(), s.text(), "UpdateScript "+have.ScriptID, func(ctx context.Context) (apply.Receipt, error) {
+				diff = append(diff, changed(s.ScriptName, have.text(), s.text(), "UpdateScript "+have.ScriptID, func(ctx context.Context) (engine.Receipt, error) {
 					query["Script"] = alibaba.JSON{Value: s.params()}
 					return c.set(ctx, "UpdateScript", clusterID, query)
 				})...)
@@ -92,17 +93,13 @@ func (c *Client) diffScripts(run *apply.Run, want []BootstrapScript, live *liveC
 			kept++
 			continue
 		}
-		step := "DeleteScript " + have.ScriptID
-		if run.Tried(create) { // nothing would bring it back, so this ends as a change that does not show
-			step = create
-		}
-		diff = append(diff, changed(have.ScriptName, have.text(), "", step, func(ctx context.Context) (apply.Receipt, error) {
+		diff = append(diff, changed(have.ScriptName, have.text(), "", "DeleteScript "+have.ScriptID, func(ctx context.Context) (engine.Receipt, error) {
 			// The answer to a second one is unconfirmed.
 			return c.once(ctx, "DeleteScript", clusterID, query)
 		})...)
 	}
 	for _, s := range want[kept:] {
-		diff = append(diff, changed(s.ScriptName, "", s.text(), create, func(ctx context.Context) (apply.Receipt, error) {
+		diff = append(diff, changed(s.ScriptName, "", s.text(), create, func(ctx context.Context) (engine.Receipt, error) {
 			return c.once(ctx, create, clusterID, alibaba.Params{"ScriptType": bootstrap, "Scripts": shape.Map(want[kept:], BootstrapScript.params)})
 		})...)
 	}

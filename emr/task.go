@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/apply"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
@@ -14,10 +14,10 @@ type started struct{ OperationID string }
 func (s *started) Whole() error { return need("OperationId", s.OperationID != "") }
 
 // start makes such a write.
-func (c *Client) start(ctx context.Context, clusterID string, r alibaba.RPC) (apply.Receipt, error) {
+func (c *Client) start(ctx context.Context, clusterID string, r alibaba.RPC) (engine.Receipt, error) {
 	var reply started
 	err := c.write(ctx, clusterID, r, &reply)
-	return apply.Receipt{Task: reply.OperationID}, err
+	return engine.Receipt{Task: reply.OperationID}, err
 }
 
 type operationReply struct {
@@ -31,25 +31,21 @@ func (r *operationReply) Whole() error {
 	return need("the operation's state", r.Operation.OperationState != "")
 }
 
-func (c *Client) readTask(ctx context.Context, run *apply.Run, id string) (apply.State, error) {
-	clusterID := run.Target().Cluster
-	if run.Target().Kind == apply.ClusterKind {
-		clusterID = run.Target().ID
-	}
+func (c *Client) readTask(ctx context.Context, s engine.Scope, id string) (engine.State, error) {
 	var reply operationReply
-	query := alibaba.Params{"ClusterId": clusterID, "OperationId": id}
+	query := alibaba.Params{"ClusterId": s.ClusterID(), "OperationId": id}
 	err := c.api.RPC(ctx, alibaba.RPC{Action: "GetOperation", Kind: transport.Read, Query: query}, &reply)
 	if doubtful(err) { // no code is published for an unknown operation
-		err = apply.NotFound("operation", id)
+		err = engine.NotFound("operation", id)
 	}
 	if err != nil {
-		return apply.State{}, err
+		return engine.State{}, err
 	}
 	w := reply.Operation
-	state := apply.State{Word: w.OperationState}
+	state := engine.State{Word: w.OperationState}
 	switch w.OperationState {
 	case "COMPLETED":
-		state.Settled = true
+		state.Idle = true
 	case "HUMAN_PROCESSING":
 		state.Paused, state.Message = true, w.StateChangeReason.Message
 	case "FAILED", "TERMINATED", "PARTIAL_COMPLETED": // the last gave fewer nodes than were asked for

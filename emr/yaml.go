@@ -9,3 +9,6 @@ func (c Cluster) MarshalYAML() (any, error) { return shape.YAML(c), nil }
 
 // MarshalYAML has the YAML libraries leave out the fields that are unset.
 func (g NodeGroup) MarshalYAML() (any, error) { return shape.YAML(g), nil }
+
+// MarshalYAML has the YAML libraries leave out the fields that are unset.
+func (t Topology) MarshalYAML() (any, error) { return shape.YAML(t), nil }

@@ -1,0 +1,75 @@
+package emr
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// admitGroup refuses the changes of a group that the service would refuse only
+// after others were made. field is the group's path in its cluster, if it has one.
+func (c *Client) admitGroup(ctx context.Context, field string, want *NodeGroup, live *liveGroup, due engine.Diff) error {
+	if due.Has(shape.Join(field, "nodeGroupName")) {
+		if err := c.checkNameIsFree(ctx, live, want.NodeGroupName); err != nil {
+			return err
+		}
+	}
+	if due.Has(shape.Join(field, "autoScalingPolicy")) {
+		return c.checkRulesFit(ctx, live.spec.ClusterID, field, want.AutoScalingPolicy)
+	}
+	return nil
+}
+
+// admitNewGroup is the same for a group that is still to be made, and that pays
+// as its cluster does unless it says otherwise.
+func (c *Client) admitNewGroup(ctx context.Context, clusterID, field string, g NodeGroup) error {
+	if !g.NodeGroupType.grows() {
+		return impossible("%s %q: a %s group is made only with its cluster", groupKind, g.NodeGroupName, g.NodeGroupType)
+	}
+	needsOrder := g.PaymentType == Subscription && g.SubscriptionConfig == nil
+	if needsOrder || g.AutoScalingPolicy.on() && g.PaymentType == "" {
+		cluster, err := c.readCluster(ctx, clusterID)
+		if err == nil && needsOrder {
+			_, err = cluster.termFor(nil)
+		}
+		if engine.UnlessUnreadable(err) != nil {
+			return err
+		}
+		g.PaymentType = cmp.Or(g.PaymentType, cluster.PaymentType)
+	}
+	if err := c.engine.Enforce(check.Spec(&g, check.Create, func(g *NodeGroup, v check.V) { g.checkAutoscales(v.At(field)) })); err != nil {
+		return err
+	}
+	return c.checkRulesFit(ctx, clusterID, field, g.AutoScalingPolicy)
+}
+
+// checkNameIsFree gives a taken name its class, for which the service publishes no code.
+func (c *Client) checkNameIsFree(ctx context.Context, live *liveGroup, name string) error {
+	all, err := c.readGroups(ctx, live.spec.ClusterID, alibaba.Params{})
+	for _, w := range all {
+		if w.NodeGroupName == name && w.NodeGroupID != live.id {
+			return fmt.Errorf("%s %q: %w, as %s", groupKind, name, clusterkit.ErrExists, w.NodeGroupID)
+		}
+	}
+	return err
+}
+
+// checkRulesFit refuses rules on the load of a cluster without YARN.
+func (c *Client) checkRulesFit(ctx context.Context, clusterID, field string, policy *AutoScalingPolicy) error {
+	if !policy.watchesLoad() {
+		return nil
+	}
+	hasYARN, err := c.mayHaveApplication(ctx, clusterID, yarn)
+	if err != nil {
+		return err
+	}
+	return c.engine.Enforce(check.Spec(policy, check.Whole, func(p *AutoScalingPolicy, v check.V) {
+		p.checkLoadRules(v.At(shape.Join(field, "autoScalingPolicy")), hasYARN)
+	}))
+}

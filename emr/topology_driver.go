@@ -1,0 +1,106 @@
+package emr
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
+)
+
+type sharedTopology = topology.Topology[Cluster, *liveCluster, NodeGroup, *liveGroup]
+
+func (t Topology) shared(clusters engine.Kind[Cluster, *liveCluster], groups engine.Kind[NodeGroup, *liveGroup]) sharedTopology {
+	clusters.Rules = (*Cluster).checkOwnFields
+	return sharedTopology{
+		ClusterID: t.ClusterID, Cluster: t.Cluster, Pools: t.groups(), Prune: t.Prune, Owner: t.Owner,
+		Clusters: clusters, PoolKind: groups, Rules: t.check,
+		Place: func(spec *NodeGroup, clusterID string) { spec.ClusterID = clusterID },
+		Tag:   func(spec *Cluster, key string) string { return spec.Tags[key] },
+		SetTag: func(spec, have *Cluster, key, value string) {
+			tags := map[string]string{}
+			if maps.Copy(tags, spec.Tags); spec.Tags == nil {
+				maps.Copy(tags, shape.Value(have).Tags)
+			}
+			tags[key], spec.Tags = value, tags
+		},
+	}
+}
+
+// groups returns the pools with the cluster's order, as they would have it inside the cluster.
+func (t Topology) groups() []NodeGroup {
+	if t.Cluster == nil {
+		return t.Pools
+	}
+	return shape.Map(t.Pools, t.Cluster.inherit)
+}
+
+func (t Topology) check(v check.V) {
+	if t.Cluster == nil {
+		return
+	}
+	if t.Cluster.NodeGroups != nil {
+		v.Hardf("cluster.nodeGroups", "is set; in a topology the groups stand in pools")
+	}
+	v.Required("pools", len(t.Pools) > 0 || !v.Creating())
+	t.Cluster.checkGroupsFit(v, "pools", t.Pools)
+	if t.Cluster.ManagedScalingPolicy != nil && v.Creating() {
+		refuseOwnRules(v, "pools", t.Pools)
+	}
+}
+
+func (c *Client) topology(t Topology) sharedTopology {
+	kind := c.clusters()
+	kind.Send = func(ctx context.Context, s engine.Scope, want *Cluster, clientToken string) (engine.Receipt, error) {
+		whole := *want
+		whole.NodeGroups = shape.Map(t.Pools, func(g NodeGroup) NodeGroup {
+			if _, most := g.AutoScalingPolicy.bounds(); g.AutoScalingPolicy.on() { // or its policy would be a shrink
+				g.NodeCount = new(min(shape.Value(g.NodeCount), most))
+			}
+			return g
+		})
+		return c.runCluster(ctx, s, &whole, clientToken)
+	}
+	kind.Inspect = func(ctx context.Context, s engine.Scope, want *Cluster, live *liveCluster) (*liveCluster, error) {
+		live, err := c.inspectCluster(ctx, s, want, live)
+		if err == nil && live.partsRead {
+			live.awaited = t.awaitedBySettings(live)
+		}
+		return live, err
+	}
+	shared := t.shared(kind, c.rollable.Kind())
+	shared.ClusterPools, shared.Admit = c.rollable, func(_ context.Context, _ string, plan clusterkit.Plan) error {
+		return c.admitTopology(t, plan)
+	}
+	return shared
+}
+
+// awaitedBySettings returns the pools that do not exist yet, and that a setting of the cluster is scoped to.
+func (t Topology) awaitedBySettings(live *liveCluster) []NodeGroup {
+	missing := map[string]bool{}
+	for _, a := range shape.Value(t.Cluster).ApplicationConfigs {
+		if _, exists := live.fileOf(a); !exists {
+			missing[a.group()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(t.Pools), func(g NodeGroup) bool { return !missing[g.NodeGroupName] })
+}
+
+// admitTopology refuses what the cluster's managed scaling would undo, or stand in the way of.
+func (c *Client) admitTopology(t Topology, plan clusterkit.Plan) error {
+	if t.Cluster == nil || t.Cluster.ManagedScalingPolicy == nil || plan.Empty() {
+		return nil
+	}
+	specs := shape.Index(t.Pools, groupName)
+	for _, part := range plan.Parts[1:] {
+		replaced := slices.ContainsFunc(part.Changes, func(c clusterkit.Change) bool { return c.Effect == replaces })
+		if spec := specs[part.Name]; replaced && spec.autoscales() {
+			return impossible("%s cannot be replaced under managed scaling, which no call pauses", part.Name)
+		}
+	}
+	return c.engine.Enforce(check.Spec(&t, check.Whole, func(t *Topology, v check.V) { refuseOwnRules(v, "pools", t.Pools) }))
+}
