@@ -10,6 +10,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/emr"
 	"github.com/clusterkit/clusterkit/emr/emrtest"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
@@ -53,11 +54,16 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported:     true,
+		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
 			spec.Tags = map[string]string{"note": note}
 			return c.EnsureCluster(ctx, spec, o)
+		},
+		RenamePool: func(ctx context.Context, c client, clusterID, id, name string) (operation, error) {
+			return c.UpdateNodeGroup(ctx, clusterID, id, emr.NodeGroup{NodeGroupName: name}, safely)
 		},
 		RenameCluster: func(ctx context.Context, c client, clusterID, name string) (operation, error) {
 			return c.UpdateCluster(ctx, clusterID, emr.Cluster{ClusterName: name}, clusterkit.ApplyOptions{AllowDisruption: true})
@@ -73,6 +79,21 @@ func commonPool(p conformance.Pool) emr.NodeGroup {
 	if p.Script != "" {
 		spec.AckConfig = smallAck()
 		spec.AckConfig.PreStartCommands = []string{p.Script}
+	}
+	return spec
+}
+
+func commonTopology(t conformance.Topology) emr.Topology {
+	spec := emr.Topology{ClusterID: t.ClusterID, Pools: shape.Map(t.Pools, commonPool), Prune: t.Prune, Owner: t.Owner}
+	if len(t.Pools) > 0 || !t.Prune {
+		spec.Pools = append(spec.Pools, smallGroup("master", emr.GroupMaster, 1))
+	}
+	for i := range spec.Pools {
+		spec.Pools[i].VSwitchIDs = []string{"vsw-fake"}
+	}
+	if t.Name != "" {
+		spec.Cluster = new(smallCluster(t.Name))
+		spec.Cluster.NodeGroups = nil
 	}
 	return spec
 }

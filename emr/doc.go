@@ -3,7 +3,8 @@
 //
 // [New] takes credentials from the Config, or else from Alibaba's usual places.
 // A [Cluster] holds its groups, scripts and settings, and EnsureCluster brings
-// them all into line; a [NodeGroup] can also be managed by itself.
+// them all into line; a [NodeGroup] can also be managed by itself. A
+// [Topology] holds both, and can also prune and replace groups.
 //
 // The service resizes only by deltas, with no token to make them safe to
 // repeat. Every call here takes an absolute size, works out a delta only while

@@ -86,7 +86,12 @@ func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
 		Nodes:      c.groupNodes,
 		Unread:     func(clusterID, id string) *liveGroup { return wireGroup{NodeGroupID: id}.live(clusterID) },
 		Expect: func(live *liveGroup, nodes []pools.Node) ([]pools.Node, int) {
-			return nodes, max(len(nodes), live.running)
+			// A sick node never keeps a group busy here, so a busy group is short of
+			// something else, and must not pass for idle.
+			if !live.steady() {
+				return nodes, len(nodes) + 1
+			}
+			return nodes, len(nodes)
 		},
 		Summarize: c.summarize,
 		Resize:    c.resizeGroup,

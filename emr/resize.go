@@ -70,9 +70,6 @@ func (c *Client) nextDelta(r resize) []engine.Write {
 		Name: fmt.Sprint(action, " to ", r.goal()), Undoes: fmt.Sprint(opposite, " to ", r.size),
 		Fields: []string{"nodeCount"}, More: r.goal() != r.size,
 		Send: func(ctx context.Context) (engine.Receipt, error) {
-			if !r.group.steady() { // a group with a sick node counts as idle even so
-				return engine.Receipt{}, engine.Busy("%s is %s, and its nodes are still changing", r.group.id, r.group.state)
-			}
 			receipt, err := send(ctx, r)
 			receipt.State.Desired = r.size
 			return receipt, err

@@ -1,0 +1,117 @@
+package emr_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/emr"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
+)
+
+// asTopology moves a cluster's groups to the pools.
+func asTopology(c emr.Cluster) emr.Topology {
+	t := emr.Topology{Cluster: &c, Pools: c.NodeGroups}
+	c.NodeGroups = nil
+	return t
+}
+
+func TestTopology(t *testing.T) {
+	run(t, "a new cluster carries its groups, and its export changes nothing", func(t *testing.T, w *world) {
+		spec := asTopology(fullCluster())
+		spec.Owner = "team"
+		if plan := testkit.Must(w.PlanTopology(t.Context(), spec))(t).String(); strings.Contains(plan, "--all") {
+			t.Errorf("the plan shows a script's arguments: %s", plan)
+		}
+		id := testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
+		exported := testkit.Must(w.ExportTopology(t.Context(), id))(t)
+		testkit.Is(t, exported.Validate(), nil)
+		for _, same := range []emr.Topology{spec, *exported} {
+			testkit.Is(t, conformance.InLine(w.PlanTopology(t.Context(), same)), nil)
+		}
+		w.wrote(t, "RunCluster", "PutAutoScalingPolicy")
+		if exported.Owner != "team" || len(exported.Cluster.Tags) != 2 || exported.Cluster.BootstrapScripts != nil {
+			t.Errorf("exported %+v; want the owner apart from the tags, and no scripts", exported.Cluster)
+		}
+	})
+	run(t, "faults have the paths of the file", func(t *testing.T, _ *world) {
+		spec := asTopology(smallCluster("lake", smallGroup("web", emr.GroupTask, 1)))
+		spec.Cluster.NodeGroups, spec.Pools = spec.Pools[:1], spec.Pools[1:]
+		spec.Pools[0].VSwitchIDs = nil
+		equal(t, "the faults", testkit.Fields(spec.Validate()), "cluster.nodeGroups", "pools[0].vswitchIds", "pools")
+	})
+	run(t, "a new group has its settings before its nodes", func(t *testing.T, w *world) {
+		scoped := setting("dfs.replication", "1")
+		scoped.ConfigScope, scoped.NodeGroupName = "NODE_GROUP", "web"
+		spec := emr.Topology{ClusterID: w.cluster, Cluster: &emr.Cluster{ApplicationConfigs: []emr.ApplicationConfig{scoped}}, Pools: []emr.NodeGroup{smallGroup("web", emr.GroupTask, 2)}}
+		testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateNodeGroup", "UpdateApplicationConfigs", "IncreaseNodes")
+	})
+	run(t, "a prune works under managed scaling, and never takes the master", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "old", 2)
+		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: managed(9)}), nil)
+		spec := emr.Topology{ClusterID: w.cluster, Prune: true, Pools: []emr.NodeGroup{smallGroup("new", emr.GroupTask, 1)}}
+		testkit.Is(t, testkit.Outcome(w.EnsureTopology(t.Context(), spec, anyway))(t), errors.ErrUnsupported)
+		spec.Pools = append(spec.Pools, smallGroup("master", emr.GroupMaster, 1))
+		testkit.Done(w.EnsureTopology(t.Context(), spec, anyway))(t)
+		w.wrote(t, "PutManagedScalingPolicy", "CreateNodeGroup", "IncreaseNodes", "DecreaseNodes", "DeleteNodeGroup")
+	})
+	run(t, "an export notices a policy that is added later", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		exported := testkit.Must(w.ExportTopology(t.Context(), w.cluster))(t)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, id, emr.NodeGroup{AutoScalingPolicy: policy(idle())}, safely))(t)
+		testkit.Says(t, testkit.Must(w.PlanTopology(t.Context(), *exported))(t).String(), "autoScalingPolicy")
+	})
+}
+
+func TestRollout(t *testing.T) {
+	replacing := clusterkit.ApplyOptions{AllowReplacement: true}
+	larger := func(w *world) emr.NodeGroup {
+		spec := w.group("web", 2)
+		spec.SystemDisk = new(disk(120))
+		return spec
+	}
+	run(t, "every call finds the successor, whose mark survives the cluster's tags", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 2)
+		id := testkit.Done(w.EnsureNodeGroup(t.Context(), larger(w), replacing))(t)
+		testkit.Is(t, w.update(t, emr.Cluster{Tags: map[string]string{"a": "b"}}), nil)
+		before, scoped := testkit.Writes(w.srv), setting("dfs.replication", "1")
+		scoped.ConfigScope, scoped.NodeGroupName = "NODE_GROUP", "web"
+		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", NodeCount: new(2)}}, ApplicationConfigs: []emr.ApplicationConfig{scoped}}), nil)
+		testkit.Is(t, w.update(t, w.read(t, w.cluster)), nil)
+		w.wrote(t, append(before, "UpdateApplicationConfigs")...)
+		equal(t, "the groups", w.values("UpdateApplicationConfigs", "NodeGroupId"), id)
+		equal(t, "the group found", []string{testkit.Must(w.FindNodeGroup(t.Context(), w.cluster, "web"))(t).ID}, id)
+	})
+	run(t, "the rules are off meanwhile, and come back from the spec", func(t *testing.T, w *world) {
+		old := w.srv.AddPool(w.cluster, "web", 3)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, old, emr.NodeGroup{AutoScalingPolicy: fullPolicy()}, safely))(t)
+		spec := larger(w)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, replacing))(t), errors.ErrUnsupported)
+		spec.AutoScalingPolicy = fullPolicy()
+		id := testkit.Done(w.EnsureNodeGroup(t.Context(), spec, replacing))(t)
+		equal(t, "the first writes", testkit.Writes(w.srv)[1:5], "TagResources", "CreateNodeGroup", "RemoveAutoScalingPolicy", "IncreaseNodes")
+		if got := w.pool(t, id); got.Size != 3 || !got.Autoscaling || got.Max != 20 {
+			t.Errorf("pool = %+v; want 3 nodes, autoscaled up to 20", got)
+		}
+	})
+	byName := scripts("agent")
+	byName[0].NodeSelector = &emr.NodeSelector{NodeSelectType: "NODE_GROUP", NodeGroupNames: []string{"web"}}
+	for says, before := range map[string]emr.Cluster{
+		"managed scaling": {ManagedScalingPolicy: managed(9)},
+		"web-ck1":         {BootstrapScripts: byName},
+		"prepaid":         {NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", PaymentType: emr.Subscription, SubscriptionConfig: monthly()}}},
+	} {
+		run(t, "is refused: "+says, func(t *testing.T, w *world) {
+			w.srv.AddPool(w.cluster, "web", 2)
+			testkit.Is(t, w.update(t, before), nil)
+			writes := testkit.Writes(w.srv)
+			_, err := w.EnsureNodeGroup(t.Context(), larger(w), replacing)
+			testkit.Is(t, err, errors.ErrUnsupported)
+			testkit.Says(t, err.Error(), says)
+			w.wrote(t, writes...)
+		})
+	}
+}
