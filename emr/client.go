@@ -86,14 +86,22 @@ func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
 
 // read makes a call on a cluster. The code for a cluster that does not exist
 // is unconfirmed, so after a doubtful refusal the list of clusters decides.
+// It is also asked when another call than GetCluster denies the cluster.
 func (c *Client) read(ctx context.Context, action, clusterID string, query alibaba.Params, out any) error {
 	query["ClusterId"] = clusterID
-	err := c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Read, Query: query}, out)
-	if doubtful(err) {
-		listed, listErr := c.readClusters(ctx, alibaba.Params{"ClusterIds": []string{clusterID}})
-		if listErr == nil && !slices.ContainsFunc(listed, func(w wireCluster) bool { return !w.gone() }) {
-			return engine.NotFound(engine.ClusterKind, clusterID)
-		}
+	call := alibaba.RPC{Action: action, Kind: transport.Read, Query: query}
+	err := c.api.RPC(ctx, call, out)
+	refusal, _ := errors.AsType[*clusterkit.APIError](err)
+	denied := refusal != nil && refusal.Code == codeNoCluster && action != "GetCluster"
+	if !doubtful(err) && !denied {
+		return err
+	}
+	listed, listErr := c.readClusters(ctx, alibaba.Params{"ClusterIds": []string{clusterID}})
+	switch exists := slices.ContainsFunc(listed, func(w wireCluster) bool { return !w.gone() }); {
+	case listErr == nil && !exists:
+		return engine.NotFound(engine.ClusterKind, clusterID)
+	case exists && denied: // the read lags behind a new cluster
+		return c.api.RPC(ctx, call, out)
 	}
 	return err
 }

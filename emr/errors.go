@@ -10,14 +10,17 @@ import (
 	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
-const codeClusterStatus = "OperationDenied.ClusterStatus"
+const (
+	codeClusterStatus = "OperationDenied.ClusterStatus"
+	codeNoCluster     = "ClusterNotFound"
+)
 
 // classOf serves refusals and the reasons of failed work, which share codes.
 // Nearly all come under status 400. A bare OperationDenied may never pass, so
 // it has no class.
 func classOf(code, _ string) error {
 	switch code {
-	case "ClusterNotFound", "ClusterId.NotFound", "NodeGroupNotFound":
+	case codeNoCluster, "ClusterId.NotFound", "NodeGroupNotFound":
 		return clusterkit.ErrNotFound
 	case "ConcurrentModification", codeClusterStatus:
 		return clusterkit.ErrBusy
