@@ -1,18 +1,14 @@
 package emr
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 const groupKind = "nodegroup"
@@ -154,59 +150,6 @@ func (c *Client) addPolicies(ctx context.Context, live *liveGroup, want *NodeGro
 	return c.addManagedBy(ctx, live)
 }
 
-func (g *liveGroup) clone() *liveGroup {
-	copied := *g
-	copied.spec = new(*g.spec)
-	return &copied
-}
-
-// setNodes takes the size from the list: a stopped node is billed, and must
-// not be made up for by another.
-func (g *liveGroup) setNodes(nodes []wireNode) {
-	g.nodes, g.nodesRead, g.spec.NodeCount = nodes, true, new(len(nodes))
-}
-
-func (g *liveGroup) runningNodes() (n int) {
-	for _, node := range g.nodes {
-		if node.NodeState == NodeRunning {
-			n++
-		}
-	}
-	return n
-}
-
-// steady reports whether a delta may be worked out. Whether the service's count
-// includes the nodes that do not run is unconfirmed, so either agrees.
-func (g *liveGroup) steady() bool {
-	unmade := slices.ContainsFunc(g.nodes, func(n wireNode) bool { return n.NodeID == "" })
-	return g.state == GroupRunning && g.nodesRead && !unmade && g.runningNodes() <= g.running && g.running <= len(g.nodes)
-}
-
-func (g *liveGroup) facts() pools.Pool {
-	size, policy := *g.spec.NodeCount, g.spec.AutoScalingPolicy
-	facts := pools.Pool{
-		PoolSummary: clusterkit.PoolSummary{
-			ID: g.id, Name: g.spec.NodeGroupName, Size: size, Autoscaling: g.autoscaled(),
-			CanGrow: g.spec.NodeGroupType.grows(), CanShrink: g.spec.shrinks(),
-		},
-		State:    engine.State{Idle: g.steady(), Word: g.state, Ready: g.running},
-		Machines: g.running,
-		Mark:     g.mark,
-	}
-	if facts.Min, facts.Max = policy.bounds(); g.managedBy() != nil {
-		facts.Min, facts.Max = g.managedBy().bounds()
-	}
-	if g.nodesRead {
-		facts.State.Ready = g.runningNodes()
-	}
-	if facts.State.Idle { // the size of a group at work is not its goal
-		facts.State.Desired = size
-	} else if g.state == GroupRunning && g.nodesRead {
-		facts.State.Message = fmt.Sprintf("%s counts %d nodes and lists %d, of which %d run", g.id, g.running, size, facts.State.Ready)
-	}
-	return facts
-}
-
 // groupState looks at the cluster for a state that is not known, as that may be the cluster's doing.
 func (c *Client) groupState(ctx context.Context, s engine.Scope, live *liveGroup) (engine.State, error) {
 	if s.Detail && !slices.Contains([]string{GroupRunning, GroupResizing, GroupIncreasing, GroupDecreasing}, live.state) {
@@ -254,39 +197,4 @@ func (c *Client) growDisksJob(_ engine.Target, a diskArgs) (engine.Job, error) {
 	})
 	job.Sets = []string{"dataDisks"}
 	return job, check.Args(func(v check.V) { check.AtLeast(v, "size", &a.Size, 1) })
-}
-
-// deleteGroupJob empties the group, as the service wants, and first removes a
-// policy that could fill it again.
-func (c *Client) deleteGroupJob(engine.Target, struct{}) (engine.Job, error) {
-	return c.groups.Kind().Removal(func(ctx context.Context, s engine.Scope, live *liveGroup, o *engine.Observation) (err error) {
-		r := resize{group: live}
-		o.State, err = c.groupState(ctx, s, live)
-		if err = cmp.Or(err, r.possible()); err == nil && o.Idle {
-			err = c.readPolicy(ctx, live)
-		}
-		if live.spec.AutoScalingPolicy.on() {
-			o.Writes = append(o.Writes, c.policyRemoval(live))
-		}
-		o.Writes = append(append(o.Writes, c.nextDelta(r)...), c.groupDeletion(live))
-		return err
-	}), nil
-}
-
-type groupDeleted struct{ Success *bool }
-
-func (r *groupDeleted) Whole() error { return need("Success", r.Success != nil) }
-
-func (c *Client) groupDeletion(live *liveGroup) engine.Write {
-	const action = "DeleteNodeGroup"
-	return engine.Write{Name: action, Step: "delete the node group", Send: func(ctx context.Context) (engine.Receipt, error) {
-		var reply groupDeleted
-		r := alibaba.RPC{Action: action, Kind: transport.Repeatable, Query: alibaba.Params{"NodeGroupId": live.id}}
-		if err := c.write(ctx, live.spec.ClusterID, r, &reply); err != nil || *reply.Success {
-			return engine.Receipt{}, err
-		}
-		// This may have been a second attempt, after a first that worked.
-		_, err := c.readGroup(ctx, live.spec.ClusterID, live.id)
-		return engine.Receipt{}, cmp.Or[error](err, engine.Failed("", "%s answered Success: false, and the group is still there", action))
-	}}
 }

@@ -60,24 +60,6 @@ func (c *Client) readGroup(ctx context.Context, clusterID, id string) (wireGroup
 	return wireGroup{}, cmp.Or(err, engine.NotFound(groupKind, id))
 }
 
-// liveGroup is a group as read, with its nodes and policy where they were needed.
-type liveGroup struct {
-	id, state, zone string
-	reason          reason
-	spec            *NodeGroup
-	onACK           bool
-	running         int // the service's count, which lags
-
-	mark    string      // of a rollout's successor
-	cluster wireCluster // read only for a change of the payment type
-
-	policyDisabled bool           // its rules do not fire, and spec leaves them out
-	managed        managedScaling // the cluster's
-
-	nodes     []wireNode
-	nodesRead bool
-}
-
 // live copies w, which other waits may share.
 func (w wireGroup) live(clusterID string) *liveGroup {
 	spec := shape.Clone(w.NodeGroup)
