@@ -267,9 +267,11 @@ func (w *simulation[F, C]) meddle(t *rapid.T) {
 	}
 	defer w.network.catchUp()
 	ready := slices.DeleteFunc(slices.Clone(now.nodes), func(n clusterkit.NodeSummary) bool { return !n.Ready })
-	knowsID := !slices.ContainsFunc(s.jobs, func(j *job) bool { return !j.ended && (j.status.ResourceID == "" || j.token() == "") })
+	// A topology knows its pools by name alone.
+	knowsID := !slices.ContainsFunc(s.jobs, func(j *job) bool { return !j.ended && (j.whole || j.status.ResourceID == "" || j.token() == "") })
 	switch {
 	case what == "resize":
+		w.Server.Settle() // the services too finish one resize before the next
 		w.Server.SetSize(w.ClusterID, now.ID, n)
 		s.start, s.resized, s.overridden = w.observe(s), true, true
 		w.note("outside: %s is resized to %d", s.name, n)
