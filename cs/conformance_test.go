@@ -10,6 +10,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cs"
 	"github.com/clusterkit/clusterkit/cs/cstest"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
@@ -55,6 +56,7 @@ func service() conformance.Service[fake, client] {
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
 		Ported:     true,
+		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodePool),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
@@ -87,6 +89,15 @@ func commonPool(p conformance.Pool) cs.NodePool {
 	}
 	if p.Script != "" {
 		spec.UserData = new(base64.StdEncoding.EncodeToString([]byte(p.Script)))
+	}
+	return spec
+}
+
+func commonTopology(t conformance.Topology) cs.Topology {
+	spec := cs.Topology{ClusterID: t.ClusterID, Pools: shape.Map(t.Pools, commonPool), Prune: t.Prune, Owner: t.Owner}
+	if t.Name != "" {
+		spec.Cluster = new(smallCluster(t.Name))
+		spec.Cluster.Version = cmp.Or(t.Version, spec.Cluster.Version)
 	}
 	return spec
 }
