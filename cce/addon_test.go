@@ -14,9 +14,9 @@ import (
 	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
-func (w *world) addonValues(t *testing.T, template string) string {
+func (w *world) corednsValues(t *testing.T) string {
 	t.Helper()
-	v := testkit.Must(w.FindAddon(t.Context(), w.cluster, template))(t).Spec.Values
+	v := testkit.Must(w.FindAddon(t.Context(), w.cluster, "coredns"))(t).Spec.Values
 	return string(v.BasicJSON) + string(v.CustomJSON) + string(v.FlavorJSON)
 }
 
@@ -44,10 +44,10 @@ func TestAnAddonsVersionChangeKeepsItsValues(t *testing.T) {
 		spec.Values.Basic["swr_addr"] = "mirror.example.com"
 		testkit.Is(t, testkit.Outcome(w.CreateAddon(t.Context(), spec))(t), clusterkit.ErrExists)
 		id := testkit.Done(w.EnsureAddon(t.Context(), spec, safely))(t) // it came with the cluster, and is adopted
-		before := w.addonValues(t, "coredns")
+		before := w.corednsValues(t)
 		testkit.Done(w.UpdateAddon(t.Context(), w.cluster, id, cce.Addon{Version: "1.30.33"}, safely))(t)
 		testkit.Says(t, before, `"image_version":"1.29.4"`, "mirror.example.com", "scaleDownEnabled", `"replicas":3`)
-		equal(t, "the values", w.addonValues(t, "coredns"), strings.Replace(before, "1.29.4", "1.30.33", 1))
+		equal(t, "the values", w.corednsValues(t), strings.Replace(before, "1.29.4", "1.30.33", 1))
 		w.wrote(t, "UpdateAddonInstance", "UpdateAddonInstance")
 	})
 }
@@ -89,7 +89,7 @@ func TestAnotherFlavorsNameBringsItsReplicas(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: &cce.AddonValues{Flavor: map[string]string{"name": "HA"}}}
 		testkit.Done(w.EnsureAddon(t.Context(), spec, safely))(t)
-		testkit.Says(t, w.addonValues(t, "coredns"), `{"name":"HA","replicas":2}`)
+		testkit.Says(t, w.corednsValues(t), `{"name":"HA","replicas":2}`)
 	})
 }
 

@@ -189,6 +189,7 @@ func TestSoldOut(t *testing.T) {
 			// The old failure still shows for a while, and is not the new resize's.
 			op = testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, id, 1, manually))(t)
 			if errors.Is(err, clusterkit.ErrPaused) { // a pause is reported for as long as it shows
+				testkit.Is(t, op.WaitApplied(t.Context()), nil)
 				time.Sleep(10 * time.Second)
 			}
 			testkit.Done(op, nil)(t)

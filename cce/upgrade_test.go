@@ -55,7 +55,7 @@ func TestUpgradeTakesEveryStepAndAddonsKeepTheirValues(t *testing.T) {
 		testkit.Done(w.UpgradeCluster(t.Context(), spec, safely))(t)
 		w.wrote(t, "UpdateAddonInstance", "CreateUpgradeWorkFlow", "CreatePreCheck", "CreateClusterMasterSnapshot", "UpgradeCluster", "CreatePostCheck")
 		testkit.Says(t, w.sent["UpgradeCluster"], `"targetVersion":"v1.32.10-r20"`, `"userDefinedStep":20`)
-		testkit.Says(t, w.addonValues(t, "coredns"), `"image_version":"1.30.33"`, "scaleDownEnabled", `"replicas":3`)
+		testkit.Says(t, w.corednsValues(t), `"image_version":"1.30.33"`, "scaleDownEnabled", `"replicas":3`)
 	})
 }
 

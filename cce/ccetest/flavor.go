@@ -18,6 +18,7 @@ type wireFlavor struct {
 const (
 	regionStatus = "cond:operation:status"
 	zoneStatus   = "cond:operation:az"
+	gpuAlias     = "pci_passthrough:alias"
 )
 
 func flavors() []wireFlavor {
@@ -29,7 +30,7 @@ func flavors() []wireFlavor {
 		flavor("c7.xlarge.2", "4", 8, map[string]string{regionStatus: "normal"}),
 		flavor("kc1.xlarge.2", "4", 8, map[string]string{regionStatus: "normal", zoneStatus: region + "c(abandon)", "ecs:instance_architecture": "arm64"}),
 		flavor("m7.large.8", "2", 16, map[string]string{regionStatus: "promotion"}),
-		flavor("pi2.2xlarge.4", "8", 32, map[string]string{regionStatus: "abandon", zoneStatus: region + "a(normal), " + region + "b(sellout)", "pci_passthrough:alias": "nvidia-t4:1"}),
+		flavor("pi2.2xlarge.4", "8", 32, map[string]string{regionStatus: "abandon", zoneStatus: region + "a(normal), " + region + "b(sellout)", gpuAlias: "nvidia-t4:1"}),
 		flavor("s3.large.2", "2", 4, map[string]string{regionStatus: "abandon"}),
 	}
 }
