@@ -15,7 +15,12 @@ func whyUnknown(folded string, keys map[string]specKey) string {
 	case "count", "foreach", "dependson", "lifecycle", "provider", "provisioner", "dynamic", "timeouts",
 		"enableforcenew", "keepecs":
 		return "is a key that only Terraform can act on; remove it"
-	case "id", "status", "srn", "createdat", "updatedat", "createtime", "currentsize", "currentnodecount",
+	case "billingmode", "extendparamchargingmode":
+		return `is an older key of Terraform's, with other values; set chargingMode to "prePaid" or "postPaid"`
+	case "highwaysubnetid", "enisubnetcidr", "supportistio", "autopay", "privatekey", "publickey",
+		"ecsperformancetype", "productid", "orderid":
+		return "is a key of Terraform's that no spec has a field for; remove it"
+	case "organizationid", "id", "status", "srn", "createdat", "updatedat", "createtime", "currentsize", "currentnodecount",
 		"kubeconfig", "kubeconfigraw", "apiserverurl", "wildcarddns", "upgradeavailable", "certificateauthority",
 		"certificateclusters", "certificateusers", "connections", "slbid", "slbinternet", "slbintranet",
 		"natgatewayid", "rrsametadata", "scalinggroupid":

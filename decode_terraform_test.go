@@ -63,6 +63,8 @@ func TestDecodeSaysWhyAKeyIsRefused(t *testing.T) {
 		"eip_ids: [a, b]":               "eip_ids: is a list of 2; must be text",
 		"name_prefix: a":                "name_prefix: is a key that only Terraform can act on",
 		"timeouts: {create: 1h}":        "timeouts: is a key that only Terraform can act on",
+		"billing_mode: 1":               "set chargingMode",
+		"support_istio: true":           "that no spec has a field for",
 		"status: ready":                 "the service reports it",
 		"policy: [a]":                   `did you mean "policies"?`,
 		"root_sise: 1":                  `did you mean "root.size"?`,

@@ -60,7 +60,8 @@ func TestEverySpecHasMarshalYAML(t *testing.T) {
 
 func everySpec() []any {
 	return []any{
-		&kapsule.Topology{}, &kapsule.Cluster{}, &kapsule.Pool{}, &kapsule.ACL{}, &cs.Cluster{}, &cs.NodePool{},
+		&kapsule.Topology{}, &cs.Topology{}, &cce.Topology{}, &emr.Topology{}, &eflo.Topology{},
+		&kapsule.Cluster{}, &kapsule.Pool{}, &kapsule.ACL{}, &cs.Cluster{}, &cs.NodePool{},
 		&cce.Cluster{}, &cce.NodePool{}, &cce.Node{}, &cce.NodeAttach{}, &cce.Addon{}, &cce.ClusterUpgrade{}, &cce.LogConfig{},
 		&emr.Cluster{}, &emr.NodeGroup{}, &eflo.Cluster{}, &eflo.NodeGroup{},
 	}

@@ -42,12 +42,16 @@ func newClouds(o options) *clouds {
 		"kapsule/cluster":  plannerOf(scaleway, (*kapsule.Client).PlanCluster, (*kapsule.Client).EnsureCluster),
 		"kapsule/pool":     plannerOf(scaleway, (*kapsule.Client).PlanPool, (*kapsule.Client).EnsurePool),
 		"kapsule/acl":      plannerOf(scaleway, (*kapsule.Client).PlanACL, (*kapsule.Client).EnsureACL),
+		"cs/topology":      plannerOf(ack, (*cs.Client).PlanTopology, (*cs.Client).EnsureTopology),
 		"cs/cluster":       plannerOf(ack, (*cs.Client).PlanCluster, (*cs.Client).EnsureCluster),
 		"cs/nodepool":      plannerOf(ack, (*cs.Client).PlanNodePool, (*cs.Client).EnsureNodePool),
+		"eflo/topology":    plannerOf(lingjun, (*eflo.Client).PlanTopology, (*eflo.Client).EnsureTopology),
 		"eflo/cluster":     plannerOf(lingjun, (*eflo.Client).PlanCluster, (*eflo.Client).EnsureCluster),
 		"eflo/nodegroup":   plannerOf(lingjun, (*eflo.Client).PlanNodeGroup, (*eflo.Client).EnsureNodeGroup),
+		"emr/topology":     plannerOf(mapReduce, (*emr.Client).PlanTopology, (*emr.Client).EnsureTopology),
 		"emr/cluster":      plannerOf(mapReduce, (*emr.Client).PlanCluster, (*emr.Client).EnsureCluster),
 		"emr/nodegroup":    plannerOf(mapReduce, (*emr.Client).PlanNodeGroup, (*emr.Client).EnsureNodeGroup),
+		"cce/topology":     plannerOf(huawei, (*cce.Client).PlanTopology, (*cce.Client).EnsureTopology),
 		"cce/cluster":      plannerOf(huawei, (*cce.Client).PlanCluster, (*cce.Client).EnsureCluster),
 		"cce/nodepool":     plannerOf(huawei, (*cce.Client).PlanNodePool, (*cce.Client).EnsureNodePool),
 		"cce/nodeattach":   plannerOf(huawei, (*cce.Client).PlanNodeAttach, (*cce.Client).EnsureNodeAttach),
@@ -56,6 +60,10 @@ func newClouds(o options) *clouds {
 	}
 	c.exporters = map[string]exporter{
 		"kapsule": exporterOf(scaleway, (*kapsule.Client).ExportTopology),
+		"cs":      exporterOf(ack, (*cs.Client).ExportTopology),
+		"eflo":    exporterOf(lingjun, (*eflo.Client).ExportTopology),
+		"emr":     exporterOf(mapReduce, (*emr.Client).ExportTopology),
+		"cce":     exporterOf(huawei, (*cce.Client).ExportTopology),
 	}
 	return c
 }

@@ -34,7 +34,7 @@ func save(t *testing.T, name, text string) string {
 
 func TestAppliesItsSamples(t *testing.T) {
 	out := apply(t, 0)
-	testkit.Says(t, out, "cce.nodepool.yaml: update", "initialNodeCount: 2 -> 3", "cs.nodepool.json: create",
+	testkit.Says(t, out, "cce.nodepool.yaml: update", "initialNodeCount: 2 -> 3", "cs.nodepool.json: create", "+ desiredSize: 2",
 		`"release":"1.30"`, `create pool "gpu"`, "+ nodeType: L4-1-24G", "pool gpu: done")
 	if n, want := strings.Count(out, "is in line"), len(testkit.Must(fs.Glob(samples, "samples/*"))(t)); n != want || strings.Contains(out, "\x1b") {
 		t.Errorf("want %d in line, in plain text:\n%s", want, out)
@@ -60,6 +60,16 @@ func TestAnEditedExportIsRolled(t *testing.T) {
 	var plan clusterkit.Plan
 	testkit.Is(t, json.Unmarshal([]byte(apply(t, 0, "-json", file)), &plan), nil)
 	testkit.Is(t, plan.Check(clusterkit.ApplyOptions{}), clusterkit.ErrNotAllowed)
+}
+
+func TestAnotherMachineTypeIsRolledOnTheOtherServices(t *testing.T) {
+	for service, types := range map[string][2]string{
+		"cs": {"ecs.g7.xlarge", "ecs.g7.2xlarge"}, "emr": {"ecs.g7.xlarge", "ecs.g7.2xlarge"}, "cce": {"c7.xlarge.2", "c7.2xlarge.2"},
+	} {
+		others, web, _ := strings.Cut(apply(t, 0, "-kind", service, "-export", "any"), ": web\n")
+		file := save(t, service+".yaml", others+": web\n"+strings.Replace(web, types[0], types[1], 1))
+		testkit.Says(t, apply(t, 0, "-allow-replacement", "-replace-outdated", file), types[1], "web: done", "is in line")
+	}
 }
 
 func TestOneRefusedFileStopsThemAll(t *testing.T) {
