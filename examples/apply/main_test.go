@@ -62,7 +62,7 @@ func TestAnEditedExportIsRolled(t *testing.T) {
 	testkit.Is(t, plan.Check(clusterkit.ApplyOptions{}), clusterkit.ErrNotAllowed)
 }
 
-func TestAnotherMachineTypeIsRolledOnTheOtherServices(t *testing.T) {
+func TestAnEditedExportAppliesOnTheOtherServices(t *testing.T) {
 	for service, types := range map[string][2]string{
 		"cs": {"ecs.g7.xlarge", "ecs.g7.2xlarge"}, "emr": {"ecs.g7.xlarge", "ecs.g7.2xlarge"}, "cce": {"c7.xlarge.2", "c7.2xlarge.2"},
 	} {
