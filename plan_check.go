@@ -1,14 +1,17 @@
 package clusterkit
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Check returns the refusal that Ensure would give for this plan under the
 // options, or nil. A change that they do not allow is [ErrNotAllowed], which
 // names every such change in the plan and its parts. A [Rollout] that
-// contradicts itself or the options is [ErrInvalid].
+// contradicts itself or the options is [ErrInvalid]. Replacing a pool that
+// cannot be replaced, whose Kind starts with "fixed", is [errors.ErrUnsupported].
 //
 // Check sends nothing, and ignores [Rollout.OlderThan].
 func (p Plan) Check(o ApplyOptions) error {
@@ -17,6 +20,10 @@ func (p Plan) Check(o ApplyOptions) error {
 	}
 	var refusals []string
 	for _, part := range p.flatten() {
+		replaces := slices.ContainsFunc(part.Changes, func(c Change) bool { return c.Effect == NeedsReplacement })
+		if replaces && o.AllowReplacement && strings.HasPrefix(part.Kind, "fixed ") {
+			return fmt.Errorf("%s: %w: %s", part.subject(), errors.ErrUnsupported, strings.Join(part.Warnings, "; "))
+		}
 		if reasons := part.refusals(o); len(reasons) > 0 {
 			refusals = append(refusals, joinSet(": ", part.subject(), strings.Join(reasons, "; ")))
 		}

@@ -90,24 +90,13 @@ func (k Kind[S, L]) start(ctx context.Context, m mode, t Target, spec S, o clust
 func (k Kind[S, L]) work(m mode, t Target, spec S, o clusterkit.ApplyOptions) (Work, error) {
 	a := &application[S, L]{Kind: k, mode: m, want: new(shape.Clone(spec)), options: o}
 	job := k.Job(nil)
-	job.converges, job.Sets = true, setPaths(reflect.ValueOf(a.want), "")
+	job.converges, job.Sets = true, shape.SetPaths(a.want)
 	w, err := workWithSpec(applyVerb, t, a.want, job)
-	w.observe, w.secrets, w.procedure = a.observe, k.secrets(a.want), m == creating
-	return w, err
-}
-
-// setPaths returns the paths of the fields that are set below a block.
-func setPaths(block reflect.Value, prefix string) (paths []string) {
-	for name, f := range shape.Fields(shape.Elem(block.Type())) {
-		switch v := shape.Deref(block).FieldByIndex(f.Index); {
-		case v.IsZero():
-		case shape.IsBlock(v.Type()):
-			paths = append(paths, setPaths(v, shape.Join(prefix, name))...)
-		default:
-			paths = append(paths, shape.Join(prefix, name))
-		}
+	w.observe, w.secrets, w.procedure = a.observe, k.Secrets(a.want), m == creating
+	if m == creating {
+		w.identity.Call = CreateWrite
 	}
-	return paths
+	return w, err
 }
 
 // application is one Create, Update or Ensure.
@@ -169,23 +158,16 @@ func (a *application[S, L]) locate(ctx context.Context, run *runner) (L, error) 
 	rec.ID, _ = a.Describe(live)
 	rec.Recalled = false
 	if rec.stateOf(CreateWrite).pending() {
-		a.Engine.order.with(a.byName(rec), func(res *resource, now time.Time) {
-			res.created = createdResource{id: rec.ID, seen: true, at: now}
-			delete(res.writes, writeKey(CreateWrite))
-		})
+		run.rememberCreate(createdResource{id: rec.ID, seen: true})
 	}
 	return live, nil
-}
-
-func (*application[S, L]) byName(rec *record) Target {
-	return Target{Kind: rec.Kind, Cluster: rec.Cluster, Name: rec.Name}
 }
 
 // recallCreate reads by ID what this client has just created under the name, as
 // a list may lag. If there is no such resource, it returns absent.
 func (a *application[S, L]) recallCreate(ctx context.Context, run *runner, absent error) (live L, err error) {
 	var created createdResource
-	a.Engine.order.with(a.byName(run.record), func(res *resource, _ time.Time) { created = res.created })
+	a.Engine.order.with(run.record.Target, func(res *resource, _ time.Time) { created = res.created })
 	age, usual := time.Since(created.at), run.lags(cmp.Or(a.ShowsWithin, 1))
 	if created.id == "" || age > rememberCreates*usual {
 		return live, absent
@@ -254,7 +236,7 @@ func (a *application[S, L]) writes(ctx context.Context, rec *record, s Scope, li
 		if c.call != "" {
 			state = rec.stateOf(c.call)
 		}
-		completesCreate := ours && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
+		completesCreate := ours && c.Effect != clusterkit.Shrinks && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
 		// A write that is pending or has failed is not sent again, so it needs no leave.
 		return c.needs(a.options, a.Replaceable) != "" && !completesCreate && (state == unsent || state == seen)
 	})

@@ -89,7 +89,7 @@ func (k Kind[S, L]) Plan(ctx context.Context, spec S) (clusterkit.Plan, error) {
 
 // PlanAt is Plan for a valid spec, and for the resource t, by its ID if it has one.
 func (k Kind[S, L]) PlanAt(ctx context.Context, t Target, want *S) (clusterkit.Plan, error) {
-	ctx = transport.WithPurpose(ctx, transport.Purpose{ClusterID: t.ClusterID(), ResourceID: t.ID, Secrets: k.secrets(want)})
+	ctx = transport.WithPurpose(ctx, transport.Purpose{ClusterID: t.ClusterID(), ResourceID: t.ID, Secrets: k.Secrets(want)})
 	s := Scope{Target: t, Detail: true}
 	live, err := k.Read(ctx, s, want)
 	if IsAbsent(err) {
@@ -109,7 +109,7 @@ func (k Kind[S, L]) PlanAt(ctx context.Context, t Target, want *S) (clusterkit.P
 func (k Kind[S, L]) PlanCreate(want *S) (clusterkit.Plan, error) {
 	_, name := k.Locate(want)
 	plan := clusterkit.Plan{Kind: k.Word(), Name: name, Create: true, Fields: k.Fields.set(want)}
-	hidden := k.secrets(want)
+	hidden := k.Secrets(want)
 	for i, f := range plan.Fields { // a block or a list may hold a hidden value of another table
 		if k.Hidden != nil && len(f.To) > 0 && (f.To[0] == '[' || f.To[0] == '{') {
 			plan.Fields[i].To = transport.Scrub(f.To, hidden)
@@ -204,7 +204,8 @@ func (k Kind[S, L]) Read(ctx context.Context, s Scope, want *S) (live L, err err
 	return k.Inspect(ctx, s, want, live)
 }
 
-func (k Kind[S, L]) secrets(want *S) []string {
+// Secrets returns the text of the spec that must stay out of errors.
+func (k Kind[S, L]) Secrets(want *S) []string {
 	all := append(secretsOf(reflect.ValueOf(want)), k.Fields.Hidden(want)...)
 	if k.Hidden != nil {
 		all = append(all, k.Hidden(want)...)

@@ -232,7 +232,7 @@ func (m *machine) finish(err error) action {
 	switch {
 	case err == nil:
 		m.Phase, m.Applied, m.Repeat = succeeded, true, false
-		m.Writes, m.Parts, m.Vars, m.Baseline = nil, nil, nil, ""
+		m.Writes, m.Parts, m.Vars, m.Dropped, m.Baseline = nil, nil, nil, nil, ""
 	case isFailure(err):
 		m.Phase, m.Failure = failed, newFailure(err)
 	default:

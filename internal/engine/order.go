@@ -26,7 +26,7 @@ type resource struct {
 	calls   map[int64]call       // those under way, by number
 	decided map[string]call      // by field, the latest call that went ahead with it
 	writes  map[string]sentWrite // by key
-	created createdResource      // under a name
+	created createdResource
 	used    time.Time
 }
 
@@ -36,6 +36,7 @@ type call struct {
 	digest  string // the same for calls that ask for the same
 	sets    []string
 	deletes bool
+	lock    string // under which it waits for its cluster's turn
 
 	applied bool      // it has no write left to send
 	rested  bool      // and has seen the resource idle since
@@ -57,8 +58,9 @@ type createdResource struct {
 
 // backlog is what the earlier calls on a resource have yet to do.
 type backlog struct {
-	unsent   bool // one of them has a write to send
-	contests bool // one of them is still at work on a field that this call sets
+	unsent     bool // one of them has a write to send
+	sharesTurn bool // one of them has the same place in the cluster's queue
+	contests   bool // one of them is still at work on a field that this call sets
 }
 
 // number returns the place of a call, which is known if it has one already. It
@@ -106,8 +108,9 @@ func (r *resource) backlog(c call) (b backlog) {
 	}
 	for _, earlier := range r.calls {
 		if earlier.number < c.number && earlier.digest != c.digest {
+			b.sharesTurn = b.sharesTurn || earlier.lock == c.lock
 			b.unsent = b.unsent || !earlier.applied
-			b.contests = b.contests || !earlier.rested && overlap(earlier.sets, c.sets)
+			b.contests = b.contests || earlier.deletes || !earlier.rested && overlap(earlier.sets, c.sets)
 		}
 	}
 	return b
@@ -117,7 +120,7 @@ func (r *resource) backlog(c call) (b backlog) {
 // lately that c's read may be from before.
 func (r *resource) hasUnseenWrite(c call) bool {
 	for _, w := range r.writes {
-		if w.by.digest != c.digest && overlap(w.fields, c.sets) {
+		if w.by.digest != c.digest && (w.by.deletes || overlap(w.fields, c.sets)) {
 			return true
 		}
 	}

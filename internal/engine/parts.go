@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -32,10 +33,10 @@ func ProgressOf(s clusterkit.Status) Progress {
 }
 
 // Compose returns the work of a composite. spec tells it from other calls on t,
-// and vars is as Job.Vars.
-func Compose[S any](verb string, t Target, spec *S, vars any, poll Composite) (Work, error) {
+// and vars is as Job.Vars. hidden are values to keep out of every part's errors.
+func Compose[S any](verb string, t Target, spec *S, vars any, poll Composite, hidden ...string) (Work, error) {
 	w, err := workWithSpec(verb, t, spec, Job{Vars: vars, Sets: []string{verb}})
-	w.composite = poll
+	w.composite, w.secrets = poll, append(w.secrets, hidden...)
 	return w, err
 }
 
@@ -55,16 +56,14 @@ type Parent struct {
 }
 
 func (r *runner) advanceParts(ctx context.Context) error {
-	if err := r.supersede(); err != nil {
+	p, c, at := &Parent{run: r}, r.call(), r.orderTarget(r.record.Target)
+	if err := p.CheckOvertaken(at, c.sets); err != nil {
 		return r.tell(progressed{err: err}).err
 	}
-	if since := r.record.LaggingSince; since != 0 && time.Since(time.UnixMilli(since)) < r.engine.readLag {
-		r.parts.pause = 0
-		return r.tell(progressed{Progress: Progress{Queued: true, Step: "wait for the earlier spec's last write to show"}}).err
-	}
-	r.record.LaggingSince = 0
-	p := &Parent{run: r}
 	progress, err := r.work.composite(wait.WithSnapshot(ctx), p)
+	if err == nil { // it takes over from the client's earlier composites on the resource
+		r.engine.order.with(at, func(res *resource, _ time.Time) { res.decide(c) })
+	}
 	if progress.Parts != nil || progress.State != (State{}) || err == nil {
 		r.state, r.parts.shown, r.parts.taskID = progress.State, progress.Parts, progress.TaskID
 	}
@@ -72,18 +71,25 @@ func (r *runner) advanceParts(ctx context.Context) error {
 	return r.tell(progressed{progress, r.explain(err), p.running}).err
 }
 
-// supersede lets a composite take over from the client's earlier ones on the
-// same resource, and refuses to go on with one that was taken over from.
-func (r *runner) supersede() (err error) {
-	c := r.call()
-	r.engine.order.with(r.orderTarget(r.record.Target), func(res *resource, _ time.Time) {
-		if _, overtaken := res.overtaker(c, c.sets); overtaken {
-			err = NotAllowed("%s: a later call of this client has taken over", r.record.Target)
-		} else if r.record.wrote() {
-			res.decide(c)
+// CheckOvertaken refuses to go on if a later call of the client has deleted t,
+// or has decided one of these fields of it.
+func (p *Parent) CheckOvertaken(t Target, fields []string) (err error) {
+	c := p.run.call()
+	p.run.engine.order.with(t, func(res *resource, _ time.Time) {
+		if _, overtaken := res.overtaker(c, fields); overtaken {
+			err = NotAllowed("%s: a later call of this client has taken over", p.Target())
 		}
 	})
 	return err
+}
+
+// Dropped returns the keys of the parts that a call with another spec left half done.
+func (p *Parent) Dropped() []string { return p.run.record.Dropped }
+
+// Unsent reports whether the part is still to send its first write.
+func (p *Parent) Unsent(key string) bool {
+	rec := p.run.record.Parts[key]
+	return rec == nil || !rec.Phase.finished() && !rec.wrote() && !rec.Applied
 }
 
 // Target returns the composite's resource.
@@ -192,6 +198,7 @@ func (p *Parent) runner(key string, work func() (Work, error)) (*runner, error) 
 	if err != nil {
 		return nil, err
 	}
+	w.secrets = slices.Concat(w.secrets, parent.work.secrets)
 	old := parent.record.Parts[key]
 	if old != nil && !old.mayBe(w.identity.Target) {
 		old = nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 )
 
 // record is the whole operation. As JSON it is the body of a token, which every
@@ -38,6 +39,9 @@ type record struct {
 	// this one's writes. That call's LaggingSince is then the time of the latest.
 	Delicate     bool  `json:"delicate,omitempty"`
 	LaggingSince int64 `json:"lagging,omitempty"`
+
+	// Dropped are the keys of parts that a call with another spec left half done.
+	Dropped []string `json:"dropped,omitempty"`
 
 	ClientToken string             `json:"clientToken,omitempty"`
 	Baseline    string             `json:"baseline,omitempty"` // of a first-release token, which has one for all writes
@@ -153,21 +157,31 @@ func (r *record) reopen(converges bool) {
 // inherit takes from the record of another call on the same resource what must
 // not be lost: the resource's ID, and a create that has not shown yet.
 func (r *record) inherit(old *record) {
-	if r.Parts, r.LaggingSince = old.partsCreating(), old.LaggingSince; old.Delicate {
+	r.LaggingSince, r.Dropped = old.LaggingSince, old.Dropped
+	for _, key := range slices.Sorted(maps.Keys(old.Parts)) {
+		if part := old.Parts[key]; part.Phase != succeeded && part.Vars != nil && !slices.Contains(r.Dropped, key) {
+			r.Dropped = append(r.Dropped, key)
+		}
+	}
+	parts, create := old.partsCreating(), old.Writes[writeKey(CreateWrite)]
+	creating := create.State.pending() && !old.Phase.finished()
+	// Another verb has no place for the create, so it waits for reads to show it.
+	if old.Delicate || r.Verb != old.Verb && r.Name != "" && (creating || parts != nil) {
 		r.LaggingSince = old.Since
 	}
-	if r.Name == "" || old.Name != r.Name {
-		return
-	}
-	if r.ID == "" {
+	sameName := r.Name != "" && old.Name == r.Name
+	if sameName && r.ID == "" {
 		r.ID, r.Recalled = old.ID, old.ID != ""
 	}
-	key := writeKey(CreateWrite)
-	if create := old.Writes[key]; create.State.pending() && !old.Phase.finished() {
+	if r.Verb != old.Verb {
+		r.Dropped = nil
+		return
+	}
+	if r.Parts = parts; sameName && creating {
 		create.Inherited = true
-		r.Writes, r.Recalled = map[string]write{key: create}, false
-		if old.Phase == following && old.Latest == key {
-			r.Phase, r.Latest = following, key
+		r.Writes, r.Recalled = map[string]write{writeKey(CreateWrite): create}, false
+		if old.Phase == following && old.Latest == writeKey(CreateWrite) {
+			r.Phase, r.Latest = following, old.Latest
 		}
 	}
 }

@@ -110,7 +110,11 @@ func (r *runner) lockName() string {
 
 // advance feeds the machine events until it pauses or finishes.
 func (r *runner) advance(ctx context.Context) error {
-	if r.work.composite != nil {
+	if since := r.record.LaggingSince; since != 0 && time.Since(time.UnixMilli(since)) < r.engine.readLag {
+		r.parts.pause = 0
+		return r.tell(progressed{Progress: Progress{Queued: true, Step: "wait for the earlier call's last write to show"}}).err
+	}
+	if r.record.LaggingSince = 0; r.work.composite != nil {
 		return r.advanceParts(ctx)
 	}
 	r.confirmed, r.baselines = false, nil
@@ -226,6 +230,9 @@ func (r *runner) look(ctx context.Context) (e observed) {
 
 func (r *runner) observe(ctx context.Context) event {
 	e := r.look(ctx)
+	if (e.gone || !isFailure(e.err) && errors.Is(e.err, clusterkit.ErrNotFound)) && r.awaitsCreate() {
+		e = observed{Observation: Observation{State: State{Message: errCreateNotShown.Error()}, refusal: errCreateNotShown}}
+	}
 	if e.err == nil && e.refusal == nil && e.Admit != nil && !r.record.wrote() {
 		e.refuse(e.Admit(ctx))
 	}
@@ -260,7 +267,7 @@ func (r *runner) nextPause(wasQueued bool) time.Duration {
 			return r.engine.pace.Initial
 		}
 	case r.policy.exclusive && r.record.Phase == following && !r.state.Paused:
-	case !wasQueued && r.observation.behind != (backlog{}): // the place may be the earlier call's
+	case !wasQueued && r.observation.behind.sharesTurn: // the place is the earlier call's
 	default:
 		r.lock.Dequeue()
 	}

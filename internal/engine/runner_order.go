@@ -13,6 +13,7 @@ func (r *runner) call() call {
 		digest:  rec.Verb + rec.Spec + rec.Call,
 		sets:    r.work.job.Sets,
 		deletes: r.work.job.deletes,
+		lock:    r.lockName(),
 		applied: rec.Applied,
 		rested:  rec.Applied && r.observation.Idle && rec.Phase == observing && !r.hasPendingWrite(),
 	}
@@ -112,12 +113,37 @@ func (r *runner) remember(w Write, key string, unsafe bool, createdID string) {
 	if w.Traceless {
 		return
 	}
+	if w.Name == CreateWrite && createdID != "" {
+		r.rememberCreate(createdResource{id: createdID})
+		return
+	}
 	c := r.call()
 	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
-		if w.Name == CreateWrite && createdID != "" {
-			res.created = createdResource{id: createdID, at: now}
-			return
-		}
 		res.writes[key] = sentWrite{by: c, fields: w.Fields, unsafe: unsafe || w.Name == CreateWrite, expires: now.Add(r.lags(cmp.Or(w.ShowsWithin, 1)))}
 	})
+}
+
+// rememberCreate lets the client's other calls know of a new resource, by its
+// name and by its ID.
+func (r *runner) rememberCreate(created createdResource) {
+	t := r.record.Target
+	for _, t.ID = range []string{"", created.id} {
+		r.engine.order.with(t, func(res *resource, now time.Time) {
+			created.at = now
+			res.created = created
+			delete(res.writes, writeKey(CreateWrite))
+		})
+	}
+}
+
+// awaitsCreate reports whether the client has just created the resource, and no
+// read has shown it yet.
+func (r *runner) awaitsCreate() (awaits bool) {
+	if r.record.ID == "" || r.record.wrote() {
+		return false
+	}
+	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
+		awaits = res.created.id != "" && !res.created.seen && now.Sub(res.created.at) < r.engine.readLag && res.decided[""].number == 0
+	})
+	return awaits
 }

@@ -74,8 +74,8 @@ func (r *runner) send(ctx context.Context, a action) event {
 	var unsaved error
 	purpose := r.purpose(w.Fields)
 	purpose.BeforeWrite = func(ctx context.Context, once bool) error {
-		if once {
-			unsafe = true
+		// A create with a client token is safe to repeat, but what it made must be known as ours.
+		if unsafe = unsafe || once; once || w.Name == CreateWrite {
 			r.tell(intending{w})
 		}
 		unsaved = r.checkpoint(ctx)

@@ -133,6 +133,9 @@ func (w Work) recordAfter(old *record) (r *record, continued bool) {
 		return &fresh, false
 	}
 	sameArgs := old.Call == fresh.Call || old.Call == "" && bytes.Equal(old.Args, fresh.Args)
+	if fresh.Verb == applyVerb { // an Ensure goes on with a Create, but its success is none of a Create's
+		sameArgs = old.Call == fresh.Call || !w.procedure || !old.Phase.finished()
+	}
 	if old.Verb != fresh.Verb || old.Spec != fresh.Spec || old.Name != fresh.Name || !sameArgs {
 		fresh.inherit(old)
 		return &fresh, false
@@ -140,6 +143,7 @@ func (w Work) recordAfter(old *record) (r *record, continued bool) {
 	if old.Phase == refused || old.Phase.finished() && !w.procedure {
 		old.reopen(!w.procedure)
 	}
+	old.Call = fresh.Call
 	return old, true
 }
 

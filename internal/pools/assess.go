@@ -194,6 +194,9 @@ func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S,
 	if p.driver.Rollouts == nil {
 		return unsupported("%s cannot be replaced on this service", t)
 	}
+	if name, _ := newest.Lineage(); name != t.Name {
+		return check.Invalid("name", "is %q, one generation of %q; give that name to replace the %s", t.Name, name, p.noun())
+	}
 	s := p.scopeOf(t.Cluster, newest.live)
 	if err := p.planSize(ctx, s, want, generations, a); err != nil {
 		return err

@@ -53,3 +53,18 @@ func (p *Pools[S, L]) Ensure(ctx context.Context, spec S, o clusterkit.ApplyOpti
 func (p *Pools[S, L]) Ensuring(t engine.Target, spec S, o clusterkit.ApplyOptions) (engine.Work, error) {
 	return p.oneGeneration().Ensuring(t, spec, o)
 }
+
+// Differs reports whether the pool t is missing, or differs from a valid spec.
+func (p *Pools[S, L]) Differs(ctx context.Context, t engine.Target, want *S) (bool, error) {
+	kind, s := p.anyGeneration(), engine.Scope{Target: t}
+	live, err := kind.Read(ctx, s, want)
+	if engine.IsAbsent(err) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	s.ID = p.driver.Pool(live).ID
+	diff, err := kind.Diff(s, want, live)
+	return len(diff.Changes()) > 0, err
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
@@ -38,6 +39,7 @@ type rolloutVars struct {
 	Avoided  bool     `json:"avoided,omitempty"`  // and has been told of the outgoing ones
 	Settled  bool     `json:"settled,omitempty"`  // it has the whole spec
 	Draining []string `json:"draining,omitempty"` // the IDs of nodes that may be cordoned
+	Pinned   []string `json:"pinned,omitempty"`   // the IDs of pools whose autoscalers were turned off
 	Deleted  []string `json:"deleted,omitempty"`  // IDs that a stale list may still show
 	Step     step     `json:"step,omitzero"`
 	Cleanup  step     `json:"cleanup,omitzero"`
@@ -57,7 +59,7 @@ type rollout[S, L any] struct {
 // Replacing returns the work of an Ensure that may replace the pool.
 func (p *Pools[S, L]) Replacing(t engine.Target, spec S, o clusterkit.ApplyOptions) (engine.Work, error) {
 	r := &rollout[S, L]{Pools: p, target: t, want: new(shape.Clone(spec)), options: o}
-	return engine.Compose("rollout", t, r.want, &r.vars, r.poll)
+	return engine.Compose("rollout", t, r.want, &r.vars, r.poll, p.exact.Secrets(r.want)...)
 }
 
 // Pruning returns the work of removing a pool's nodes, and then the pool.
@@ -89,12 +91,34 @@ func Permissions(o clusterkit.ApplyOptions) string {
 }
 
 func (r *rollout[S, L]) poll(ctx context.Context, parent *engine.Parent) (engine.Progress, error) {
+	// A step that is still waiting to be sent rests on an old look, so it is
+	// chosen again. Until the successor is made, so is the size to end with.
+	queued := r.vars
+	rethink := queued.Step.Do != "" && parent.Unsent(stepPart)
+	if rethink {
+		r.vars.Step = step{}
+	}
+	if rethink && queued.Unmade {
+		r.vars = rolloutVars{}
+	}
 	if r.vars.Options != Permissions(r.options) {
 		if err := r.begin(ctx, parent); err != nil {
+			r.vars = queued
 			return engine.Progress{}, err
 		}
 	}
+	if rethink && !r.vars.Plain {
+		r.vars.Marked = queued.Marked && r.vars.Goal == queued.Goal && r.vars.Survivor == queued.Survivor
+		progress, err := r.decide(ctx, parent)
+		if r.vars.Goal != queued.Goal || !reflect.DeepEqual(r.vars.Step, queued.Step) {
+			parent.Forget(stepPart)
+		}
+		if r.vars.Step.Do == "" || err != nil {
+			return r.report(ctx, parent, progress, err)
+		}
+	}
 	if r.vars.Plain {
+		parent.Forget(stepPart)
 		status, err := parent.Poll(ctx, plainPart, func() (engine.Work, error) { return r.Ensuring(r.target, *r.want, r.options) })
 		parent.SetID(status.ResourceID)
 		return engine.ProgressOf(status), err
@@ -218,7 +242,10 @@ func (r *rollout[S, L]) finishStep(parent *engine.Parent) {
 		r.vars.Unmade, r.vars.Grown = false, s.Size
 	case grow:
 		r.vars.Grown = s.Size
+	case stopAutoscaler:
+		r.vars.Pinned = append(r.vars.Pinned, s.ID)
 	case remove, lower:
+		r.vars.Draining = nil
 		if s.Name == r.vars.Survivor {
 			r.vars.Grown = 0
 		}

@@ -66,11 +66,7 @@ func (r *rollout[S, L]) survey(ctx context.Context) (v survey, err error) {
 func (r *rollout[S, L]) generations(ctx context.Context) ([]L, error) {
 	if r.want != nil {
 		families, err := r.Families(ctx, r.target.Cluster)
-		name, _ := splitName(r.vars.Survivor)
-		if len(families[name]) == 0 {
-			name = r.target.Name
-		}
-		return families[name], err
+		return families[r.target.Name], err
 	}
 	live, err := r.exact.Get(ctx, engine.Scope{Target: r.target, Detail: true})
 	if errors.Is(err, clusterkit.ErrNotFound) {
@@ -113,9 +109,14 @@ func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engi
 	goal, _ := parseMark(r.vars.Goal)
 	b := boundsOf(goal.size, r.options.Rollout)
 	switch {
-	case r.vars.Unmade && len(v.outgoing) > 0:
-		r.vars.Step = r.firstStep(v, b)
-		return engine.Progress{}, nil
+	case r.vars.Unmade && len(v.outgoing) > 0 && r.want != nil && r.driver.Rollouts != nil:
+		first := r.firstStep(v, b)
+		source := engine.Target{Kind: r.exact.Name, Cluster: r.target.Cluster, ID: first.ID}
+		err := parent.CheckOvertaken(source, shape.SetPaths(shape.Without(r.want, r.driver.SizeFields...)))
+		if err == nil {
+			r.vars.Step = first
+		}
+		return engine.Progress{}, err
 	case r.want != nil && v.survivor == nil:
 		progress := waiting("wait for %s to be listed", r.vars.Survivor)
 		progress.Grace = engine.Grace{Reason: "unlisted", Lags: 1}
@@ -133,7 +134,7 @@ func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engi
 		return drainerTrouble("restore the nodes of "+r.vars.Survivor, err)
 	}
 	if !slices.ContainsFunc(v.outgoing, func(m member) bool { return !m.empty() }) && v.atSize(goal) {
-		return r.finish(ctx, v)
+		return r.finish(ctx, parent, v)
 	}
 	return r.move(ctx, parent, v, b)
 }
@@ -192,8 +193,7 @@ func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v surve
 		count := tally(m.nodes)
 		switch {
 		case m.Autoscaling && r.driver.Rollouts != nil:
-			r.vars.Step = m.step(stopAutoscaler, 0)
-			return engine.Progress{}, nil
+			return r.pin(parent, m)
 		case count[Leaving] > 0 || !m.State.Idle && count[Coming] == 0 && m.Dead == nil && m.Name != r.vars.Survivor:
 			progress := waiting("wait for %s", m.Name)
 			progress.Word, progress.Message, progress.Paused = m.State.Word, holdUp(m.nodes, len(m.nodes)), m.State.Paused
@@ -213,7 +213,14 @@ func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v surve
 			return engine.Progress{}, nil
 		}
 	}
-	from, batch := v.among(r.vars.Draining) // they take no pods, even if the service calls them ready
+	// Nodes that are being drained take no pods, even if the service calls them ready.
+	from, batch := v.among(r.vars.Draining)
+	if tally(batch)[Ready] > max(v.spare(b), 0) {
+		if err := r.undrain(ctx, v); err != nil {
+			return drainerTrouble("restore the nodes of "+from.Name, err)
+		}
+		batch = nil
+	}
 	if len(batch) == 0 {
 		from, batch = v.batch(b)
 	}
@@ -223,13 +230,33 @@ func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v surve
 	return r.stuck(parent, v, b)
 }
 
-// batch returns the nodes that may go now, all of one generation. The order is
-// fixed, so every poll and every process picks the same ones.
-func (v survey) batch(b Bounds) (from member, batch []Node) {
+// pin turns a generation's autoscaler off.
+func (r *rollout[S, L]) pin(parent *engine.Parent, m member) (engine.Progress, error) {
+	switch {
+	case !slices.Contains(r.vars.Pinned, m.ID):
+		r.vars.Step = m.step(stopAutoscaler, 0)
+	case parent.Lasted("autoscaler", 1):
+		return engine.Progress{}, engine.Failed("", "autoscaling of %s was turned off, and is on again; something else may be changing it", m.Name)
+	}
+	return waiting("wait for autoscaling of %s to be off", m.Name), nil
+}
+
+// spare is how many ready nodes may go.
+func (v survey) spare(b Bounds) int {
 	spare := b.Unavailable - b.Size
 	for _, m := range v.all() {
 		spare += tally(m.nodes)[Ready]
 	}
+	return spare
+}
+
+// largestBatch keeps the token, which lists a batch's nodes, small.
+const largestBatch = 100
+
+// batch returns the nodes that may go now, all of one generation. The order is
+// fixed, so every poll and every process picks the same ones.
+func (v survey) batch(b Bounds) (from member, batch []Node) {
+	spare := v.spare(b)
 	for _, m := range v.all() {
 		nodes := slices.SortedFunc(slices.Values(m.nodes), func(a, b Node) int {
 			return cmp.Or(cmp.Compare(worth(a), worth(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
@@ -238,7 +265,7 @@ func (v survey) batch(b Bounds) (from member, batch []Node) {
 			nodes = nodes[:max(0, len(nodes)-b.Size)]
 		}
 		unready := len(nodes) - tally(nodes)[Ready]
-		if batch = nodes[:min(len(nodes), unready+max(spare, 0))]; len(batch) > 0 {
+		if batch = nodes[:min(len(nodes), unready+max(spare, 0), largestBatch)]; len(batch) > 0 {
 			return m, batch
 		}
 	}
@@ -292,13 +319,15 @@ func (r *rollout[S, L]) stuck(parent *engine.Parent, v survey, b Bounds) (engine
 
 // finish gives the survivor the whole spec, and then deletes the empty pools. In
 // that order, a rollout is open for exactly as long as it has two generations.
-func (r *rollout[S, L]) finish(ctx context.Context, v survey) (engine.Progress, error) {
+func (r *rollout[S, L]) finish(ctx context.Context, parent *engine.Parent, v survey) (engine.Progress, error) {
 	switch {
-	case !r.vars.Settled:
+	case !r.vars.Settled && v.survivor != nil:
 		r.vars.Step = v.survivor.step(settle, 0)
 		return engine.Progress{}, nil
 	case len(v.outgoing) == 0:
 		return engine.Progress{State: engine.State{Idle: true}, Applied: true}, nil
+	case v.outgoing[0].Autoscaling && v.outgoing[0].Dead == nil && r.driver.Rollouts != nil:
+		return r.pin(parent, v.outgoing[0])
 	}
 	// Look twice, as nodes that went with their pool would not be drained.
 	wait.Refresh(ctx)

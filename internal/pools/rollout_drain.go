@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
@@ -45,6 +44,9 @@ func (r *rollout[S, L]) restore(ctx context.Context, v survey) error {
 
 // drain empties the batch, and makes its removal the next step once that is done.
 func (r *rollout[S, L]) drain(ctx context.Context, v survey, from member, batch []Node) (engine.Progress, error) {
+	if r.want == nil && !r.options.AllowDisruption { // the pool was empty when its prune was checked
+		return engine.Progress{}, engine.NotAllowed("%s %q has nodes now, so deleting it is disruptive; set ApplyOptions.AllowDisruption", r.noun(), from.Name)
+	}
 	if err := r.avoid(ctx, v); err != nil {
 		return drainerTrouble("keep new pods off the nodes of "+from.Name, err)
 	}
@@ -57,7 +59,6 @@ func (r *rollout[S, L]) drain(ctx context.Context, v survey, from member, batch 
 		return engine.Progress{Step: held}, nil
 	}
 	r.vars.Step = step{Do: remove, ID: from.ID, Name: from.Name, Nodes: r.vars.Draining}
-	r.vars.Draining = nil
 	return engine.Progress{}, nil
 }
 
@@ -121,5 +122,30 @@ func drainerTrouble(step string, err error) (engine.Progress, error) {
 		progress.Paused, progress.Message = true, err.Error()
 		return progress, nil
 	}
-	return progress, fmt.Errorf("%s: %w", step, err)
+	return progress, &DrainerError{step, err}
+}
+
+// DrainerError is the failure of a Drainer, which says nothing about the service.
+type DrainerError struct {
+	step  string
+	cause error
+}
+
+func (e *DrainerError) Error() string { return e.step + ": " + e.cause.Error() }
+
+// Unwrap returns the Drainer's own error.
+func (e *DrainerError) Unwrap() error { return e.cause }
+
+// Restore gives back the nodes of a pool that is not to be pruned after all.
+func (p *Pools[S, L]) Restore(ctx context.Context, clusterID, poolID string, drainer clusterkit.Drainer) error {
+	nodes, err := p.Scaler().Nodes(ctx, clusterID, poolID)
+	if errors.Is(err, clusterkit.ErrNotFound) {
+		return nil
+	}
+	for _, n := range nodes {
+		if err := drainer.Restore(ctx, n); err != nil {
+			return &DrainerError{"restore node " + n.ID, err}
+		}
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
+	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 // Scaler returns the view of the pools that is the same on every service.
@@ -21,7 +22,7 @@ func (s scaler[S, L]) Pools(ctx context.Context, clusterID string) ([]clusterkit
 	if err := p.checkIDs(&clusterID, "", nil); err != nil {
 		return nil, err
 	}
-	ctx = transport.About(ctx, clusterID, "")
+	ctx = wait.WithSnapshot(transport.About(ctx, clusterID, ""))
 	all, err := p.driver.List(ctx, clusterID)
 	if err != nil {
 		return nil, err

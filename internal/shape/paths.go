@@ -24,3 +24,19 @@ func Without[S any](spec *S, paths ...string) *S {
 	}
 	return rest
 }
+
+// SetPaths returns the paths of the fields that spec sets, down to those that are no block.
+func SetPaths[S any](spec *S) []string { return setPaths(reflect.ValueOf(spec), "") }
+
+func setPaths(block reflect.Value, prefix string) (paths []string) {
+	for name, f := range Fields(Elem(block.Type())) {
+		switch v := Deref(block).FieldByIndex(f.Index); {
+		case v.IsZero():
+		case IsBlock(v.Type()):
+			paths = append(paths, setPaths(v, Join(prefix, name))...)
+		default:
+			paths = append(paths, Join(prefix, name))
+		}
+	}
+	return paths
+}

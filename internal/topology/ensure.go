@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
@@ -20,6 +22,7 @@ type vars struct {
 	Roles   string      `json:"roles,omitempty"`   // a role for each pool
 	Prunes  []pruned    `json:"prunes,omitempty"`
 	Creates bool        `json:"creates,omitempty"` // the cluster
+	Redone  int         `json:"redone,omitempty"`
 	Upgrade upgradeVars `json:"upgrade,omitzero"`
 }
 
@@ -76,6 +79,9 @@ func (e *ensure[C, CL, P, PL]) begin(ctx context.Context, parent *engine.Parent)
 	if err == nil {
 		err = a.check(e.options)
 	}
+	if err == nil && a.plan.ResourceID != "" {
+		err = e.restoreKept(ctx, parent, a)
+	}
 	if err != nil {
 		return a.busy, err
 	}
@@ -117,7 +123,7 @@ func (e *ensure[C, CL, P, PL]) pollPools(ctx context.Context, r *round, ready bo
 	clusterID := r.parent.Target().ID
 	added := ready // what adds capacity has done so
 	for i := range e.Pools {
-		if role := role(e.vars.Roles[i]); role != shrinks {
+		if role := role(e.vars.Roles[i]); !role.late() {
 			part := e.pollPool(ctx, r, i, ready)
 			added = added && (role == unchanged || succeeded(part))
 		}
@@ -133,11 +139,57 @@ func (e *ensure[C, CL, P, PL]) pollPools(ctx context.Context, r *round, ready bo
 		r.poll(ctx, extra.noun+"/"+extra.name, extra.noun, extra.name, func() (engine.Work, error) { return extra.work(clusterID, options) })
 	}
 	for i := range e.Pools {
-		if role(e.vars.Roles[i]) == shrinks {
-			e.pollPool(ctx, r, i, added)
+		if role(e.vars.Roles[i]).late() {
+			begun, _ := r.parent.Has(e.poolKey(i))
+			e.pollPool(ctx, r, i, added && (begun || e.holds(ctx, r)))
 		}
 	}
-	e.pollPrunes(ctx, r, ready && !slices.ContainsFunc(r.parts, func(p clusterkit.Part) bool { return !succeeded(p) }))
+	allDone := ready && !slices.ContainsFunc(r.parts, func(p clusterkit.Part) bool { return !succeeded(p) })
+	e.pollPrunes(ctx, r, allDone && (e.pruning(r) || e.holds(ctx, r)))
+}
+
+// An Ensure takes up a pool that was undone from outside so many times.
+const mostRedone = 3
+
+// holds reports whether the pools that are done still match their specs. Capacity
+// is taken away, and the topology is done, only if they do. A pool that was
+// changed from outside meanwhile is taken up again.
+func (e *ensure[C, CL, P, PL]) holds(ctx context.Context, r *round) bool {
+	if !r.parent.Wrote() || r.rechecked {
+		return !r.drifted
+	}
+	r.rechecked = true
+	for i := range e.Pools {
+		key, clusterID := e.poolKey(i), r.parent.Target().ID
+		if !succeeded(r.polled[key]) {
+			continue
+		}
+		differs, err := e.ClusterPools.Differs(ctx, e.poolTarget(i, clusterID), e.poolSpec(i, clusterID))
+		if r.drifted = r.drifted || !r.note(err) || differs; !differs {
+			continue
+		}
+		part := clusterkit.Part{Kind: e.PoolKind.Word(), Name: e.poolName(i), Status: clusterkit.Status{Step: "look again, as it has changed since it was done"}}
+		switch {
+		case !r.parent.Lasted("drift of "+key, 1): // the read may be stale
+		case e.vars.Redone == mostRedone:
+			r.note(engine.Failed("", "%s %q keeps being changed from outside", part.Kind, part.Name))
+			continue
+		default:
+			e.vars.Redone++
+			r.parent.Forget(key)
+		}
+		r.active = append(r.active, part)
+	}
+	return !r.drifted
+}
+
+// poolSpec is what a pool's own part ensures. A successor may be made between
+// two hops, so one that follows the control plane leaves its version to the upgrade.
+func (e *ensure[C, CL, P, PL]) poolSpec(i int, clusterID string) *P {
+	if role(e.vars.Roles[i]).replaces() && e.versionOf(e.Cluster) != "" && e.follows(i) {
+		return shape.Without(e.poolIn(i, clusterID), poolVersion)
+	}
+	return e.poolIn(i, clusterID)
 }
 
 func (e *ensure[C, CL, P, PL]) pollPool(ctx context.Context, r *round, i int, itsTurn bool) clusterkit.Part {
@@ -147,8 +199,8 @@ func (e *ensure[C, CL, P, PL]) pollPool(ctx context.Context, r *round, i int, it
 	}
 	return r.poll(ctx, key, e.PoolKind.Word(), name, func() (engine.Work, error) {
 		clusterID := r.parent.Target().ID
-		if role == replaced || role == rolling {
-			return e.ClusterPools.Replacing(e.poolTarget(i, clusterID), *e.poolIn(i, clusterID), e.options)
+		if role.replaces() {
+			return e.ClusterPools.Replacing(e.poolTarget(i, clusterID), *e.poolSpec(i, clusterID), e.options)
 		}
 		return e.ClusterPools.Ensuring(e.poolTarget(i, clusterID), *e.poolIn(i, clusterID), e.options)
 	})
@@ -156,14 +208,32 @@ func (e *ensure[C, CL, P, PL]) pollPool(ctx context.Context, r *round, i int, it
 
 func (e *ensure[C, CL, P, PL]) poolKey(i int) string { return "pool/" + e.poolName(i) }
 
+const prunePrefix = "prune/"
+
+func (e *ensure[C, CL, P, PL]) pruning(r *round) bool {
+	return slices.ContainsFunc(e.vars.Prunes, func(p pruned) bool {
+		begun, _ := r.parent.Has(prunePrefix + p.ID)
+		return begun
+	})
+}
+
+// restoreKept gives back the nodes of pools that an earlier spec began to prune, and this one keeps.
+func (e *ensure[C, CL, P, PL]) restoreKept(ctx context.Context, parent *engine.Parent, a assessment) error {
+	for _, key := range parent.Dropped() {
+		id, isPrune := strings.CutPrefix(key, prunePrefix)
+		if drainer := e.options.Rollout.Drainer; isPrune && drainer != nil && !slices.ContainsFunc(a.prunes, func(p pruned) bool { return p.ID == id }) {
+			if err := e.ClusterPools.Restore(ctx, a.plan.ResourceID, id, drainer); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // pollPrunes deletes the pools of the plan that a new list still shows as unlisted.
 func (e *ensure[C, CL, P, PL]) pollPrunes(ctx context.Context, r *round, itsTurn bool) {
 	clusterID, noun := r.parent.Target().ID, e.PoolKind.Word()
-	begun := func(p pruned) bool {
-		begun, _ := r.parent.Has("prune/" + p.ID)
-		return begun
-	}
-	if itsTurn && len(e.vars.Prunes) > 0 && !slices.ContainsFunc(e.vars.Prunes, begun) {
+	if itsTurn && len(e.vars.Prunes) > 0 && !e.pruning(r) {
 		wait.Refresh(ctx)
 		unlisted, err := e.unlisted(ctx, clusterID)
 		if itsTurn = r.note(err); itsTurn {
@@ -178,6 +248,6 @@ func (e *ensure[C, CL, P, PL]) pollPrunes(ctx context.Context, r *round, itsTurn
 			r.list(noun, p.Name, true)
 			continue
 		}
-		r.poll(ctx, "prune/"+p.ID, noun, p.Name, func() (engine.Work, error) { return e.ClusterPools.Pruning(clusterID, p.ID, e.options) })
+		r.poll(ctx, prunePrefix+p.ID, noun, p.Name, func() (engine.Work, error) { return e.ClusterPools.Pruning(clusterID, p.ID, e.options) })
 	}
 }

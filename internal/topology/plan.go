@@ -19,12 +19,18 @@ import (
 type role byte
 
 const (
-	unchanged role = '.'
-	changes   role = 'c' // it is made, grows or changes in place
-	shrinks   role = 's' // or it must come after those for another reason
-	replaced  role = 'r'
-	rolling   role = 'o' // its rollout is open
+	unchanged    role = '.'
+	changes      role = 'c' // it is made, grows or changes in place
+	shrinks      role = 's' // or it must come after those for another reason
+	replaced     role = 'r'
+	replacedLate role = 'l' // by a smaller pool
+	rolling      role = 'o' // its rollout is open
 )
+
+// late reports whether the pool waits for those that add capacity.
+func (r role) late() bool { return r == shrinks || r == replacedLate }
+
+func (r role) replaces() bool { return r == replaced || r == replacedLate || r == rolling }
 
 // assessment is the plan of a topology, with what its Ensure needs besides.
 type assessment struct {
@@ -172,15 +178,17 @@ func (t Topology[C, CL, P, PL]) assessPools(ctx context.Context, clusterID strin
 
 func (t Topology[C, CL, P, PL]) addPool(i int, pool pools.Assessment, a *assessment) {
 	role := changes
+	smaller := slices.ContainsFunc(pool.Plan.Changes, func(c clusterkit.Change) bool { return c.Effect == clusterkit.Shrinks })
 	switch {
 	case pool.Open:
 		role = rolling
+	case pool.Replaces && smaller:
+		role = replacedLate
 	case pool.Replaces:
 		role = replaced
 	case pool.Plan.Empty():
 		role = unchanged
-	case pool.Plan.Create && t.Late != nil && t.Late(&t.Pools[i]),
-		slices.ContainsFunc(pool.Plan.Changes, func(c clusterkit.Change) bool { return c.Effect == clusterkit.Shrinks }):
+	case smaller, pool.Plan.Create && t.Late != nil && t.Late(&t.Pools[i]):
 		role = shrinks
 	}
 	a.pools, a.roles = append(a.pools, pool), append(a.roles, role)
@@ -191,7 +199,7 @@ func (t Topology[C, CL, P, PL]) assemble(ctx context.Context, clusterID string, 
 	a.plan.Parts = []clusterkit.Plan{cluster}
 	var late []clusterkit.Plan
 	for i, pool := range a.pools {
-		if a.roles[i] == shrinks {
+		if a.roles[i].late() {
 			late = append(late, pool.Plan)
 		} else {
 			a.plan.Parts = append(a.plan.Parts, pool.Plan)

@@ -9,17 +9,20 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 )
 
 // round is one poll of a topology's parts.
 type round struct {
-	parent  *engine.Parent
-	parts   []clusterkit.Part
-	polled  map[string]clusterkit.Part // by key, so that no part is polled twice
-	active  []clusterkit.Part          // those that are under way
-	pending bool                       // a part with writes is waiting for its turn
-	failed  []error
-	unread  error // why a part could not look
+	parent             *engine.Parent
+	parts              []clusterkit.Part
+	polled             map[string]clusterkit.Part // by key, so that no part is polled twice
+	active             []clusterkit.Part          // those that are under way
+	pending            bool                       // a part with writes is waiting for its turn
+	rechecked, drifted bool                       // see holds
+	serviceDown        bool
+	failed             []error
+	unread             error // why a part could not look
 }
 
 func succeeded(p clusterkit.Part) bool { return p.Status.Done && p.Err == nil }
@@ -29,7 +32,7 @@ func (r *round) poll(ctx context.Context, key, noun, name string, work func() (e
 		return part
 	}
 	part := clusterkit.Part{Kind: noun, Name: name}
-	if r.unread != nil { // the service cannot be read now, and each try takes minutes
+	if r.serviceDown { // the service cannot be read now, and each try takes minutes
 		if _, ended := r.parent.Has(key); !ended {
 			return r.list(noun, name, true)
 		}
@@ -50,6 +53,8 @@ func (r *round) add(part clusterkit.Part) {
 		r.failed = append(r.failed, fmt.Errorf("%s %q: %w", part.Kind, part.Name, part.Err))
 	case !part.Status.Done:
 		r.active, r.unread = append(r.active, part), cmp.Or(r.unread, part.Err)
+		_, ofDrainer := errors.AsType[*pools.DrainerError](part.Err)
+		r.serviceDown = r.serviceDown || part.Err != nil && !ofDrainer
 	}
 }
 

@@ -48,7 +48,10 @@ type upgradeVars struct {
 	Raised  []string `json:"raised,omitempty"`
 }
 
-const upgradePart = "upgrade"
+const (
+	upgradePart = "upgrade"
+	poolVersion = "version" // the path in a pool's spec, where it has one
+)
 
 func (t Topology[C, CL, P, PL]) versionOf(spec *C) string {
 	if t.Upgrades == nil || spec == nil {
@@ -98,8 +101,8 @@ func (t Topology[C, CL, P, PL]) planUpgrade(ctx context.Context, clusterID strin
 			continue
 		}
 		a.upgrades = true
-		plan.Changes = slices.DeleteFunc(plan.Changes, func(c clusterkit.Change) bool { return c.Field == "version" })
-		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "version", From: cmp.Or(from, version), To: goal, Effect: clusterkit.Disrupts})
+		plan.Changes = slices.DeleteFunc(plan.Changes, func(c clusterkit.Change) bool { return c.Field == poolVersion })
+		plan.Changes = append(plan.Changes, clusterkit.Change{Field: poolVersion, From: cmp.Or(from, version), To: goal, Effect: clusterkit.Disrupts})
 	}
 	return nil
 }
