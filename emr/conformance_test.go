@@ -54,6 +54,7 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
+		Ported:     true,
 		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {

@@ -1,5 +1,5 @@
-// Package wait holds the one poll loop and its schedule, and the board on
-// which the waits of one cluster share reads and take turns.
+// Package wait holds the one poll loop and its schedule, and the tracker
+// through which the waits of one cluster share reads and take turns.
 package wait
 
 import (
@@ -32,12 +32,6 @@ func (p Pace) Or(defaults Pace) Pace {
 	initial := cmp.Or(max(p.Initial, 0), defaults.Initial)
 	longest := cmp.Or(max(p.Max, 0), max(defaults.Max, initial))
 	return Pace{min(initial, longest), longest}
-}
-
-// Scale shortens a span of a real service's time for a pace so quick that
-// only a fake can be meant.
-func (p Pace) Scale(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * min(1, float64(p.Max)/float64(defaultInitial)))
 }
 
 // Doubling returns jittered pauses that double from Initial to Max.
