@@ -236,7 +236,9 @@ func (a *application[S, L]) writes(ctx context.Context, rec *record, s Scope, li
 		if c.call != "" {
 			state = rec.stateOf(c.call)
 		}
-		completesCreate := ours && c.Effect != clusterkit.Shrinks && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
+		// A member that a create did not ask for was added from outside, and is not the create's to remove.
+		removesMember := c.Effect == clusterkit.Shrinks && c.To == ""
+		completesCreate := ours && !removesMember && c.call != "" && state == unsent && rec.Writes[writeKey(c.call)].Undone == 0 && overlap(late, []string{c.Field})
 		// A write that is pending or has failed is not sent again, so it needs no leave.
 		return c.needs(a.options, a.Replaceable) != "" && !completesCreate && (state == unsent || state == seen)
 	})
