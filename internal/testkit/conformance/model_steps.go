@@ -360,7 +360,8 @@ func (w *simulation[F, C]) rest(t *rapid.T) {
 			w.check(s, func(now poolState) error { return s.checkOutcome(last.err, now) })
 		}
 		sick := slices.ContainsFunc(all[i].nodes, func(n clusterkit.NodeSummary) bool { return !n.Ready })
-		s.poolModel, s.jobs = poolModel{start: all[i], damaged: s.damaged && (sick || all[i].Size != len(all[i].nodes))}, nil
+		mended := all[i].ID == "" || !sick && all[i].Size == len(all[i].nodes) && s.last() != nil && s.last().err == nil
+		s.poolModel, s.jobs = poolModel{start: all[i], damaged: s.damaged && !mended}, nil
 		if all[i].ID == "" || all[i].Name == s.name {
 			s.renamed = false
 		}
