@@ -94,13 +94,14 @@ func TestADeepCopySharesNothing(t *testing.T) {
 		&kapsule.Cluster{}, &kapsule.Pool{}, &kapsule.ACL{}, &cs.Cluster{}, &cs.NodePool{},
 		&cce.Cluster{}, &cce.NodePool{}, &cce.Node{}, &cce.NodeAttach{}, &cce.Addon{}, &cce.ClusterUpgrade{}, &cce.LogConfig{},
 		&emr.Cluster{}, &emr.NodeGroup{}, &eflo.Cluster{}, &eflo.NodeGroup{}, &eflo.Purchase{},
+		&kapsule.Topology{}, &cs.Topology{}, &cce.Topology{}, &emr.Topology{}, &eflo.Topology{},
 	} {
 		in := reflect.ValueOf(spec)
 		if !reflect.Zero(in.Type()).MethodByName("DeepCopy").Call(nil)[0].IsNil() {
 			t.Errorf("%T: the copy of nil is not nil", spec)
 		}
 		for items := range 2 { // an empty list must stay empty, as nil means something else
-			populate(in.Elem(), items)
+			testkit.Populate(spec, items)
 			into := reflect.New(in.Type().Elem())
 			in.MethodByName("DeepCopyInto").Call([]reflect.Value{into})
 			for _, out := range []reflect.Value{into, in.MethodByName("DeepCopy").Call(nil)[0]} {
@@ -109,35 +110,6 @@ func TestADeepCopySharesNothing(t *testing.T) {
 				}
 				reportShared(t, in.Type().String(), in, out)
 			}
-		}
-	}
-}
-
-// populate sets every pointer and string below v, and gives each list and map so many items.
-func populate(v reflect.Value, items int) {
-	switch v.Kind() {
-	case reflect.String:
-		v.SetString("text")
-	case reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		populate(v.Elem(), items)
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			if field.CanSet() {
-				populate(field, items)
-			}
-		}
-	case reflect.Slice:
-		v.Set(reflect.MakeSlice(v.Type(), items, items))
-		for i := range items {
-			populate(v.Index(i), items)
-		}
-	case reflect.Map:
-		v.Set(reflect.MakeMap(v.Type()))
-		for range items {
-			item := reflect.New(v.Type().Elem()).Elem()
-			populate(item, items)
-			v.SetMapIndex(reflect.Zero(v.Type().Key()), item)
 		}
 	}
 }
