@@ -1,20 +1,32 @@
-// Package clusterkit holds what its five service packages share: kapsule
-// (Scaleway), cs (Alibaba ACK), eflo (Alibaba Lingjun), emr (Alibaba
-// E-MapReduce) and cce (Huawei).
+// Package clusterkit makes clusters match their specs, and changes a pool's
+// machines without an outage. It holds what its five service packages share:
+// kapsule (Scaleway), cs (Alibaba ACK), eflo (Alibaba Lingjun), emr (Alibaba
+// E-MapReduce) and cce (Huawei). Each of those has a Client that is made from a
+// [Config], and a fake for tests.
 //
-// Each of those has a Client made from a [Config], and spec types that mirror
-// the service's documented inputs. A spec is written in Go or read by [Decode].
-// In a spec, what is unset means "the service's default, or leave it as it is";
-// zero, false and an empty list are values.
+// # Specs and plans
 //
-// For a kind X, PlanX returns a [Plan] and only reads. CreateX, UpdateX and
-// EnsureX carry it out, within the limits of [ApplyOptions]. There is no state
-// file: after a crash, calling EnsureX again is the recovery.
+// A spec describes one cluster or pool. A Topology describes a cluster with its
+// pools. Both are written in Go or read by [Decode], and [Encode] writes them as
+// YAML. A field that is unset means "the service's default, or leave it as it
+// is". Zero, false and an empty list are values.
 //
-// Every call that changes something returns an [Operation]. A script calls
-// [Operation.Wait]. A controller stores [Status.Token] and comes back after
-// [Status.RetryAfter].
+// For a kind X, PlanX returns a [Plan] and only reads. EnsureX creates the
+// resource or makes it match the spec. It refuses any change that would harm a
+// running node, unless [ApplyOptions] allow it. With AllowReplacement, a pool
+// that cannot be changed in place is replaced by a [Rollout].
 //
-// Errors match a class such as [ErrNotFound] with errors.Is, and give their
-// detail with errors.As: [APIError], [OperationError] or [ValidationError].
+// # Operations
+//
+// Every call that changes something returns an [Operation], which works only
+// while it is polled. A script calls [Operation.Wait]. A controller runs the call
+// under a [Journal], and comes back after [Status.RetryAfter].
+//
+// There is no state file. After a crash, call EnsureX again.
+//
+// # Errors
+//
+// Errors match a class such as [ErrNotFound] with errors.Is, and [Reason] gives
+// the class as one word. For the detail, use errors.As with [APIError],
+// [OperationError] or [ValidationError].
 package clusterkit

@@ -1,0 +1,179 @@
+package clusterkit_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/kapsule"
+	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
+)
+
+// guided is the cluster of the guides: Kapsule's fake, with a pool named web.
+type guided struct {
+	*kapsule.Client
+	srv           *kapsuletest.Server
+	cluster, pool string
+	newType       kapsule.Pool
+}
+
+func withGuided(t *testing.T, name string, test func(*testing.T, guided)) {
+	testkit.Run(t, name, func(t *testing.T) {
+		g := guided{srv: kapsuletest.NewServer(testkit.Virtual())}
+		t.Cleanup(g.srv.Close)
+		g.Client, g.cluster = testkit.Must(kapsule.New(g.srv.Config()))(t), g.srv.AddCluster()
+		g.pool = g.srv.AddPool(g.cluster, "web", 8)
+		g.newType = kapsule.Pool{ClusterID: g.cluster, Name: "web", NodeType: "PRO2-S"}
+		test(t, g)
+	})
+}
+
+func (g guided) sizes(t *testing.T) string {
+	var sizes []string
+	for _, pool := range testkit.Must(g.ListPools(t.Context(), g.cluster, kapsule.ListPoolsOptions{}))(t) {
+		sizes = append(sizes, fmt.Sprint(pool.Spec.Name, "=", *pool.Spec.Size))
+	}
+	slices.Sort(sizes)
+	return strings.Join(sizes, " ")
+}
+
+func (g guided) hasSizes(t *testing.T, want string) {
+	t.Helper()
+	if got := g.sizes(t); got != want {
+		t.Errorf("the pools are %s; want %s", got, want)
+	}
+}
+
+func replacing(r clusterkit.Rollout) clusterkit.ApplyOptions {
+	return clusterkit.ApplyOptions{AllowReplacement: true, Rollout: r}
+}
+
+// stubbornDrainer fails every drain with err, while that is set.
+type stubbornDrainer struct{ err error }
+
+func (*stubbornDrainer) Avoid(context.Context, clusterkit.NodeSummary) error   { return nil }
+func (*stubbornDrainer) Restore(context.Context, clusterkit.NodeSummary) error { return nil }
+func (d *stubbornDrainer) Drain(context.Context, clusterkit.NodeSummary) (bool, error) {
+	return d.err == nil, d.err
+}
+
+func TestTheREADMEShowsTheRealPlan(t *testing.T) {
+	withGuided(t, "plan", func(t *testing.T, g guided) {
+		var topology kapsule.Topology
+		testkit.Is(t, clusterkit.Decode(strings.NewReader(codeBlocks(t, "README.md", "yaml")[0]), &topology), nil)
+		topology.ClusterID = g.cluster
+		testkit.Done(g.CreatePool(t.Context(), kapsule.Pool{ClusterID: g.cluster, Name: "gpu", NodeType: "L4-1-24G", Size: new(2)}))(t)
+		ids := regexp.MustCompile(`^topology .*|\([0-9a-f-]{36}\)|\r`)
+		got := testkit.Must(g.PlanTopology(t.Context(), topology))(t).String() + "\n"
+		if ids.ReplaceAllString(got, "") != ids.ReplaceAllString(codeBlocks(t, "README.md", "text")[0], "") {
+			t.Errorf("the plan is\n%s", got)
+		}
+	})
+}
+
+func TestWhatTheGuideToRolloutsPromises(t *testing.T) {
+	withGuided(t, "a paused rollout shuts other calls out, and goes on", func(t *testing.T, g guided) {
+		drainer := &stubbornDrainer{clusterkit.ErrPaused}
+		op := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: drainer})))(t)
+		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrPaused)
+		g.hasSizes(t, "web-ck1=2 web=8")
+
+		other := testkit.Must(kapsule.New(g.srv.Config()))(t)
+		_, scale := other.ScalePool(t.Context(), g.cluster, g.pool, 9, clusterkit.ScaleOptions{})
+		_, update := other.UpdatePool(t.Context(), g.cluster, g.pool, kapsule.Pool{Autohealing: new(true)}, clusterkit.ApplyOptions{})
+		_, ensure := other.EnsurePool(t.Context(), g.newType, clusterkit.ApplyOptions{})
+		for _, err := range []error{scale, update, ensure} {
+			testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		}
+		if testkit.Must(other.FindPool(t.Context(), g.cluster, "web"))(t).ID == g.pool {
+			t.Error("Find gives the older pool")
+		}
+		drainer.err = nil
+		testkit.Is(t, op.Wait(t.Context()), nil)
+		g.hasSizes(t, "web-ck1=8")
+	})
+	withGuided(t, "out of stock, nothing is left to buy", func(t *testing.T, g guided) {
+		g.srv.SetStock("PRO2-S", 2)
+		op := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{})))(t)
+		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrNoCapacity)
+		g.srv.Settle()
+		g.hasSizes(t, "web-ck1=2 web=6")
+	})
+	withGuided(t, "OlderThan replaces a pool once", func(t *testing.T, g guided) {
+		time.Sleep(time.Hour)
+		same, o := kapsule.Pool{ClusterID: g.cluster, Name: "web", NodeType: "DEV1-M"}, replacing(clusterkit.Rollout{OlderThan: time.Now()})
+		_, err := g.EnsurePool(t.Context(), same, o)
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+		time.Sleep(2 * time.Minute)
+		for range 2 {
+			testkit.Done(g.EnsurePool(t.Context(), same, o))(t)
+			g.hasSizes(t, "web-ck1=8")
+		}
+	})
+	withGuided(t, "refusals come before the first write", func(t *testing.T, g guided) {
+		elsewhere, long := g.newType, g.newType
+		elsewhere.Zone, long.Name = "fr-par-2", strings.Repeat("a", 62)
+		g.srv.AddPool(g.cluster, long.Name, 1)
+		_, err := g.EnsurePool(t.Context(), elsewhere, replacing(clusterkit.Rollout{}))
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		_, err = g.EnsurePool(t.Context(), long, replacing(clusterkit.Rollout{}))
+		testkit.Is(t, err, clusterkit.ErrInvalid)
+		testkit.Is(t, testkit.Must(g.PlanPool(t.Context(), long))(t).Check(replacing(clusterkit.Rollout{})), errors.ErrUnsupported)
+		if writes := testkit.Writes(g.srv); len(writes) > 0 {
+			t.Errorf("sent %v", writes)
+		}
+	})
+}
+
+func TestWhatTheGuideToTopologiesPromises(t *testing.T) {
+	withGuided(t, "a renamed pool is made anew, and the old one pruned with consent", func(t *testing.T, g guided) {
+		topology := kapsule.Topology{ClusterID: g.cluster, Prune: true}
+		testkit.Is(t, topology.Validate(), clusterkit.ErrInvalid)
+
+		topology.Prune, topology.Pools = false, []kapsule.Pool{{Name: "front", NodeType: "DEV1-M", Size: new(2)}}
+		testkit.Says(t, testkit.Must(g.PlanTopology(t.Context(), topology))(t).String(), `pool "web" is not listed`)
+
+		topology.Prune = true
+		plan := testkit.Must(g.PlanTopology(t.Context(), topology))(t)
+		for _, o := range []clusterkit.ApplyOptions{{AllowShrink: true}, {AllowDisruption: true}} {
+			_, err := g.EnsureTopology(t.Context(), topology, o)
+			testkit.Is(t, err, clusterkit.ErrNotAllowed)
+			testkit.Is(t, plan.Check(o), clusterkit.ErrNotAllowed)
+		}
+		testkit.Done(g.EnsureTopology(t.Context(), topology, clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true}))(t)
+		g.hasSizes(t, "front=2")
+	})
+	withGuided(t, "the owner's tag survives a spec that clears the tags", func(t *testing.T, g guided) {
+		testkit.Done(g.EnsureTopology(t.Context(), kapsule.Topology{ClusterID: g.cluster, Owner: "us"}, clusterkit.ApplyOptions{}))(t)
+		testkit.Done(g.UpdateCluster(t.Context(), g.cluster, kapsule.Cluster{Tags: []string{}}, clusterkit.ApplyOptions{}))(t)
+		_, err := g.PlanTopology(t.Context(), kapsule.Topology{ClusterID: g.cluster, Owner: "them"})
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+	})
+	withGuided(t, "pools follow an upgrade unless they are told not to", func(t *testing.T, g guided) {
+		topology := kapsule.Topology{
+			Cluster: &kapsule.Cluster{Name: "prod", Version: "1.33", CNI: kapsule.CNICilium, PrivateNetworkID: "44444444-4444-4444-a444-444444444444"},
+			Pools:   []kapsule.Pool{{Name: "web", NodeType: "DEV1-M", Size: new(1)}},
+		}
+		ensure := func(poolVersion string) {
+			t.Helper()
+			id := testkit.Done(g.EnsureTopology(t.Context(), topology, clusterkit.ApplyOptions{AllowDisruption: true}))(t)
+			if got := testkit.Must(g.FindPool(t.Context(), id, "web"))(t).Spec.Version; !strings.HasPrefix(got, poolVersion) {
+				t.Errorf("the pool has %s; want %s", got, poolVersion)
+			}
+		}
+		ensure("1.33")
+		topology.Cluster.Version = "1.35"
+		testkit.Says(t, testkit.Must(g.PlanTopology(t.Context(), topology))(t).String(), "by way of 1.34", "needs AllowDisruption")
+		topology.Cluster.Version, topology.Cluster.UpgradePools = "1.34", new(false)
+		ensure("1.33")
+		topology.Cluster.Version, topology.Cluster.UpgradePools = "1.35", nil
+		ensure("1.35")
+	})
+}
