@@ -14,7 +14,7 @@ import (
 // ClusterInfo is a cluster as the service reports it.
 type ClusterInfo struct {
 	ID string
-	// State is Scaleway's status, such as [StateReady] or [StatePoolRequired].
+	// State is Scaleway's status, such as [ClusterReady] or [ClusterPoolRequired].
 	State string
 	// Spec is the cluster's spec, read back. Ensuring it changes nothing.
 	Spec Cluster

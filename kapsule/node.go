@@ -20,7 +20,7 @@ import (
 // NodeInfo is a node as the service reports it.
 type NodeInfo struct {
 	ID, Name, PoolID string
-	// State is Scaleway's status, such as [StateReady] or [StateCreationError].
+	// State is Scaleway's status, such as [NodeReady] or [NodeCreationError].
 	State string
 	// Ready says that the node can take work.
 	Ready bool

@@ -123,26 +123,23 @@ func (c *Client) rebootJob(t engine.Target, _ struct{}) (engine.Job, error) {
 		if condition := nodeCondition(w); condition == pools.Failed || condition == pools.Leaving {
 			return o, &clusterkit.OperationError{Code: o.Word, Nodes: []clusterkit.NodeFailure{{ID: w.ID, Message: cmp.Or(shape.Value(w.ErrorMessage), o.Word)}}}
 		}
-		underWay := func(context.Context) (*engine.Receipt, error) {
-			if w.Status != k8s.NodeStatusRebooting {
-				return nil, nil
-			}
-			vars.Down = shape.Value(w.UpdatedAt)
-			return &engine.Receipt{}, nil
+		var underWay *engine.Receipt
+		if w.Status == k8s.NodeStatusRebooting {
+			underWay, vars.Down = &engine.Receipt{}, shape.Value(w.UpdatedAt)
 		}
 		o.Writes = []engine.Write{{
-			Name: name, Step: "reboot the node", Traceless: true, Join: underWay,
-			Find: func(ctx context.Context, _ string) (*engine.Receipt, error) { return underWay(ctx) },
+			Name: name, Step: "reboot the node", Traceless: true,
+			Join: func(context.Context) (*engine.Receipt, error) { return underWay, nil },
+			Find: func(context.Context, string) (*engine.Receipt, error) { return underWay, nil },
 			Send: func(ctx context.Context) (engine.Receipt, error) {
 				return nodeReceipt(call(ctx, c, transport.Once, name, c.k8s.RebootNode, &k8s.RebootNodeRequest{NodeID: t.ID}, wholeNode))
 			},
 		}}
-		o.Verify = func(ctx context.Context) (engine.State, error) {
+		o.Verify = func(context.Context) (engine.State, error) {
 			state := engine.State{Word: o.Word, Desired: 1}
 			if w.Status != k8s.NodeStatusReady {
-				_, err := underWay(ctx)
 				state.Message = "node " + w.ID + " is " + o.Word
-				return state, err
+				return state, nil
 			}
 			// A reboot leaves no trace, so "ready" counts only once it can no longer be the state from before.
 			if state.Idle, state.Ready = true, 1; vars.Down.IsZero() || !shape.Value(w.UpdatedAt).After(vars.Down) {

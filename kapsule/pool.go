@@ -13,7 +13,7 @@ import (
 // PoolInfo is a pool as the service reports it.
 type PoolInfo struct {
 	ID string
-	// State is Scaleway's status, such as [StateScaling]. A pool can be
+	// State is Scaleway's status, such as [PoolScaling]. A pool can be
 	// ready while a node is still leaving.
 	State string
 	// Spec is the pool's spec, read back. Ensuring it changes nothing. It lacks

@@ -1,24 +1,38 @@
 package kapsule
 
-// The states of clusters, pools and nodes, as in the State of their Info.
-// Scaleway may add others.
+// The states of a cluster, as in [ClusterInfo.State]. Scaleway may add others.
 const (
-	StateReady    = "ready"
-	StateCreating = "creating" // a cluster or a node
-	StateDeleting = "deleting"
-	StateDeleted  = "deleted"
-	StateLocked   = "locked" // by Scaleway, until its support acts
+	ClusterCreating     = "creating"
+	ClusterReady        = "ready"
+	ClusterUpdating     = "updating"
+	ClusterPoolRequired = "pool_required" // it has no pool, so its control plane is shut down
+	ClusterLocked       = "locked"        // by Scaleway, until its support acts
+	ClusterDeleting     = "deleting"
+	ClusterDeleted      = "deleted"
+)
 
-	StateUpdating     = "updating"      // a cluster
-	StatePoolRequired = "pool_required" // a cluster without pools, whose control plane is shut down
+// The states of a pool, as in [PoolInfo.State]. Scaleway may add others.
+const (
+	PoolReady     = "ready"
+	PoolScaling   = "scaling"
+	PoolUpgrading = "upgrading"
+	PoolWarning   = "warning" // it has a fault; see its Message
+	PoolLocked    = "locked"
+	PoolDeleting  = "deleting"
+	PoolDeleted   = "deleted"
+)
 
-	StateScaling   = "scaling"   // a pool
-	StateUpgrading = "upgrading" // a pool or a node
-	StateWarning   = "warning"   // a pool that has a fault; see its Message
-
-	StateStarting      = "starting"       // a node
-	StateRegistering   = "registering"    // a node
-	StateNotReady      = "not_ready"      // a node
-	StateRebooting     = "rebooting"      // a node
-	StateCreationError = "creation_error" // a node
+// The states of a node, as in [NodeInfo.State]. Scaleway may add others.
+const (
+	NodeCreating      = "creating"
+	NodeStarting      = "starting"
+	NodeRegistering   = "registering"
+	NodeReady         = "ready"
+	NodeNotReady      = "not_ready"
+	NodeUpgrading     = "upgrading"
+	NodeRebooting     = "rebooting"
+	NodeCreationError = "creation_error"
+	NodeLocked        = "locked"
+	NodeDeleting      = "deleting"
+	NodeDeleted       = "deleted"
 )

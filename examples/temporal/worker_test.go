@@ -98,7 +98,7 @@ func (f *fleet) wantUpgraded(want ...int) {
 	for i, id := range f.ids {
 		cluster := testkit.Must(c.GetCluster(f.Context(), id))(f)
 		pool := testkit.Must(c.FindPool(f.Context(), id, "web"))(f)
-		if strings.HasPrefix(cluster.Spec.Version, "1.36") && strings.HasPrefix(pool.Version, "1.36") && pool.State == kapsule.StateReady {
+		if strings.HasPrefix(cluster.Spec.Version, "1.36") && strings.HasPrefix(pool.Version, "1.36") && pool.State == kapsule.PoolReady {
 			upgraded = append(upgraded, i)
 		}
 	}

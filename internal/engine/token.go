@@ -26,7 +26,7 @@ const (
 // token is the prefix, the record and a checksum. The checksum keeps a damaged
 // token from being read as another size or another node.
 func (r *record) token() string {
-	body, _ := json.Marshal(r) // it holds only text, numbers and checked JSON
+	body, _ := json.Marshal(r) //nolint:gosec // It holds only plain data, and a client token is no secret.
 	if len(body) > largestPlain {
 		var packed bytes.Buffer
 		w, _ := flate.NewWriter(&packed, flate.BestSpeed) // the level is valid

@@ -113,7 +113,7 @@ const (
 
 // Summary returns the node as users see it.
 func (n Node) Summary() clusterkit.NodeSummary {
-	n.NodeSummary.Ready, n.NodeSummary.Failed = n.Condition == Ready, n.Condition == Failed
+	n.Ready, n.Failed = n.Condition == Ready, n.Condition == Failed
 	return n.NodeSummary
 }
 

@@ -1,12 +1,10 @@
 package pools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -62,32 +60,9 @@ func (p *Pools[S, L]) Replacing(t engine.Target, spec S, o clusterkit.ApplyOptio
 	return engine.Compose("rollout", t, r.want, &r.vars, r.poll, p.exact.Secrets(r.want)...)
 }
 
-// Pruning returns the work of removing a pool's nodes, and then the pool.
-func (p *Pools[S, L]) Pruning(clusterID, poolID string, o clusterkit.ApplyOptions) (engine.Work, error) {
-	r := &rollout[S, L]{Pools: p, target: engine.Target{Kind: p.exact.Name, Cluster: clusterID, ID: poolID}, options: o}
-	return engine.Compose("prune", r.target, &poolID, &r.vars, r.poll)
-}
-
-// PlanPrune returns the plan of deleting a pool, or why its nodes cannot be removed.
-func (p *Pools[S, L]) PlanPrune(ctx context.Context, clusterID string, live L) (clusterkit.Plan, error) {
-	facts := p.driver.Pool(live)
-	plan := clusterkit.Plan{Kind: p.noun(), Name: facts.Name, ResourceID: facts.ID, Delete: true}
-	nodes, err := p.removable(ctx, clusterID, live)
-	if n := max(len(nodes), facts.Size); n > 0 {
-		plan.Changes = []clusterkit.Change{{Field: "nodes", From: fmt.Sprint(n), To: "0", Effect: clusterkit.Disrupts}}
-	}
-	return plan, err
-}
-
 // Permissions returns the options that a check rests on, as text to remember.
 func Permissions(o clusterkit.ApplyOptions) string {
-	text := "-"
-	for i, set := range []bool{o.AllowShrink, o.AllowDisruption, o.AllowReplacement, o.Rollout.Outdated} {
-		if set {
-			text += "sdro"[i : i+1]
-		}
-	}
-	return text
+	return fmt.Sprint(o.AllowShrink, o.AllowDisruption, o.AllowReplacement, o.Rollout.Outdated)
 }
 
 func (r *rollout[S, L]) poll(ctx context.Context, parent *engine.Parent) (engine.Progress, error) {
@@ -183,22 +158,6 @@ func (r *rollout[S, L]) recallName(ctx context.Context, parent *engine.Parent, t
 	return err
 }
 
-func (r *rollout[S, L]) beginPrune(ctx context.Context) error {
-	live, err := r.exact.Read(ctx, engine.Scope{Target: r.target, Detail: true}, nil)
-	var plan clusterkit.Plan
-	if err == nil {
-		plan, err = r.PlanPrune(ctx, r.target.Cluster, live)
-	}
-	if err == nil {
-		err = plan.Check(r.options)
-	}
-	if err != nil && !errors.Is(err, clusterkit.ErrNotFound) {
-		return err
-	}
-	r.vars.Options, r.vars.Restored, r.vars.Settled = Permissions(r.options), true, true
-	return nil
-}
-
 // pollStep advances the step under way, and reports whether the next may be chosen.
 func (r *rollout[S, L]) pollStep(ctx context.Context, parent *engine.Parent) (progress engine.Progress, over bool, err error) {
 	s := r.vars.Step
@@ -258,71 +217,4 @@ func (r *rollout[S, L]) finishStep(parent *engine.Parent) {
 		}
 	default:
 	}
-}
-
-// afterFailedGrowth takes back what the growth left half made, so that nothing
-// is bought later and the next call starts clean. It ends with the growth's
-// error as soon as the service has accepted that.
-func (r *rollout[S, L]) afterFailedGrowth(ctx context.Context, parent *engine.Parent, progress engine.Progress, failure error) (_ engine.Progress, over bool, err error) {
-	for r.vars.Cleanup.Do != "" || !errors.Is(failure, clusterkit.ErrOutcomeUnknown) {
-		if r.vars.Cleanup.Do == "" {
-			wait.Refresh(ctx)
-			v, err := r.survey(ctx)
-			if err != nil {
-				return progress, false, err
-			}
-			if v.keepsSickNodes(r.vars.Step) {
-				r.finishStep(parent)
-				return progress, true, nil
-			}
-			if err := r.undrain(ctx, v); err != nil {
-				return progress, false, err
-			}
-			if r.vars.Cleanup, err = r.cleanupStep(ctx, v); err != nil || r.vars.Cleanup.Do == "" {
-				break // a node that will not drain is left to the next call
-			}
-		}
-		s := r.vars.Cleanup
-		status, err := parent.Poll(ctx, cleanupPart, func() (engine.Work, error) { return r.work(ctx, s) })
-		if status.Done && err != nil || status.Applied && s.Last {
-			break
-		}
-		if progress.Step, progress.Message = s.describe(), failure.Error(); !status.Done {
-			return progress, false, err
-		}
-		r.vars.Cleanup = step{}
-		parent.Forget(cleanupPart)
-	}
-	progress.Idle = true
-	return progress, false, failure
-}
-
-// report adds the generations to the progress, as parts.
-func (r *rollout[S, L]) report(ctx context.Context, parent *engine.Parent, progress engine.Progress, err error) (engine.Progress, error) {
-	if r.shown == nil && err == nil {
-		_, _ = r.survey(ctx) // it only fills in the status
-	}
-	progress.Parts = slices.Clone(r.shown)
-	at := slices.IndexFunc(progress.Parts, func(p clusterkit.Part) bool { return p.Name == r.vars.Step.Name })
-	if at < 0 && r.vars.Step.Name != "" {
-		at, progress.Parts = len(progress.Parts), append(progress.Parts, clusterkit.Part{Kind: r.noun(), Name: r.vars.Step.Name})
-	}
-	if at >= 0 {
-		part := &progress.Parts[at]
-		part.Status.ResourceID, part.Err = cmp.Or(part.Status.ResourceID, progress.ResourceID), err
-		part.Status.State, part.Status.Message, part.Status.Step, part.Status.TaskID = progress.Word, progress.Message, progress.Step, progress.TaskID
-		if r.vars.Step.Do != deletePool {
-			part.Status.Ready, part.Status.Desired = cmp.Or(progress.Ready, part.Status.Ready), cmp.Or(progress.Desired, part.Status.Desired)
-		}
-	}
-	goal, _ := parseMark(r.vars.Goal)
-	progress.Ready, progress.Desired, progress.ResourceID = 0, goal.size, ""
-	for i, part := range progress.Parts {
-		progress.Parts[i].Status.Done = progress.Idle
-		if part.Name == r.vars.Survivor && part.Status.ResourceID != "" {
-			progress.Ready = part.Status.Ready
-			parent.SetID(part.Status.ResourceID)
-		}
-	}
-	return progress, err
 }

@@ -1,97 +1,14 @@
 package pools
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
-
-// member is one generation with its nodes.
-type member struct {
-	Pool
-	nodes []Node
-}
-
-// machines is how many the generation has, by whichever count is the highest.
-func (m member) machines() int { return max(len(m.nodes), m.Machines) }
-
-func (m member) empty() bool { return (m.Size == 0 || m.Dead != nil) && m.machines() == 0 }
-
-func (m member) step(do action, size int) step {
-	return step{Do: do, ID: m.ID, Name: m.Name, Size: size}
-}
-
-// survey is the generations of a pool at one moment.
-type survey struct {
-	survivor *member  // nil if it is not listed
-	outgoing []member // oldest first
-	newest   bool     // the survivor is the newest
-}
-
-func (r *rollout[S, L]) survey(ctx context.Context) (v survey, err error) {
-	family, err := r.generations(ctx)
-	if err != nil {
-		return v, err
-	}
-	shown := []clusterkit.Part{}
-	for _, live := range family {
-		s := r.scopeOf(r.target.Cluster, live)
-		if slices.Contains(r.vars.Deleted, s.ID) {
-			continue
-		}
-		m, err := r.member(ctx, s, live)
-		if err != nil {
-			return v, err
-		}
-		if v.newest = m.Name == r.vars.Survivor; v.newest {
-			v.survivor = &m
-		} else {
-			v.outgoing = append(v.outgoing, m)
-		}
-		shown = append(shown, clusterkit.Part{Kind: r.noun(), Name: m.Name, Status: clusterkit.Status{
-			ResourceID: m.ID, State: m.State.Word, Ready: tally(m.nodes)[Ready], Desired: m.Size,
-		}})
-	}
-	r.shown = shown
-	return v, nil
-}
-
-func (r *rollout[S, L]) generations(ctx context.Context) ([]L, error) {
-	if r.want != nil {
-		families, err := r.Families(ctx, r.target.Cluster)
-		return families[r.target.Name], err
-	}
-	live, err := r.exact.Get(ctx, engine.Scope{Target: r.target, Detail: true})
-	if errors.Is(err, clusterkit.ErrNotFound) {
-		return nil, nil
-	}
-	return []L{live}, err
-}
-
-func (r *rollout[S, L]) member(ctx context.Context, s engine.Scope, live L) (m member, err error) {
-	if live, err = r.inspect(ctx, s, nil, live); err != nil {
-		return m, err
-	}
-	if m.Pool = r.driver.Pool(live); m.Dead != nil { // it is being deleted, or it is locked
-		m.nodes, err = r.driver.Nodes(ctx, s, live)
-		return m, engine.UnlessUnreadable(err)
-	}
-	if m.PoolSummary, err = r.summary(ctx, s, live); err != nil {
-		return m, err
-	}
-	if m.State, err = r.state(ctx, s, live); err != nil {
-		return m, err
-	}
-	m.nodes, err = r.driver.Nodes(ctx, s, live)
-	return m, err
-}
 
 func waiting(format string, args ...any) engine.Progress {
 	return engine.Progress{Step: fmt.Sprintf(format, args...)}
@@ -99,7 +16,7 @@ func waiting(format string, args ...any) engine.Progress {
 
 // decide chooses the next step, or says why there is none.
 func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engine.Progress, error) {
-	if r.vars.Step.Do != "" {
+	if r.vars.Step.Do != "" { // the last step has left one to follow it
 		return engine.Progress{}, nil
 	}
 	v, err := r.survey(ctx)
@@ -157,36 +74,6 @@ func (r *rollout[S, L]) firstStep(v survey, b Bounds) step {
 	return s
 }
 
-func (v survey) all() []member {
-	if v.survivor == nil {
-		return v.outgoing
-	}
-	return append(slices.Clone(v.outgoing), *v.survivor)
-}
-
-// isGoing reports whether the generation has gone, or is being deleted with all its nodes.
-func (v survey) isGoing(id string) bool {
-	return id != "" && !slices.ContainsFunc(v.all(), func(m member) bool {
-		return m.ID == id && (m.Dead == nil || tally(m.nodes)[Leaving] < len(m.nodes))
-	})
-}
-
-// room is how many more nodes may exist.
-func (v survey) room(b Bounds) int {
-	room := b.Size + b.Surge
-	for _, m := range v.all() {
-		room -= max(m.Size, m.machines())
-	}
-	return room
-}
-
-// atSize reports whether the survivor needs no more steps of a rollout. Once its
-// autoscaler is on again, the size is the autoscaler's.
-func (v survey) atSize(goal mark) bool {
-	s := v.survivor
-	return s == nil || s.Autoscaling && goal.autoscaling || s.Size == goal.size && (!v.newest || tally(s.nodes)[Failed] == 0)
-}
-
 // move grows the survivor if there is room, and otherwise removes old nodes.
 func (r *rollout[S, L]) move(ctx context.Context, parent *engine.Parent, v survey, b Bounds) (engine.Progress, error) {
 	for _, m := range v.all() {
@@ -241,55 +128,6 @@ func (r *rollout[S, L]) pin(parent *engine.Parent, m member) (engine.Progress, e
 	return waiting("wait for autoscaling of %s to be off", m.Name), nil
 }
 
-// spare is how many ready nodes may go.
-func (v survey) spare(b Bounds) int {
-	spare := b.Unavailable - b.Size
-	for _, m := range v.all() {
-		spare += tally(m.nodes)[Ready]
-	}
-	return spare
-}
-
-// largestBatch keeps the token, which lists a batch's nodes, small.
-const largestBatch = 100
-
-// batch returns the nodes that may go now, all of one generation. The order is
-// fixed, so every poll and every process picks the same ones.
-func (v survey) batch(b Bounds) (from member, batch []Node) {
-	spare := v.spare(b)
-	for _, m := range v.all() {
-		nodes := slices.SortedFunc(slices.Values(m.nodes), func(a, b Node) int {
-			return cmp.Or(cmp.Compare(worth(a), worth(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
-		})
-		if v.survivor != nil && m.ID == v.survivor.ID { // only what it has beyond the size
-			nodes = nodes[:max(0, len(nodes)-b.Size)]
-		}
-		unready := len(nodes) - tally(nodes)[Ready]
-		if batch = nodes[:min(len(nodes), unready+max(spare, 0), largestBatch)]; len(batch) > 0 {
-			return m, batch
-		}
-	}
-	return from, nil
-}
-
-// among returns those of one generation's nodes that have these IDs.
-func (v survey) among(ids []string) (from member, nodes []Node) {
-	wanted := shape.Index(ids, func(id string) string { return id })
-	for _, m := range v.all() {
-		if nodes = slices.DeleteFunc(slices.Clone(m.nodes), func(n Node) bool { return wanted[n.ID] == "" }); len(nodes) > 0 {
-			return m, nodes
-		}
-	}
-	return from, nil
-}
-
-func worth(n Node) int {
-	if n.Condition == Ready {
-		return 1
-	}
-	return 0
-}
-
 // stuck is for a survey that allows neither growth nor a removal.
 func (r *rollout[S, L]) stuck(parent *engine.Parent, v survey, b Bounds) (engine.Progress, error) {
 	for _, m := range v.all() {
@@ -338,32 +176,4 @@ func (r *rollout[S, L]) finish(ctx context.Context, parent *engine.Parent, v sur
 	r.vars.Step = again.outgoing[0].step(deletePool, 0)
 	r.vars.Step.Last = len(again.outgoing) == 1 && (r.driver.Rollouts == nil || r.driver.Rollouts.MarkCluster == nil)
 	return engine.Progress{}, nil
-}
-
-// keepsSickNodes reports whether a growth has all its nodes, in a generation
-// that is being rolled back to. A node that was sick before does not stop that.
-func (v survey) keepsSickNodes(s step) bool {
-	return v.survivor != nil && !v.newest && len(v.survivor.nodes) >= s.Size && !slices.ContainsFunc(v.survivor.nodes, neverMade)
-}
-
-func neverMade(n Node) bool { return n.Condition == Failed && n.ProviderID == "" }
-
-// cleanupStep removes the successor's failed nodes, or lowers a count that has
-// no node behind it. It returns no step if there is nothing to take back.
-func (r *rollout[S, L]) cleanupStep(ctx context.Context, v survey) (step, error) {
-	s := v.survivor
-	if s == nil || s.Dead != nil || tally(s.nodes)[Coming] > 0 {
-		return step{}, nil
-	}
-	failed := slices.DeleteFunc(slices.Clone(s.nodes), func(n Node) bool { return n.Condition != Failed || n.Fixed != "" || !v.newest && !neverMade(n) })
-	switch short := s.Size > s.machines(); {
-	case len(failed) > 0:
-		if held, err := r.drainAll(ctx, failed); err != nil || held != "" {
-			return step{}, err
-		}
-		return step{Do: remove, ID: s.ID, Name: s.Name, Nodes: shape.Map(failed, nodeID), Last: !short}, nil
-	case short:
-		return step{Do: lower, ID: s.ID, Name: s.Name, Size: s.machines(), Last: true}, nil
-	}
-	return step{}, nil
 }

@@ -135,17 +135,3 @@ func (e *DrainerError) Error() string { return e.step + ": " + e.cause.Error() }
 
 // Unwrap returns the Drainer's own error.
 func (e *DrainerError) Unwrap() error { return e.cause }
-
-// Restore gives back the nodes of a pool that is not to be pruned after all.
-func (p *Pools[S, L]) Restore(ctx context.Context, clusterID, poolID string, drainer clusterkit.Drainer) error {
-	nodes, err := p.Scaler().Nodes(ctx, clusterID, poolID)
-	if errors.Is(err, clusterkit.ErrNotFound) {
-		return nil
-	}
-	for _, n := range nodes {
-		if err := drainer.Restore(ctx, n); err != nil {
-			return &DrainerError{"restore node " + n.ID, err}
-		}
-	}
-	return err
-}

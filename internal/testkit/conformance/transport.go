@@ -28,6 +28,7 @@ func (s Service[F, C]) testTransport(t *testing.T) {
 	testkit.Run(t, "HTTPS, and no redirects", s.testSchemeAndRedirects)
 	testkit.Run(t, "only the fake's own keys", s.testKeys)
 	testkit.Run(t, "Do", s.testDo)
+	testkit.Run(t, "a request says what it is for", s.testCalls)
 	t.Run("connections are reused", s.testConnections)
 }
 

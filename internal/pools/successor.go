@@ -1,0 +1,96 @@
+package pools
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+)
+
+// Rollouts is what a service adds so that its pools can be replaced.
+type Rollouts[S, L any] struct {
+	// Rename, SetSizing and SetMark change a copy of a spec. SetSizing leaves
+	// alone what is nil in its argument.
+	Rename    func(spec *S, name string)
+	SetSizing func(spec *S, sizing Sizing)
+	// SetMark gives the spec the tag [MarkKey]. Where pools have no tags it is
+	// nil, and MarkCluster is set.
+	SetMark func(spec *S, mark string)
+	// MarkCluster returns the work that sets the cluster's tag for the pool of
+	// this name, or removes it if mark is empty.
+	MarkCluster func(clusterID, poolName, mark string) (engine.Work, error)
+	// Sizing returns what a spec says of the size.
+	Sizing func(*S) Sizing
+	// LongestName is how long a pool's name may be.
+	LongestName int
+
+	// Inherit returns the successor's spec: the old pool as read back, with want
+	// laid over it, less what defaults by machine type if that changes.
+	Inherit func(ctx context.Context, s engine.Scope, old L, want *S) (*S, error)
+	// Admit refuses a rollout that is known to fail, such as one to prepaid nodes
+	// or beyond a quota. It adds to the plan the changes that harm, such as
+	// leaving a zone, and warnings of fields that could not be read.
+	Admit func(ctx context.Context, s engine.Scope, old L, next *S, bounds Bounds, plan *clusterkit.Plan) error
+}
+
+// Bounds are the numbers of nodes that a rollout keeps to.
+type Bounds struct{ Size, Surge, Unavailable int }
+
+// Sizing is the size of a pool and its autoscaler's settings. Nil is unset.
+type Sizing struct {
+	Size, Min, Max *int
+	Autoscaling    *bool
+}
+
+func boundsOf(size int, r clusterkit.Rollout) Bounds {
+	b := Bounds{Size: size, Surge: min(r.MaxSurge, size), Unavailable: min(r.MaxUnavailable, size)}
+	if r.MaxSurge == 0 && r.MaxUnavailable == 0 {
+		b.Surge = (size + 3) / 4
+	}
+	return b
+}
+
+// nextName skips the numbers that other people's pools have.
+func (p *Pools[S, L]) nextName(ctx context.Context, clusterID string, newest Pool) (string, error) {
+	all, err := p.List(ctx, clusterID)
+	base, number := newest.Lineage()
+	taken := shape.Index(all, func(live L) string { return p.driver.Pool(live).Name })
+	for err == nil {
+		number++
+		name := base + suffix + strconv.Itoa(number)
+		if longest := p.driver.Rollouts.LongestName; len([]rune(name)) > longest {
+			return "", check.Invalid("name", "is %q; its successor %q would be longer than the %d characters that a name may have", base, name, longest)
+		}
+		if _, ok := taken[name]; !ok {
+			return name, nil
+		}
+	}
+	return "", err
+}
+
+// successor returns the spec that a successor is made with.
+func (p *Pools[S, L]) successor(ctx context.Context, s engine.Scope, old L, want *S, name string, goal mark, size int) (*S, error) {
+	r := p.driver.Rollouts
+	next, err := r.Inherit(ctx, s, old, want)
+	if err != nil {
+		return nil, err
+	}
+	next = new(shape.Clone(*next))
+	r.Rename(next, name)
+	sizing := Sizing{Size: &size}
+	inherited := r.Sizing(next)
+	if shape.Value(inherited.Autoscaling) {
+		sizing.Autoscaling = new(false)
+	}
+	if shape.Value(inherited.Min) > size {
+		sizing.Min = new(0)
+	}
+	r.SetSizing(next, sizing)
+	if r.SetMark != nil {
+		r.SetMark(next, goal.String())
+	}
+	return next, nil
+}
