@@ -63,7 +63,7 @@ type CommandResult struct {
 type RunCommandOptions struct{}
 
 // RunCommand runs a script once on each of up to 50 nodes of the cluster. The
-// operation's ResourceID is the invocation's, for [Client.CommandResults]. It is
+// operation's ResourceID is the invocation's, for [Client.ListCommandResults]. It is
 // done when the script has ended everywhere. Unless it exited with 0 everywhere,
 // the error is a [clusterkit.OperationError] that names the other nodes.
 //
@@ -85,8 +85,8 @@ func (c *Client) RunCommand(ctx context.Context, clusterID string, nodeIDs []str
 	return c.verbs.run.Start(ctx, clusterID, "", commandArgs{IDs: nodeIDs, Command: command})
 }
 
-// CommandResults returns each node's result of an invocation, as it stands now.
-func (c *Client) CommandResults(ctx context.Context, invocationID string) ([]CommandResult, error) {
+// ListCommandResults returns each node's result of an invocation, as it stands now.
+func (c *Client) ListCommandResults(ctx context.Context, invocationID string) ([]CommandResult, error) {
 	if err := check.IDs("invocationID", invocationID); err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func TestRunCommand(t *testing.T) {
 		op := testkit.Must(w.RunCommand(t.Context(), w.cluster, ids, command, eflo.RunCommandOptions{}))(t)
 		failedNodes(t, op.Wait(t.Context()), ids[1], ids[2])
 		var got []string
-		for _, r := range testkit.Must(w.CommandResults(t.Context(), op.Status().ResourceID))(t) {
+		for _, r := range testkit.Must(w.ListCommandResults(t.Context(), op.Status().ResourceID))(t) {
 			got = append(got, fmt.Sprintf("%t %d %q", r.Done, r.ExitCode, r.Output))
 		}
 		testkit.Says(t, strings.Join(got, "; "), `true 0 "ran 检查 {{x}}"; true 1 "GPU 3 is gone\n"; true -1 ""`)

@@ -65,7 +65,7 @@ func (w wireNode) facts(groupState string) pools.Node {
 		n.Condition = pools.Ready
 	case state == NodeStopped:
 		n.Condition = pools.Failed
-	case groupState == GroupRunning && (state == NodeStarting || state == NodeStopping):
+	case groupState == NodeGroupRunning && (state == NodeStarting || state == NodeStopping):
 		n.Condition = pools.Unready
 	case state == NodeStopping:
 		n.Condition = pools.Leaving
@@ -80,7 +80,7 @@ func (w wireNode) facts(groupState string) pools.Node {
 func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, _ []string) ([]pools.Node, error) {
 	all, err := c.readNodes(ctx, clusterID, ListNodesOptions{})
 	return shape.Map(all, func(w wireNode) pools.Node {
-		n := w.facts(GroupRunning)
+		n := w.facts(NodeGroupRunning)
 		n.ProviderID = c.region + "." + w.NodeID
 		return n
 	}), err
@@ -90,7 +90,7 @@ func (c *Client) removeNodes(_ context.Context, _ engine.Scope, live *liveGroup,
 	if !live.spec.shrinks() {
 		return cannotShrink(live)
 	}
-	o.Idle = live.state == GroupRunning // no delta is worked out, so the counts need not agree
+	o.Idle = live.state == NodeGroupRunning // no delta is worked out, so the counts need not agree
 	stays := shape.Index(staying, func(n pools.Node) string { return n.ID })
 	// The batches are cut from the whole list, so that each keeps its name.
 	for i, batch := range slices.Collect(slices.Chunk(r.Nodes, largestDelta)) {

@@ -13,7 +13,7 @@ import (
 // NodeGroupInfo is a node group as the service reports it.
 type NodeGroupInfo struct {
 	ID string
-	// State is [GroupRunning] when the group is idle. It can stay busy for a quarter
+	// State is [NodeGroupRunning] when the group is idle. It can stay busy for a quarter
 	// of an hour after new nodes run.
 	State string
 	// Spec is the group's spec, read back with its policy. Its NodeCount is the

@@ -72,7 +72,7 @@ func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
 		if err != nil {
 			return engine.State{}, err
 		}
-		return engine.State{Idle: live.state == GroupRunning, Word: live.state, Ready: live.running}, nil
+		return engine.State{Idle: live.state == NodeGroupRunning, Word: live.state, Ready: live.running}, nil
 	}
 	return pools.Driver[NodeGroup, *liveGroup]{
 		Kind:       kind,
@@ -122,7 +122,7 @@ func (c *Client) watchGroup(ctx context.Context, s engine.Scope) (*liveGroup, er
 // inspectGroup does without the nodes of a group that is working, except on a
 // poll with detail: nothing is sent to such a group.
 func (c *Client) inspectGroup(ctx context.Context, s engine.Scope, want *NodeGroup, live *liveGroup) (_ *liveGroup, err error) {
-	if live = live.clone(); live.state == GroupRunning || s.Detail {
+	if live = live.clone(); live.state == NodeGroupRunning || s.Detail {
 		if live, err = c.withNodes(ctx, live); err != nil {
 			return nil, err
 		}
@@ -152,7 +152,7 @@ func (c *Client) addPolicies(ctx context.Context, live *liveGroup, want *NodeGro
 
 // groupState looks at the cluster for a state that is not known, as that may be the cluster's doing.
 func (c *Client) groupState(ctx context.Context, s engine.Scope, live *liveGroup) (engine.State, error) {
-	if s.Detail && !slices.Contains([]string{GroupRunning, GroupResizing, GroupIncreasing, GroupDecreasing}, live.state) {
+	if s.Detail && !slices.Contains([]string{NodeGroupRunning, NodeGroupResizing, NodeGroupIncreasing, NodeGroupDecreasing}, live.state) {
 		return live.facts().State, c.checkAlive(ctx, s.Cluster)
 	}
 	return live.facts().State, nil

@@ -52,7 +52,7 @@ func (g *liveGroup) runningNodes() (n int) {
 // includes the nodes that do not run is unconfirmed, so either agrees.
 func (g *liveGroup) steady() bool {
 	unmade := slices.ContainsFunc(g.nodes, func(n wireNode) bool { return n.NodeID == "" })
-	return g.state == GroupRunning && g.nodesRead && !unmade && g.runningNodes() <= g.running && g.running <= len(g.nodes)
+	return g.state == NodeGroupRunning && g.nodesRead && !unmade && g.runningNodes() <= g.running && g.running <= len(g.nodes)
 }
 
 func (g *liveGroup) facts() pools.Pool {
@@ -74,7 +74,7 @@ func (g *liveGroup) facts() pools.Pool {
 	}
 	if facts.State.Idle { // the size of a group at work is not its goal
 		facts.State.Desired = size
-	} else if g.state == GroupRunning && g.nodesRead {
+	} else if g.state == NodeGroupRunning && g.nodesRead {
 		facts.State.Message = fmt.Sprintf("%s counts %d nodes and lists %d, of which %d run", g.id, g.running, size, facts.State.Ready)
 	}
 	return facts

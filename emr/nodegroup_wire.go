@@ -40,7 +40,7 @@ func (w wireGroup) key() string {
 // to report AckConfig. Deleted groups may stay listed.
 func (c *Client) readGroups(ctx context.Context, clusterID string, filters alibaba.Params) ([]wireGroup, error) {
 	all, err := list[wireGroup](ctx, c, "ListNodeGroups", clusterID, filters)
-	return slices.DeleteFunc(all, func(w wireGroup) bool { return w.NodeGroupState == GroupTerminated }), err
+	return slices.DeleteFunc(all, func(w wireGroup) bool { return w.NodeGroupState == NodeGroupTerminated }), err
 }
 
 // readAllGroups tells a cluster that is gone from one without groups.

@@ -15,11 +15,11 @@ const (
 // The known states of a node group, as in [NodeGroupInfo.State]. Alibaba
 // publishes no full list.
 const (
-	GroupRunning    = "RUNNING"
-	GroupResizing   = "RESIZING"
-	GroupIncreasing = "INCREASING"
-	GroupDecreasing = "DECREASING"
-	GroupTerminated = "TERMINATED"
+	NodeGroupRunning    = "RUNNING"
+	NodeGroupResizing   = "RESIZING"
+	NodeGroupIncreasing = "INCREASING"
+	NodeGroupDecreasing = "DECREASING"
+	NodeGroupTerminated = "TERMINATED"
 )
 
 // The states of a node, as in [NodeInfo.State].

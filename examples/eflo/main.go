@@ -59,7 +59,7 @@ func checkHealth(ctx context.Context, c *eflo.Client, clusterID string, nodeIDs 
 	if _, failed := errors.AsType[*clusterkit.OperationError](err); !failed {
 		return nil, err
 	}
-	results, err := c.CommandResults(ctx, op.Status().ResourceID)
+	results, err := c.ListCommandResults(ctx, op.Status().ResourceID)
 	for _, r := range results {
 		fmt.Printf("%s: exit code %d %s\n", r.NodeID, r.ExitCode, strings.TrimSpace(r.Output))
 		if r.ExitCode > 0 {
