@@ -55,9 +55,8 @@ func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
 	return c.api.DoRPC(ctx, r, out)
 }
 
-// ack is a reply that may hold nothing else. Lingjun leaves an empty list
-// out, so only the request's ID
-// tells that answer from a reply that is not Lingjun's.
+// ack is a reply that may hold nothing else. Only the request's ID tells it
+// from a reply that is not Lingjun's.
 type ack struct{ RequestID string }
 
 func (a *ack) Whole() error { return lacking("RequestId", a.RequestID) }

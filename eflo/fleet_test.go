@@ -35,6 +35,13 @@ func TestRelease(t *testing.T) {
 		testkit.Is(t, errors.Join(release(list[2].ID), release(list[2].ID)), nil)
 		w.wrote(t, "ExtendCluster", "DeleteNode")
 	})
+	inWorld(t, "takes no other name for a node that is gone", func(t *testing.T, w *world) {
+		n := testkit.Must(w.GetNode(t.Context(), "", w.srv.AddFreeNodes(1)[0]))(t)
+		for id, want := range map[string]error{n.SerialNumber: clusterkit.ErrInvalid, w.srv.AddFreeHyperNodes(1)[0]: errors.ErrUnsupported} {
+			testkit.Is(t, testkit.Outcome(w.ReleaseNode(t.Context(), id, eflo.ReleaseNodeOptions{}))(t), want)
+		}
+		w.wrote(t)
+	})
 }
 
 func TestRepair(t *testing.T) {

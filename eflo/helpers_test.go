@@ -60,12 +60,20 @@ type world struct {
 // inWorld runs a subtest in a world of its own.
 func inWorld(t *testing.T, name string, test func(*testing.T, *world)) {
 	t.Helper()
+	inEmptyCluster(t, name, func(t *testing.T, w *world) {
+		w.web = w.srv.AddPool(w.cluster, "web", 2)
+		w.members = w.nodeIDs(t, w.web)
+		test(t, w)
+	})
+}
+
+// inEmptyCluster is inWorld without the group.
+func inEmptyCluster(t *testing.T, name string, test func(*testing.T, *world)) {
+	t.Helper()
 	testkit.Run(t, name, func(t *testing.T) {
 		w := &world{srv: eflotest.NewServer(testkit.Virtual()), sent: map[string]url.Values{}}
 		t.Cleanup(w.srv.Close)
-		w.cluster = w.srv.AddCluster()
-		w.web, w.Client = w.srv.AddPool(w.cluster, "web", 2), w.newClient(t)
-		w.members = w.nodeIDs(t, w.web)
+		w.cluster, w.Client = w.srv.AddCluster(), w.newClient(t)
 		test(t, w)
 	})
 }

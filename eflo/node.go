@@ -258,12 +258,16 @@ func byID(nodes []wireNode) map[string]*wireNode {
 	return index
 }
 
+func (c *Client) watchFreeNodes(ctx context.Context) ([]wireNode, error) {
+	return wait.Cached(ctx, "free nodes", func(ctx context.Context) ([]wireNode, error) { return c.readFreeNodes(ctx, ListFreeNodesOptions{}) })
+}
+
 // readOutsiders reads nodes that are expected to be free. One that the service does not know is left out.
 func (c *Client) readOutsiders(ctx context.Context, ids []string) ([]wireNode, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	list, err := wait.Cached(ctx, "free nodes", func(ctx context.Context) ([]wireNode, error) { return c.readFreeNodes(ctx, ListFreeNodesOptions{}) })
+	list, err := c.watchFreeNodes(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -17,8 +18,8 @@ type ReleaseNodeOptions struct{}
 
 // ReleaseNode gives a free pay-as-you-go node back, which ends its bill and
 // destroys its disks. A node in a cluster is [clusterkit.ErrNotAllowed]: detach
-// it first. A subscription is [errors.ErrUnsupported]. A node that is already
-// gone is a success. The operation works only while it is polled.
+// it first. A subscription or a hyper node is [errors.ErrUnsupported]. A node
+// that is already gone is a success. The operation works only while it is polled.
 func (c *Client) ReleaseNode(ctx context.Context, nodeID string, _ ReleaseNodeOptions) (*clusterkit.Operation, error) {
 	return c.verbs.release.Start(ctx, "", nodeID, struct{}{})
 }
@@ -33,6 +34,7 @@ func (c *Client) releaseJob(t engine.Target, _ struct{}) (engine.Job, error) {
 		// Only the list tells how the node is paid for, and it is gone only if both reads say so.
 		found, err := c.readOutsiders(ctx, []string{t.ID})
 		if o.Idle = err == nil; len(found) == 0 {
+			o.Admit = func(ctx context.Context) error { return c.refuseOtherNames(ctx, t.ID) }
 			return o, err
 		}
 		n := &found[0]
@@ -42,6 +44,28 @@ func (c *Client) releaseJob(t engine.Target, _ struct{}) (engine.Job, error) {
 		}
 		return o, nil
 	}}, check.IDs("nodeID", t.ID)
+}
+
+// refuseOtherNames keeps a serial number or a hyper node's ID from passing for a
+// node that is gone, while its bill goes on.
+func (c *Client) refuseOtherNames(ctx context.Context, id string) error {
+	free, err := c.watchFreeNodes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range free {
+		if strings.EqualFold(id, n.Sn) || strings.EqualFold(id, n.NodeID) {
+			return check.Invalid("nodeID", "is %s, which is not a node's ID; that node's is %s", id, n.NodeID)
+		}
+	}
+	hyperNodes, err := c.readOutsideHyperNodes(ctx, []string{id})
+	if len(hyperNodes) > 0 {
+		return fmt.Errorf("%s: %w: %s is a hyper node, which ReleaseNode does not release", service, errors.ErrUnsupported, id)
+	}
+	if mayBeAbsent(err) {
+		return nil
+	}
+	return engine.UnlessUnreadable(err)
 }
 
 func (w *wireNode) releasable() error {

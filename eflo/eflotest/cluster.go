@@ -222,7 +222,7 @@ func (s *Server) deleteCluster(_ *fake.Request, p clusterRef) fake.Reply {
 		return s.refusef("cluster %s still has nodes", c.ClusterID)
 	}
 	c.Deleting = true
-	s.world.After(settingsTime, func() {
+	s.world.After(deleteTime, func() {
 		for _, id := range c.GroupIDs {
 			delete(s.state.Groups, id)
 		}

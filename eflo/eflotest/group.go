@@ -172,7 +172,7 @@ type updateGroupParams struct {
 }
 
 // updateNodeGroup touches no node. A key pair, a password and the mount flag
-// start a task with each request. Only the mount flag waits for it to show.
+// take a task, and each request starts another; the rest changes at once.
 func (s *Server) updateNodeGroup(r *fake.Request, p updateGroupParams) fake.Reply {
 	g := s.state.Groups[p.GroupID]
 	switch {
@@ -197,8 +197,8 @@ func (s *Server) updateNodeGroup(r *fake.Request, p updateGroupParams) fake.Repl
 	if p.KeyPairName == "" && p.LoginPassword == "" && p.FileSystemMountEnabled == nil {
 		return s.nothing()
 	}
-	g.KeyPairName, g.LoginPassword = cmp.Or(p.KeyPairName, g.KeyPairName), cmp.Or(p.LoginPassword, g.LoginPassword)
 	return s.ok(taskRef{s.run(r, c, work{takes: settingsTime, done: func() {
+		g.KeyPairName, g.LoginPassword = cmp.Or(p.KeyPairName, g.KeyPairName), cmp.Or(p.LoginPassword, g.LoginPassword)
 		fake.Set(&g.FileSystemMountEnabled, p.FileSystemMountEnabled)
 	}})})
 }

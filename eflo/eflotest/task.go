@@ -15,7 +15,7 @@ const (
 	installTime  = 5 * time.Minute
 	removeTime   = time.Minute
 	restartTime  = time.Minute
-	settingsTime = 2 * time.Second
+	settingsTime = 20 * time.Second
 	deleteTime   = 30 * time.Second
 )
 
