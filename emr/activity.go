@@ -25,7 +25,10 @@ type ScalingActivity struct {
 	EndedAt     time.Time // zero while it runs
 }
 
+const listActivities = "ListAutoScalingActivities"
+
 type wireActivity struct {
+	PolicyType                                                                               string
 	ActivityID, ActivityState, ActivityType, NodeGroupID, RuleName, Description, OperationID string
 	ExpectNum                                                                                int
 	StartTime, EndTime                                                                       millis
@@ -57,7 +60,7 @@ func (c *Client) ListScalingActivities(ctx context.Context, clusterID string, o 
 	if !o.Until.IsZero() {
 		filters["EndTime"] = o.Until.UnixMilli()
 	}
-	all, err := list[wireActivity](transport.About(ctx, clusterID, ""), c, "ListAutoScalingActivities", clusterID, filters)
+	all, err := list[wireActivity](transport.About(ctx, clusterID, ""), c, listActivities, clusterID, filters)
 	return shape.Map(all, func(w wireActivity) ScalingActivity {
 		return ScalingActivity{
 			ID: w.ActivityID, NodeGroupID: w.NodeGroupID, State: w.ActivityState,

@@ -12,7 +12,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
-	"github.com/clusterkit/clusterkit/internal/wait"
 )
 
 const (
@@ -68,14 +67,7 @@ func (c *Client) Resume(token string) (*clusterkit.Operation, error) {
 // A MASTER group can neither grow nor shrink, and a CORE group only grows. No
 // Subscription group shrinks. Removing a node releases its instance and ends
 // its billing.
-func (c *Client) Scaler() clusterkit.Scaler { return scaler{c.groups.Scaler()} }
-
-// scaler reads the cluster's nodes once for all its groups.
-type scaler struct{ clusterkit.Scaler }
-
-func (s scaler) Pools(ctx context.Context, clusterID string) ([]clusterkit.PoolSummary, error) {
-	return s.Scaler.Pools(wait.WithSnapshot(ctx), clusterID)
-}
+func (c *Client) Scaler() clusterkit.Scaler { return c.groups.Scaler() }
 
 // Do makes the call named by r.Action, which the library need not model, and
 // decodes the JSON reply into out unless that is nil. RegionId is added. The

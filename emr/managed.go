@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -66,6 +67,26 @@ func (c *Client) readManaged(ctx context.Context, clusterID string) (managedScal
 		default:
 			return managedScaling{policy: &w.ManagedScalingPolicy}, nil
 		}
+	})
+}
+
+// hasUnreadScaling reports whether a managed policy that the key may not read
+// has resized the cluster in the last week. A refusal alone stops no resize, as
+// most clusters have no such policy.
+func (c *Client) hasUnreadScaling(ctx context.Context, g *liveGroup) (bool, error) {
+	const managed, week = "MANAGED", 7 * 24 * time.Hour
+	if g.managed.refusal == nil {
+		return false, nil
+	}
+	return wait.Cached(ctx, "managed activities of "+g.spec.ClusterID, func(ctx context.Context) (bool, error) {
+		var p page[wireActivity]
+		err := c.api.RPC(ctx, alibaba.RPC{Action: listActivities, Kind: transport.Read, Query: alibaba.Params{
+			"ClusterId": g.spec.ClusterID, "ScalingPolicyType": managed, "StartTime": time.Now().Add(-week).UnixMilli(), "MaxResults": pageSize,
+		}}, &p)
+		if doubtful(err) {
+			return false, nil
+		}
+		return slices.ContainsFunc(p.items(), func(a wireActivity) bool { return cmp.Or(a.PolicyType, managed) == managed }), engine.UnlessUnreadable(err)
 	})
 }
 

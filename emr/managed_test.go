@@ -74,6 +74,28 @@ func TestManagedScaling(t *testing.T) {
 		w.read(t, w.cluster)
 		testkit.Is(t, w.update(t, emr.Cluster{ManagedScalingPolicy: managed(3)}), clusterkit.ErrForbidden)
 	})
+	run(t, "a key that may not read it leaves the size alone once it has acted", func(t *testing.T, w *world) {
+		id := underPolicy(t, w)
+		w.srv.SetSize(w.cluster, id, 2)
+		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")
+		_, err := w.PlanNodeGroup(t.Context(), w.group("web", 4))
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.group("web", 4), anyway))(t), clusterkit.ErrNotAllowed)
+		testkit.Is(t, w.update(t, emr.Cluster{NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", NodeCount: new(4)}}}), clusterkit.ErrNotAllowed)
+		testkit.Is(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 4, manually))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, put)
+		testkit.Done(w.CreateNodeGroup(t.Context(), w.group("new", 1)))(t)
+		time.Sleep(8 * 24 * time.Hour) // the policy may have been removed
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 4, manually))(t)
+	})
+	run(t, "a key that may not read it replaces no group", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")
+		spec := w.group("web", 1)
+		spec.SystemDisk = new(disk(120))
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowReplacement: true}))(t), clusterkit.ErrForbidden)
+		w.wrote(t)
+	})
 }
 
 func TestDisabledPolicy(t *testing.T) {

@@ -20,6 +20,11 @@ func (c *Client) admitGroup(ctx context.Context, field string, want *NodeGroup, 
 			return err
 		}
 	}
+	if due.Has(shape.Join(field, "nodeCount")) {
+		if scales, err := c.hasUnreadScaling(ctx, live); err != nil || scales {
+			return cmp.Or(err, engine.NotAllowed("managed scaling has lately resized the cluster of %s, and the key may not read its policy; allow GetManagedScalingPolicy, or leave nodeCount unset", live.id))
+		}
+	}
 	if due.Has(shape.Join(field, "autoScalingPolicy")) {
 		return c.checkRulesFit(ctx, live.spec.ClusterID, field, want.AutoScalingPolicy)
 	}

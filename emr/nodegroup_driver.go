@@ -178,7 +178,11 @@ func (c *Client) withOwnPolicy(ctx context.Context, live *liveGroup) (*liveGroup
 
 func (c *Client) summarize(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {
 	live, err := c.describe(ctx, live)
-	return live.facts().PoolSummary, err
+	summary := live.facts().PoolSummary
+	if err == nil && !summary.Autoscaling {
+		summary.Autoscaling, err = c.hasUnreadScaling(ctx, live)
+	}
+	return summary, err
 }
 
 func (c *Client) summarizeByOwnPolicy(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {

@@ -84,6 +84,8 @@ func (c *Client) inheritGroup(ctx context.Context, _ engine.Scope, old *liveGrou
 	switch {
 	case err != nil:
 		return nil, err
+	case old.managed.refusal != nil: // managed scaling could resize both generations
+		return nil, old.managed.refusal
 	case old.managedBy() != nil:
 		return nil, unsupported("managed scaling sizes %s, and no call pauses it", old.spec.NodeGroupName)
 	case old.autoscaled() && want.sizing().Autoscaling == nil:

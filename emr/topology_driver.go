@@ -55,6 +55,11 @@ func (t Topology) check(v check.V) {
 
 func (c *Client) topology(t Topology) sharedTopology {
 	kind := c.clusters()
+	kind.Hidden = func(want *Cluster) []string { // the create carries the groups
+		whole := *want
+		whole.NodeGroups = t.Pools
+		return whole.hidden()
+	}
 	kind.Send = func(ctx context.Context, s engine.Scope, want *Cluster, clientToken string) (engine.Receipt, error) {
 		whole := *want
 		whole.NodeGroups = shape.Map(t.Pools, func(g NodeGroup) NodeGroup {

@@ -1,6 +1,7 @@
 package emr_test
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
@@ -34,6 +35,20 @@ func TestTopology(t *testing.T) {
 		w.wrote(t, "RunCluster", "PutAutoScalingPolicy")
 		if exported.Owner != "team" || len(exported.Cluster.Tags) != 2 || exported.Cluster.BootstrapScripts != nil {
 			t.Errorf("exported %+v; want the owner apart from the tags, and no scripts", exported.Cluster)
+		}
+	})
+	run(t, "a refused create does not echo a group's commands", func(t *testing.T, w *world) {
+		const command = "login --key made-up-key"
+		pods := smallGroup("pods", emr.GroupTask, 1)
+		pods.AckConfig = smallAck()
+		pods.AckConfig.PreStartCommands = []string{command}
+		w.meddle = func(action string, x *testkit.Exchange) {
+			refusing("RunCluster", "InvalidParameter")(action, x)
+			x.Reply = bytes.Replace(x.Reply, []byte("No."), []byte("Cannot run "+command), 1)
+		}
+		err := testkit.Outcome(w.EnsureTopology(t.Context(), asTopology(smallCluster("lake", pods)), safely))(t)
+		if testkit.Is(t, err, clusterkit.ErrInvalid); strings.Contains(err.Error(), command) {
+			t.Errorf("the error shows the command: %v", err)
 		}
 	})
 	run(t, "faults have the paths of the file", func(t *testing.T, _ *world) {

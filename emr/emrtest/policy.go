@@ -144,6 +144,7 @@ type activity struct {
 	inGroup
 	ActivityID                            string `json:"ActivityId"`
 	ActivityState, ActivityType, RuleName string
+	PolicyType                            string
 	ExpectNum                             int
 	StartTime, EndTime                    int64
 }
@@ -155,7 +156,10 @@ func (s *Server) recordActivity(c *cluster, g *group, delta int) {
 	}
 	a := activity{
 		inGroup: inGroup{c.Wire.inCluster, g.Wire.NodeGroupID}, ActivityID: "asa-" + s.world.Hex(16),
-		ActivityState: "SUCCESSFUL", ActivityType: "SCALE_OUT", ExpectNum: delta, StartTime: now(), EndTime: now(),
+		PolicyType: "AUTO", ActivityState: "SUCCESSFUL", ActivityType: "SCALE_OUT", ExpectNum: delta, StartTime: now(), EndTime: now(),
+	}
+	if c.Managed != nil && g.Wire.NodeGroupType == "TASK" {
+		a.PolicyType = "MANAGED"
 	}
 	if delta < 0 {
 		a.ActivityType, a.ExpectNum = "SCALE_IN", -delta
@@ -171,14 +175,14 @@ func (s *Server) recordActivity(c *cluster, g *group, delta int) {
 type listActivitiesParams struct {
 	inGroup
 	paging
-	StartTime, EndTime                   int64
-	ScalingActivityStates                []string
-	ScalingActivityType, ScalingRuleName string
+	StartTime, EndTime                                      int64
+	ScalingActivityStates                                   []string
+	ScalingActivityType, ScalingRuleName, ScalingPolicyType string
 }
 
 func (s *Server) listActivities(_ *fake.Request, c *cluster, p listActivitiesParams) fake.Reply {
 	return paged(s, "ScalingActivities", p.paging, fake.Where(c.Activities, func(a activity) bool {
 		return is(p.NodeGroupID, a.NodeGroupID) && is(p.ScalingActivityType, a.ActivityType) && is(p.ScalingRuleName, a.RuleName) &&
-			among(p.ScalingActivityStates, a.ActivityState) && a.StartTime >= p.StartTime && (p.EndTime == 0 || a.EndTime <= p.EndTime)
+			is(p.ScalingPolicyType, a.PolicyType) && among(p.ScalingActivityStates, a.ActivityState) && a.StartTime >= p.StartTime && (p.EndTime == 0 || a.EndTime <= p.EndTime)
 	}))
 }
