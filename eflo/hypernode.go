@@ -3,15 +3,11 @@ package eflo
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
-	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // HyperNodeInfo is a hyper node: machines that share a GPU interconnect, and
@@ -104,83 +100,4 @@ func (c *Client) AttachHyperNodes(ctx context.Context, clusterID, groupID string
 // RemoveHyperNodes is [Client.RemoveNodes] for hyper nodes.
 func (c *Client) RemoveHyperNodes(ctx context.Context, clusterID, groupID string, hyperNodeIDs []string, _ clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
 	return c.verbs.removeHyperNodes.Start(ctx, clusterID, groupID, nodeArgs{IDs: hyperNodeIDs})
-}
-
-// wireHyperNode has a node's fields, but for its ID and its expiry.
-type wireHyperNode struct {
-	wireNode
-	ExpireTime string
-}
-
-func (w wireHyperNode) key() string   { return w.HyperNodeID }
-func (w *wireHyperNode) Whole() error { return lacking("HyperNodeId", w.HyperNodeID) }
-
-// node lets the work on nodes serve hyper nodes: it is a node that is its own hyper node.
-func (w wireHyperNode) node() wireNode {
-	w.NodeID, w.ExpiredTime = w.HyperNodeID, w.ExpireTime
-	return w.wireNode
-}
-
-// isTray reports one of the machines of a hyper node.
-func (w *wireNode) isTray() bool { return w.HyperNodeID != "" && w.HyperNodeID != w.NodeID }
-
-func (w wireNode) hyperNodeInfo() HyperNodeInfo {
-	n := w.info()
-	return HyperNodeInfo{
-		ID: n.ID, Hostname: n.Hostname, State: n.State, Ready: n.Ready, ClusterID: n.ClusterID, NodeGroupID: n.NodeGroupID, NodeGroupName: n.NodeGroupName,
-		MachineType: n.MachineType, ZoneID: n.ZoneID, HPNZone: n.HPNZone, ChargeType: n.ChargeType, Tags: n.Tags, CreatedAt: n.CreatedAt, ExpiresAt: n.ExpiresAt,
-	}
-}
-
-func (c *Client) readHyperNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
-	list, err := readPages[wireHyperNode](transport.About(ctx, clusterID, groupID), c, "ListClusterHyperNodes", alibaba.Params{"ClusterId": clusterID, "NodeGroupId": groupID}, nil)
-	return shape.Map(list, func(w wireHyperNode) wireNode {
-		w.ClusterID = clusterID
-		return w.node()
-	}), err
-}
-
-func (c *Client) readFreeHyperNodes(ctx context.Context, o ListFreeHyperNodesOptions) ([]wireNode, error) {
-	form := alibaba.Params{"MachineType": o.MachineType, "HpnZone": o.HPNZone, "ResourceGroupId": o.ResourceGroupID}
-	list, err := readPages[wireHyperNode](ctx, c, "ListFreeHyperNodes", form, nil)
-	return shape.Map(list, wireHyperNode.node), err
-}
-
-// readOutsideHyperNodes is readOutsiders for hyper nodes.
-func (c *Client) readOutsideHyperNodes(ctx context.Context, ids []string) ([]wireNode, error) {
-	return completeList(ctx, nil, ids, func(ctx context.Context, id string) (*wireNode, error) {
-		var w wireHyperNode
-		err := c.read(ctx, "DescribeHyperNode", alibaba.Params{"HyperNodeId": id}, &w)
-		return new(w.node()), err
-	})
-}
-
-func (c *Client) attachHyperNodesJob(t engine.Target, a attachArgs) (engine.Job, error) {
-	return c.nodeJob(t, c.attaching(t, a, true))
-}
-
-func (c *Client) removeHyperNodesJob(t engine.Target, a nodeArgs) (engine.Job, error) {
-	return c.nodeJob(t, nodeWork{
-		ids: a.IDs, hyper: true,
-		gap: func(_ string, n *wireNode) string {
-			if n == nil || n.NodeGroupID != t.ID {
-				return ""
-			}
-			return stillThere(*n).Message
-		},
-		admit: func(ctx context.Context, _ map[string]*wireNode) error {
-			found, err := c.readOutsideHyperNodes(ctx, a.IDs)
-			if err == nil && len(found) < len(a.IDs) { // or a node's ID would pass for a hyper node that has left
-				return check.Invalid("hyperNodeIDs", "holds an ID that is no hyper node of the account")
-			}
-			return cmp.Or(err, refuseOthers(t.ID, found))
-		},
-		writes: func(due []string, nodes map[string]*wireNode) []engine.Write {
-			going := pick(nodes, due)
-			w := c.detachWrite(t.Cluster, going, false)
-			// Those that go are often the broken ones, in whatever state.
-			w.Eager = !slices.ContainsFunc(going, func(n wireNode) bool { return n.leaving() })
-			return []engine.Write{w}
-		},
-	})
 }

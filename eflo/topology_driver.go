@@ -1,0 +1,74 @@
+package eflo
+
+import (
+	"context"
+	"maps"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/topology"
+)
+
+type sharedTopology = topology.Topology[Cluster, liveCluster, NodeGroup, liveGroup]
+
+func (t Topology) shared(clusters engine.Kind[Cluster, liveCluster], groups engine.Kind[NodeGroup, liveGroup]) sharedTopology {
+	return sharedTopology{
+		ClusterID: t.ClusterID, Cluster: t.Cluster, Pools: t.Pools, Prune: t.Prune, Owner: t.Owner,
+		Clusters: clusters, PoolKind: groups,
+		Place: func(spec *NodeGroup, clusterID string) { spec.ClusterID = clusterID },
+		Tag:   func(spec *Cluster, key string) string { return spec.Tags[key] },
+		SetTag: func(spec, have *Cluster, key, value string) {
+			if spec.Tags == nil {
+				spec.Tags = map[string]string{}
+				maps.Copy(spec.Tags, shape.Value(have).Tags)
+			}
+			spec.Tags[key] = value
+		},
+		Rules: func(v check.V) {
+			if len(shape.Value(t.Cluster).NodeGroups) > 0 {
+				v.Hardf("cluster.nodeGroups", "is set; list a topology's groups under pools")
+			}
+			checkAcrossGroups(v, "pools", t.Pools)
+		},
+	}
+}
+
+// whole returns the cluster's spec with the topology's groups in it.
+func (t Topology) whole(cluster *Cluster) *Cluster {
+	whole := shape.Value(cluster)
+	whole.NodeGroups = t.Pools
+	return &whole
+}
+
+// topology returns t with what Lingjun says about it. A cluster's create
+// carries the groups, as it may need one, and installs their nodes in one task.
+func (c *Client) topology(t Topology) sharedTopology {
+	alone := c.clusters(t.Pools)
+	clusters := alone
+	clusters.Hidden = func(want *Cluster) []string { return t.whole(want).secrets() }
+	clusters.Send = func(ctx context.Context, s engine.Scope, want *Cluster, token string) (engine.Receipt, error) {
+		return alone.Send(ctx, s, t.whole(want), token)
+	}
+	if t.Owner != "" { // the mark is read whatever the spec says of tags
+		clusters.Get = func(ctx context.Context, s engine.Scope) (liveCluster, error) {
+			live, err := alone.Get(ctx, s)
+			if err != nil {
+				return live, err
+			}
+			return c.withTags(ctx, live)
+		}
+	}
+	groups := c.groups.With(func(d *pools.Driver[NodeGroup, liveGroup]) { c.diffGroupsIn(t.whole(t.Cluster), &d.Kind) })
+	shared := t.shared(clusters, groups.Kind())
+	shared.ClusterPools = groups
+	shared.Admit = func(ctx context.Context, clusterID string, _ clusterkit.Plan) error {
+		if clusterID != "" { // each group has checked its own nodes
+			return nil
+		}
+		return alone.AdmitCreate(ctx, engine.Scope{}, t.whole(t.Cluster))
+	}
+	return shared
+}
