@@ -154,8 +154,9 @@ type UpgradeClusterOptions struct {
 
 // UpgradeCluster raises the control plane to version, such as
 // "1.33.1-aliyun.1"; "1.33" stands for its newest patch. A version that
-// ListUpgrades lacks is [clusterkit.ErrNotAllowed]. ACK's pre-check runs first.
-// The nodes follow through UpgradeNodePool. The operation works only while it is polled.
+// ListVersions does not give for this cluster is [clusterkit.ErrNotAllowed].
+// ACK's pre-check runs first. The nodes follow through UpgradeNodePool. The
+// operation works only while it is polled.
 func (c *Client) UpgradeCluster(ctx context.Context, clusterID, version string, o UpgradeClusterOptions) (*clusterkit.Operation, error) {
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err

@@ -100,6 +100,7 @@ func clusterFields() engine.Table[Cluster] {
 		{Path: "loadBalancerSpec", Seen: engine.NotState, Note: ignored},
 		{Path: "deleteOptions", Seen: engine.NotState, Note: ignored},
 		{Path: "retainResources", Seen: engine.NotState, Note: ignored},
+		{Path: "skipSetCertificateAuthority", Seen: engine.NotState, Note: ignored},
 	}
 }
 

@@ -70,7 +70,7 @@ func TestAnUnlistedLoadBalancerStays(t *testing.T) {
 	})
 }
 
-// These have the shapes of the three examples in the documentation of Terraform's managed cluster.
+// These have the arguments of the three examples in the documentation of Terraform's managed cluster.
 func TestTerraformsKindsOfClusterAreCreated(t *testing.T) {
 	for name, yaml := range map[string]string{
 		"terway": `
@@ -79,7 +79,15 @@ pod_vswitch_ids: [vsw-c, vsw-d]
 new_nat_gateway: true
 proxy_mode: ipvs
 encryption_provider_key: key-a
-addons: [{name: terway-eniip}, {name: logtail-ds, config: '{"IngressDashboardEnabled":"true"}'}, {name: ack-node-problem-detector, config: '{}'}]`,
+skip_set_certificate_authority: true
+addons:
+- {name: terway-eniip}
+- {name: csi-plugin}
+- {name: csi-provisioner}
+- {name: logtail-ds, config: '{"IngressDashboardEnabled":"true"}'}
+- {name: nginx-ingress-controller, config: '{"IngressSlbNetworkType":"internet"}'}
+- {name: arms-prometheus}
+- {name: ack-node-problem-detector, config: '{}'}`,
 		"auto-mode": `
 zone_ids: [cn-hangzhou-j]
 new_nat_gateway: true
@@ -90,10 +98,28 @@ deletion_protection: true
 auto_mode: [{enabled: true}]
 maintenance_window: [{duration: 3h, weekly_period: Monday, enable: true, maintenance_time: "2025-07-07T00:00:00.000+08:00"}]
 operation_policy: [{cluster_auto_upgrade: [{channel: stable, enabled: true}]}]
-control_plane_log_components: [apiserver, kcm, scheduler]
+control_plane_log_components: [apiserver, kcm, scheduler, ccm, controlplane-events, alb, ack-goatscaler, coredns, gatekeeper]
 control_plane_log_ttl: "30"
 audit_log_config: [{enabled: true}]
-addons: [{name: terway-controlplane}, {name: terway-eniip}, {name: nginx-ingress-controller, disabled: true}]`,
+proxy_mode: ipvs
+skip_set_certificate_authority: true
+addons:
+- {name: metrics-server}
+- {name: managed-coredns}
+- {name: managed-security-inspector}
+- {name: ack-cost-exporter}
+- {name: terway-controlplane, config: '{"ENITrunking":"true"}'}
+- {name: terway-eniip, config: '{"ENITrunking":"true","IPVlan":"false","NetworkPolicy":"false"}'}
+- {name: csi-plugin}
+- {name: managed-csiprovisioner}
+- {name: storage-operator, config: '{"CnfsNasEnable":"false","CnfsOssEnable":"false"}'}
+- {name: loongcollector, config: '{"IngressDashboardEnabled":"true"}'}
+- {name: ack-node-problem-detector, config: '{"sls_project_name":""}'}
+- {name: nginx-ingress-controller, disabled: true}
+- {name: alb-ingress-controller, config: '{"albIngress":{"CreateDefaultALBConfig":false}}'}
+- {name: arms-prometheus, config: '{"prometheusMode":"default"}'}
+- {name: alicloud-monitor-controller}
+- {name: managed-aliyun-acr-credential-helper}`,
 		"nlb": `
 vswitch_ids: [vsw-a, vsw-b]
 pod_vswitch_ids: [vsw-a, vsw-b]

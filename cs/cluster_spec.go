@@ -108,6 +108,8 @@ type Cluster struct {
 	DeleteOptions []DeleteOption `json:"deleteOptions,omitzero"`
 	// RetainResources are accepted likewise, and do nothing.
 	RetainResources []string `json:"retainResources,omitzero"`
+	// SkipSetCertificateAuthority is accepted likewise, and does nothing: only Kubeconfig gives credentials.
+	SkipSetCertificateAuthority *bool `json:"skipSetCertificateAuthority,omitzero"`
 }
 
 // Edition is a kind of control plane. Other values than these pass.

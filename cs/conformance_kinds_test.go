@@ -168,6 +168,7 @@ func clusterKind() conformance.Spec[fake, client, cs.Cluster] {
 			AuditLogConfig: &cs.AuditLogConfig{Enabled: new(true), SLSProjectName: "audit"},
 			UpgradePolicy:  &cs.ClusterUpgradePolicy{ControlPlaneOnly: new(true)}, LoadBalancerSpec: "slb.s1.small",
 			DeleteOptions: []cs.DeleteOption{{ResourceType: cs.ResourceSLB, DeleteMode: "retain"}}, RetainResources: []string{"ngw-a"},
+			SkipSetCertificateAuthority: new(true),
 		}},
 		Awkward: func(text string) cs.Cluster {
 			spec := smallCluster("集群-1")

@@ -27,11 +27,16 @@ type upgradePoolArgs struct {
 // chosen are the IDs or names of the nodes to upgrade; nil means all.
 func (a upgradePoolArgs) chosen() []string { return slices.Concat(a.Nodes, a.Rolling.NodeNames) }
 
+// upgradePoolVars are part of the token's format.
+type upgradePoolVars struct {
+	// Version is read once, so that a later upgrade of the cluster does not move the goal.
+	Version string `json:"version,omitempty"`
+	// Joined is the task of an upgrade that was running already.
+	Joined string `json:"joined,omitempty"`
+}
+
 func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job, error) {
-	// The version is read once, so that a later upgrade of the cluster does not move the goal.
-	var vars struct {
-		Version string `json:"version,omitempty"`
-	}
+	var vars upgradePoolVars
 	job := c.pools.Kind().Toward(func(ctx context.Context, s engine.Scope, w *wirePool, o *engine.Observation) (err error) {
 		if vars.Version == "" {
 			if vars.Version, err = c.kubeletVersion(ctx, t.Cluster, a); err != nil {
@@ -43,7 +48,7 @@ func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job,
 			return err
 		}
 		o.Verify = func(ctx context.Context) (engine.State, error) { return c.verifyUpgrade(ctx, s, w, a) }
-		o.Writes, err = c.upgradeWrites(ctx, t, w, a, vars.Version)
+		o.Writes, err = c.upgradeWrites(ctx, t, w, a, &vars)
 		return err
 	})
 	job.Vars = &vars
@@ -75,7 +80,8 @@ func (c *Client) kubeletVersion(ctx context.Context, clusterID string, a upgrade
 	return a.Version, nil
 }
 
-func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool, a upgradePoolArgs, version string) (writes []engine.Write, err error) {
+func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool, a upgradePoolArgs, vars *upgradePoolVars) (writes []engine.Write, err error) {
+	version := vars.Version
 	if raises(version, w.version()) && !a.SkipCheck && w.Status.Total > 0 && !w.working() {
 		if writes, err = c.preCheck(ctx, t.Cluster, checkRequest{Type: "NodePoolUpgrade", Target: w.ID}, w.Updated, upgrade); err != nil {
 			return nil, err
@@ -98,12 +104,41 @@ func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool
 		}
 		return c.startTask(ctx, request)
 	}
-	if w.working() && a.chosen() == nil { // a call that is made again follows the upgrade that it began
+	switch {
+	case vars.Joined != "" && !w.working():
+		writes = append(writes, write)
+		if short, err := c.fellShort(ctx, w, *vars); !short {
+			return writes, err
+		}
+		write.Name += " after " + vars.Joined
+	case w.working() && a.chosen() == nil: // a call that is made again follows the upgrade that it began
 		write.Join = func(ctx context.Context) (*engine.Receipt, error) {
-			return c.findTask(ctx, t, func(task wireTask) bool { return strings.Contains(task.Type, upgradeTasks) && !task.ended() })
+			receipt, err := c.findTask(ctx, t, func(task wireTask) bool { return strings.Contains(task.Type, upgradeTasks) && !task.ended() })
+			vars.Joined = shape.Value(receipt).Task
+			return receipt, err
 		}
 	}
 	return append(writes, write), nil
+}
+
+// fellShort reports whether the upgrade that was joined turns out to have been
+// to a lower version, or of only some nodes. A task does not tell that until it ends.
+func (c *Client) fellShort(ctx context.Context, w *wirePool, vars upgradePoolVars) (bool, error) {
+	if w.version() != "" && raises(vars.Version, w.version()) {
+		return true, nil
+	}
+	task, err := c.readTask(ctx, "", vars.Joined)
+	if err != nil {
+		return false, engine.UnlessUnreadable(err)
+	}
+	nodes, err := c.listedNodes(ctx, w)
+	reached := shape.Index(task.Results, func(r taskResult) string { return r.Data })
+	var some, missed bool
+	for _, n := range nodes {
+		_, ok := reached[nodeID(n)]
+		some, missed = some || ok, missed || !ok && !alibaba.Time(n.Created).After(alibaba.Time(task.Created))
+	}
+	return some && missed, err
 }
 
 // poolUpgradeRequest refuses an upgrade that must not be sent.

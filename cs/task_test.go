@@ -103,3 +103,18 @@ func TestAForgottenTaskLeavesThePoolToTell(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpgradeOfAllIsNotDoneByOneOfSomeNodes(t *testing.T) {
+	for name, tt := range map[string]struct{ first, upgrades int }{"of one node": {1, 2}, "of all": {3, 1}} {
+		testkit.Run(t, name, func(t *testing.T) {
+			w := newWorld(t)
+			id := w.srv.AddPool(w.cluster, "web", 3)
+			testkit.Must(w.newClient(t).UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{NodeIDs: w.nodeIDs(t, id)[:tt.first]}))(t)
+			op := testkit.Must(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{}))(t)
+			testkit.Done(w.newClient(t).Resume(op.Status().Token))(t)
+			if len(w.bodies) != tt.upgrades {
+				t.Errorf("sent %q; want %d upgrades", w.bodies, tt.upgrades)
+			}
+		})
+	}
+}

@@ -24,34 +24,52 @@ type Version struct {
 
 // ListVersionsOptions are filters.
 type ListVersionsOptions struct {
+	// ClusterID keeps the versions to which one upgrade can bring this cluster.
+	// The cluster's profile then takes the place of Profile.
+	ClusterID string
 	Profile   string // as in [Cluster]; "Default" if it is empty
 	Creatable bool   // only those that a new cluster can have
 }
 
-// ListVersions returns the versions of managed clusters in the region, oldest first.
+// ListVersions returns the versions of managed clusters in the region, newest first.
 func (c *Client) ListVersions(ctx context.Context, o ListVersionsOptions) ([]Version, error) {
+	var upgrades []string
+	if o.ClusterID != "" {
+		if err := check.IDs("ClusterID", o.ClusterID); err != nil {
+			return nil, err
+		}
+		w, err := c.readCluster(ctx, o.ClusterID)
+		if err != nil {
+			return nil, err
+		}
+		if upgrades, err = c.readUpgrades(ctx, w.Profile, w.CurrentVersion); err != nil {
+			return nil, err
+		}
+		o.Profile = w.Profile
+	}
 	query := alibaba.Params{"Profile": o.Profile, "Mode": "supported"}
 	if o.Creatable {
 		query["Mode"] = "creatable"
 	}
 	all, err := c.readVersions(ctx, query)
-	versions := shape.Map(all, func(w wireVersion) Version {
-		return Version{Name: w.Version, Creatable: w.Creatable, ReleasedAt: alibaba.Time(w.Released), ExpiresAt: alibaba.Time(w.Expires)}
-	})
-	slices.SortFunc(versions, func(a, b Version) int { return engine.CompareVersions(a.Name, b.Name) })
-	return versions, err
-}
-
-// ListUpgrades returns the versions that one upgrade can bring the cluster to, oldest first.
-func (c *Client) ListUpgrades(ctx context.Context, clusterID string) ([]string, error) {
-	if err := check.IDs("clusterID", clusterID); err != nil {
-		return nil, err
-	}
-	w, err := c.readCluster(ctx, clusterID)
 	if err != nil {
 		return nil, err
 	}
-	return c.readUpgrades(ctx, w.Profile, w.CurrentVersion)
+	if o.ClusterID != "" { // the way up from an old version may lead through one that is no longer listed
+		listed := shape.Index(all, func(w wireVersion) string { return w.Version })
+		all = nil
+		for _, name := range upgrades {
+			if w, ok := listed[name]; ok || !o.Creatable {
+				w.Version = name
+				all = append(all, w)
+			}
+		}
+	}
+	versions := shape.Map(all, func(w wireVersion) Version {
+		return Version{Name: w.Version, Creatable: w.Creatable, ReleasedAt: alibaba.Time(w.Released), ExpiresAt: alibaba.Time(w.Expires)}
+	})
+	slices.SortFunc(versions, func(a, b Version) int { return engine.CompareVersions(b.Name, a.Name) })
+	return versions, nil
 }
 
 type wireVersion struct {
@@ -132,7 +150,7 @@ func (c *Client) wholeVersion(ctx context.Context, spec *Cluster) (string, error
 		return spec.Version, nil
 	}
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{Profile: spec.Profile, Creatable: true})
-	for _, v := range slices.Backward(offered) {
+	for _, v := range offered {
 		if engine.CompareVersions(spec.Version, v.Name) == 0 {
 			return v.Name, nil
 		}

@@ -12,10 +12,10 @@ import (
 func TestVersionsAndUpgradesAreListed(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		all, creatable := testkit.Must(w.ListVersions(t.Context(), cs.ListVersionsOptions{}))(t), testkit.Must(w.ListVersions(t.Context(), cs.ListVersionsOptions{Creatable: true}))(t)
-		if len(all) != 5 || all[0].Creatable || !slices.Equal(all[1:], creatable) {
+		if len(all) != 5 || all[4].Creatable || !slices.Equal(all[:4], creatable) {
 			t.Errorf("the versions are %v, of which %v are creatable", all, creatable)
 		}
-		if got := testkit.Must(w.ListUpgrades(t.Context(), w.cluster))(t); !slices.Equal(got, []string{nextVersion}) {
+		if got := testkit.Must(w.ListVersions(t.Context(), cs.ListVersionsOptions{ClusterID: w.cluster}))(t); len(got) != 1 || got[0].Name != nextVersion || !slices.Contains(all, got[0]) {
 			t.Errorf("the upgrades are %v", got)
 		}
 	})
