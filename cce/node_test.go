@@ -178,6 +178,23 @@ func TestAResetMayGiveTheNodeANewID(t *testing.T) {
 	})
 }
 
+func TestAnEnsureGoesOnWithAnUpdateWhoseResetChangedTheID(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallAttach(w.cluster)
+		id := testkit.Done(w.CreateNodeAttach(t.Context(), spec))(t)
+		spec.OS = ubuntu
+		token := testkit.Must(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, anyway))(t).Status().Token
+		w.meddle = func(call string, x *testkit.Exchange) {
+			if x.Reply = bytes.ReplaceAll(x.Reply, []byte(id), []byte(key)); call == "ShowNode" {
+				x.Status, x.Reply = http.StatusNotFound, []byte(`{"errorCode":"CCE.01404001"}`)
+			}
+		}
+		testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, resuming(token)))(t), clusterkit.ErrNotFound)
+		equal(t, "the ID", testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t), key)
+		w.wrote(t, "AddNode", "ResetNode")
+	})
+}
+
 func TestATokenHoldsNoPasswordToRemoveANodeWith(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]

@@ -100,10 +100,8 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 }
 
 // ScaleNodePool brings the pool to size nodes, spread over the zones of its scale
-// groups. CCE picks those that go, and destroys their servers.
-//
-// The autoscaler's bounds do
-// not apply, and a size below the count of prepaid nodes is
+// groups. CCE picks those that go, and destroys their servers. The autoscaler's
+// bounds do not apply, and a size below the count of prepaid nodes is
 // [errors.ErrUnsupported]. The operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
 	return c.pools.Scale(ctx, clusterID, poolID, size, o)

@@ -131,9 +131,21 @@ func (w *wirePool) mark() string {
 // verifyPool is asked once the list of nodes is as it should be.
 func verifyPool(_ context.Context, _ engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
 	state := engine.State{Idle: w.Status.Current == w.Spec.Count}
-	syncing := cmp.Or(w.condition("TaintSynchronizing", "True"), w.condition("LabelSynchronizing", "True"), w.condition("UserTagsSynchronizing", "True"))
-	if want != nil && syncing != "" {
-		state.Message, state.Grace = syncing, engine.Grace{Reason: "syncing", Lags: syncGrace}
+	if want == nil {
+		return state, nil
+	}
+	for _, sync := range []struct {
+		field, condition string
+		set              bool
+	}{
+		{"taints", "TaintSynchronizing", want.Taints != nil},
+		{"labels", "LabelSynchronizing", want.Labels != nil},
+		{"tags", "UserTagsSynchronizing", want.Tags != nil},
+	} {
+		if words := w.condition(sync.condition, "True"); sync.set && words != "" {
+			state = engine.State{Message: words, Grace: engine.Grace{Reason: "syncing", Lags: syncGrace}}
+			return state, engine.Failed(sync.condition, "the pool has its %s, but CCE is still bringing them to its nodes: %s", sync.field, words)
+		}
 	}
 	return state, nil
 }

@@ -383,16 +383,19 @@ func TestNewDisksNeedSelectorsThatFindThem(t *testing.T) {
 func TestAnUpdateWaitsAWhileForRunningNodesToGetATaint(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
-		took := func(key string) time.Duration {
+		taint := func(key string) (time.Duration, error) {
 			began := time.Now()
-			testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Taints: []cce.Taint{{Key: key, Effect: "NoSchedule"}}}, safely))(t)
-			return time.Since(began)
+			err := testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Taints: []cce.Taint{{Key: key, Effect: "NoSchedule"}}}, safely))(t)
+			return time.Since(began), err
 		}
-		synced := took("a")
+		if took, err := taint("a"); err != nil || took < 20*time.Second || took > time.Minute {
+			t.Errorf("a sync of 20 s ended after %s with %v", took, err)
+		}
 		w.srv.Pause()
-		if stuck := took("b"); synced < 20*time.Second || synced > time.Minute || stuck < 10*time.Minute {
-			t.Errorf("waited %s for a sync of 20 s, and %s for one that is stuck; want 10 minutes for that", synced, stuck)
+		if took, err := taint("b"); took < 10*time.Minute || failureOf(t, err).Code != "TaintSynchronizing" {
+			t.Errorf("a sync that is stuck ended after %s with %v; want a failure after 10 minutes", took, err)
 		}
+		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Name: "renamed"}, safely))(t) // which the taints do not hold up
 	})
 }
 
@@ -412,5 +415,19 @@ func TestNodeSummaries(t *testing.T) {
 				equal(t, fmt.Sprintf("outdated after %+v", spec), summary().Outdated, outdated == 1)
 			}
 		}
+	})
+}
+
+func TestAnUpdateSendsAnAutoscaledPoolsLatestCount(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 3)
+		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{ScallEnable: new(true), MaxNodeCount: new(5)}, safely))(t)
+		w.meddle = func(call string, _ *testkit.Exchange) {
+			if call == "ShowCluster" { // which comes between the read of the pool and the write
+				w.rewriting("ShowNodePool", `"initialNodeCount":3`, `"initialNodeCount":5`)
+			}
+		}
+		testkit.Must(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Name: "renamed"}, safely))(t)
+		testkit.Says(t, w.sent["UpdateNodePool"], `"initialNodeCount":5`, `"ignoreInitialNodeCount":true`)
 	})
 }

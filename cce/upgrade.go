@@ -2,9 +2,11 @@ package cce
 
 import (
 	"context"
+	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
@@ -21,8 +23,42 @@ type UpgradePath struct {
 	TargetVersions  []string // those within one upgrade
 }
 
+// Version is a version of Kubernetes that CCE has.
+type Version struct {
+	Name string // such as "v1.31", or in full for a cluster's upgrade: "v1.31.10-r0"
+}
+
+// ListVersionsOptions are filters.
+type ListVersionsOptions struct {
+	// ClusterID keeps the versions to which one upgrade can bring this cluster.
+	ClusterID string
+}
+
+// ListVersions returns the minor versions of the region's upgrade paths, newest
+// first. CCE does not tell which of them a new cluster can have.
+func (c *Client) ListVersions(ctx context.Context, o ListVersionsOptions) ([]Version, error) {
+	var names []string
+	if o.ClusterID != "" {
+		info, err := c.GetClusterUpgrade(ctx, o.ClusterID)
+		if err != nil {
+			return nil, err
+		}
+		names = info.TargetVersions
+	} else {
+		paths, err := c.ListUpgradePaths(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range paths {
+			names = append(names, shape.Map(append(p.TargetVersions, p.Version), minorOf)...)
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int { return engine.CompareVersions(b, a) })
+	return shape.Map(slices.Compact(names), func(name string) Version { return Version{name} }), nil
+}
+
 // ListUpgradePaths returns the region's versions, each with the versions that it
-// can be upgraded to. CCE does not tell which of them a new cluster can have.
+// can be upgraded to.
 func (c *Client) ListUpgradePaths(ctx context.Context) ([]UpgradePath, error) {
 	w, err := call[wireUpgradePaths](ctx, c, get("ListClusterUpgradePaths", "/api/v3/clusterupgradepaths"))
 	if err != nil {

@@ -198,6 +198,17 @@ func TestListUpgradePaths(t *testing.T) {
 	})
 }
 
+func TestListVersions(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		all := testkit.Must(w.ListVersions(t.Context(), cce.ListVersionsOptions{}))(t)
+		equal(t, "the oldest versions", all[len(all)-2:], []cce.Version{{Name: "v1.26"}, {Name: "v1.25"}})
+		targets := testkit.Must(w.GetClusterUpgrade(t.Context(), w.cluster))(t).TargetVersions
+		next := testkit.Must(w.ListVersions(t.Context(), cce.ListVersionsOptions{ClusterID: w.cluster}))(t)
+		equal(t, "the count of upgrades", len(next), len(targets))
+		equal(t, "the newest upgrade", next[0].Name, targets[len(targets)-1])
+	})
+}
+
 func TestAStalledUpgradeHangsNoOtherCall(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 0)
