@@ -90,9 +90,12 @@ func service() conformance.Service[server, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
-		Ported: true, ReadsPerPool: 1,
-		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
-		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
+		ReadsPerPool: 1,
+		Topologies:   conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
+		EnsurePool:   conformance.Pools(commonPool, client.EnsureNodeGroup),
+		CreatePool: func(ctx context.Context, c client, p conformance.Pool) (operation, error) {
+			return c.CreateNodeGroup(ctx, commonPool(p))
+		},
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := eflo.Cluster{ClusterName: name}
 			spec.Tags = map[string]string{"note": note}

@@ -54,9 +54,11 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
-		Ported:     true,
 		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsureNodeGroup),
+		CreatePool: func(ctx context.Context, c client, p conformance.Pool) (operation, error) {
+			return c.CreateNodeGroup(ctx, commonPool(p))
+		},
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
 			spec.Tags = map[string]string{"note": note}

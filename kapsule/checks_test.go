@@ -279,3 +279,17 @@ func TestATerraformPoolIsCreatedOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAPoolIsReplacedAtTheEndOfAnUpgradePath(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, o := newWorld(t), anyway
+		spec := kapsule.Topology{Cluster: new(smallCluster("apps")), Pools: []kapsule.Pool{{Name: "web", NodeType: "DEV1-M", Size: new(1)}}}
+		spec.Cluster.Version, o.AllowReplacement = "1.34", true
+		w.cluster = testkit.Done(w.EnsureTopology(t.Context(), spec, o))(t)
+		spec.Cluster.Version, spec.Pools[0].Version, spec.Pools[0].NodeType = "1.36", "1.36", "PRO2-S"
+		testkit.Done(w.EnsureTopology(t.Context(), spec, o))(t)
+		if pool := testkit.Must(w.FindPool(t.Context(), w.cluster, "web"))(t); pool.Version != "1.36.1" || pool.Spec.NodeType != "pro2_s" {
+			t.Errorf("the pool is %s at %s; want pro2_s at 1.36.1", pool.Spec.NodeType, pool.Version)
+		}
+	})
+}

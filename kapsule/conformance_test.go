@@ -48,9 +48,11 @@ func service() conformance.Service[fake, client] {
 
 func commonCalls() conformance.Calls[client] {
 	return conformance.Calls[client]{
-		Ported:     true,
 		Topologies: conformance.NewTopologies(commonTopology, client.PlanTopology, client.EnsureTopology, client.ExportTopology),
 		EnsurePool: conformance.Pools(commonPool, client.EnsurePool),
+		CreatePool: func(ctx context.Context, c client, p conformance.Pool) (operation, error) {
+			return c.CreatePool(ctx, commonPool(p))
+		},
 		EnsureCluster: func(ctx context.Context, c client, name, note string, o clusterkit.ApplyOptions) (operation, error) {
 			spec := smallCluster(name)
 			spec.Tags = []string{note}

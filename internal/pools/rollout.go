@@ -75,6 +75,11 @@ func (r *rollout[S, L]) poll(ctx context.Context, parent *engine.Parent) (engine
 	}
 	if rethink && queued.Unmade {
 		r.vars = rolloutVars{}
+		// The pool was deleted after this call was made, so this call must not bring it back.
+		if _, err := r.Family(ctx, r.target.Cluster, r.target.Name); engine.IsAbsent(err) && r.target.ID == "" {
+			parent.Forget(stepPart)
+			return engine.Progress{}, engine.NotFound(r.noun(), r.target.Name)
+		}
 	}
 	if r.vars.Options != Permissions(r.options) {
 		if err := r.begin(ctx, parent); err != nil {

@@ -35,9 +35,12 @@ func (r *rollout[S, L]) decide(ctx context.Context, parent *engine.Parent) (engi
 		}
 		return engine.Progress{}, err
 	case r.want != nil && v.survivor == nil:
-		progress := waiting("wait for %s to be listed", r.vars.Survivor)
-		progress.Grace = engine.Grace{Reason: "unlisted", Lags: 1}
-		return progress, engine.NotFound(r.noun(), r.vars.Survivor)
+		survivor := r.vars.Survivor
+		if !parent.Lasted("unlisted", 1) {
+			return waiting("wait for %s to be listed", survivor), nil
+		}
+		r.vars = rolloutVars{} // the next call chooses again
+		return engine.Progress{}, engine.NotFound(r.noun(), survivor)
 	case v.survivor != nil && v.survivor.Dead != nil && len(v.outgoing) > 0:
 		progress := waiting("choose again, as %s is going", r.vars.Survivor)
 		r.vars = rolloutVars{}

@@ -11,6 +11,8 @@ import (
 type Calls[C Client] struct {
 	// EnsurePool ensures the service's form of the pool; see [Pools].
 	EnsurePool func(ctx context.Context, c C, p Pool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error)
+	// CreatePool creates it.
+	CreatePool func(ctx context.Context, c C, p Pool) (*clusterkit.Operation, error)
 	// EnsureCluster ensures a small cluster. The note goes in a tag.
 	EnsureCluster func(ctx context.Context, c C, name, note string, o clusterkit.ApplyOptions) (*clusterkit.Operation, error)
 	// RenamePool and RenameCluster are nil where a name cannot change.
@@ -19,8 +21,6 @@ type Calls[C Client] struct {
 	// Topologies are made by [NewTopologies].
 	Topologies *Topologies[C]
 
-	// Ported says that the service runs on the engine that keeps these promises.
-	Ported bool
 	// ReadsPerPool are those of an idle topology, where no list tells all about a pool.
 	ReadsPerPool int
 	// Nodes are the states that the tests give a node from outside.

@@ -28,6 +28,7 @@ type Fake interface {
 	AddPool(clusterID, name string, size int) string
 	SetSize(clusterID, poolID string, size int)
 	SetState(id, state string)
+	SetStock(machineType string, n int)
 }
 
 // Client is what all five clients offer.
@@ -125,19 +126,16 @@ func (s Service[F, C]) Run(t *testing.T) {
 		}
 	})
 	t.Run("properties", s.testProperties)
-	if s.Ported || os.Getenv("CLUSTERKIT_PORTED") != "" {
-		t.Run("round trips", s.testRoundTrips)
-		t.Run("journal", s.testJournal)
-		t.Run("order", s.testOrder)
-		t.Run("controller", s.testController)
-		t.Run("sick nodes", s.testSickNodes)
-		t.Run("leaks", s.testLeaks)
-		t.Run("model", s.testModel)
-	}
-	if s.Topologies != nil {
-		t.Run("topologies", s.testTopologies)
-		t.Run("rollouts", s.testRollouts)
-	}
+	t.Run("round trips", s.testRoundTrips)
+	t.Run("journal", s.testJournal)
+	t.Run("order", s.testOrder)
+	t.Run("controller", s.testController)
+	t.Run("sick nodes", s.testSickNodes)
+	t.Run("leaks", s.testLeaks)
+	t.Run("model", s.testModel)
+	t.Run("topologies", s.testTopologies)
+	t.Run("rollouts", s.testRollouts)
+	t.Run("interference", s.testInterference)
 	runtime.GOMAXPROCS(threads)
 	t.Run("reference", s.testReferenceIsCovered)
 	t.Run("scaler", s.testScaler)

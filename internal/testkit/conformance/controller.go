@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,6 +43,16 @@ func (s Service[F, C]) testController(t *testing.T) {
 		w.endsWith("new", 3, nil)
 	})
 	s.inScene(t, "a token keeps its cluster through a rename", (*scene[F, C]).clusterIsRenamed)
+	s.inScene(t, "a journal keeps a create through another call", (*scene[F, C]).createOutlivesCall)
+	s.inScene(t, "a finished Ensure does not stand for a Create", func(w *scene[F, C]) {
+		journal, spec := &clusterkit.Journal{}, w.spec("new", 1)
+		id := testkit.Done(journal.Start(w.ctx, func(ctx context.Context) (*clusterkit.Operation, error) {
+			return w.EnsurePool(ctx, w.Client, spec, clusterkit.ApplyOptions{})
+		}), nil)(w.t)
+		testkit.Done(w.DeletePool(w.ctx, w.Client, w.ClusterID, id))(w.t)
+		testkit.Done(journal.Start(w.ctx, func(ctx context.Context) (*clusterkit.Operation, error) { return w.CreatePool(ctx, w.Client, spec) }), nil)(w.t)
+		w.endsWith("new", 1, nil)
+	})
 	s.inScene(t, "a token grants nothing", (*scene[F, C]).tokenGrantsNothing)
 	s.inScene(t, "an Ensure closes drift again", func(w *scene[F, C]) {
 		drift := w.driftOnce(5)
@@ -55,6 +67,42 @@ func (s Service[F, C]) testController(t *testing.T) {
 		w.endsWith("web", 5, err)
 	})
 	s.inScene(t, "a Scale does not fight drift", (*scene[F, C]).scaleYields)
+}
+
+// createOutlivesCall loses the reply to a create. The next process makes another
+// call for the same resource, and its lists are stale.
+func (w *scene[F, C]) createOutlivesCall() {
+	type call = func(context.Context) (*clusterkit.Operation, error)
+	pool := func(o clusterkit.ApplyOptions) call {
+		return func(ctx context.Context) (*clusterkit.Operation, error) {
+			return w.EnsurePool(ctx, w.Client, w.spec("new", 1), o)
+		}
+	}
+	pairs := [][2]call{{
+		func(ctx context.Context) (*clusterkit.Operation, error) {
+			return w.EnsureCluster(ctx, w.Client, "prod", "a", everything())
+		},
+		func(ctx context.Context) (*clusterkit.Operation, error) {
+			return w.Topologies.ensure(ctx, w.Client, Topology{Name: "prod"}, everything())
+		},
+	}}
+	if len(w.Machines) > 0 {
+		pairs = append(pairs, [2]call{pool(everything()), pool(replacing(nil))})
+	}
+	for _, calls := range pairs {
+		journal := &clusterkit.Journal{}
+		w.offset = len(w.Server.Requests())
+		w.Server.Inject(clustertest.Fault{Kind: clustertest.LoseReply, Writes: true, Times: 1})
+		w.Server.Inject(clustertest.Fault{Kind: clustertest.StaleRead})
+		journal.Start(w.ctx, calls[0])
+		first := w.writes()
+		w.restart()
+		journal.Start(w.ctx, calls[1])
+		if more := w.writes()[len(first):]; len(first) == 0 || slices.Contains(more, first[0]) {
+			w.t.Errorf("the first call sent %v, and the second %v", first, more)
+		}
+		w.Server.ClearFaults()
+	}
 }
 
 // driftOnce returns a function to call after each poll. Once, when the operation

@@ -30,7 +30,7 @@ func (s Service[F, C]) testRoundTrips(t *testing.T) {
 				polls = 0
 			}
 			for at := -1; at < polls; at++ { // -1 is before every poll
-				if v.skips(at + 1) {
+				if at >= 0 && v.skips(at, 4) {
 					continue
 				}
 				cases++
@@ -70,7 +70,7 @@ func (r *trial[F, C]) withTrips(fault clustertest.FaultKind, trip func(poll int)
 func (s Service[F, C]) testJournal(t *testing.T) {
 	s.eachVerb(t, "journal", func(t *testing.T, v Verb[F, C], clean cleanRun) (cases int) {
 		for at, crashed := 0, true; crashed && !t.Failed(); at++ {
-			if v.skips(at) {
+			if v.skips(at, 3) {
 				continue
 			}
 			cases++

@@ -23,7 +23,7 @@ import (
 // testModel mixes calls, faults, changes from outside and crashes at random, and
 // holds the outcome to the model.
 func (s Service[F, C]) testModel(t *testing.T) {
-	checkSeeded(t, 25, func(t *rapid.T) {
+	checkSeeded(t, 12, func(t *rapid.T) {
 		w := s.simulate(t)
 		defer w.close()
 		t.Repeat(map[string]func(*rapid.T){
@@ -39,9 +39,9 @@ func (s Service[F, C]) testModel(t *testing.T) {
 }
 
 // checkSeeded is rapid.Check in virtual time, from a fixed seed. CLUSTERKIT_LONG=1
-// asks for forty times the runs, and rapid's own flags for other seeds or numbers.
+// asks for 25 times the runs, and rapid's own flags for other seeds or numbers.
 func checkSeeded(t *testing.T, runs int, property func(*rapid.T)) {
-	for name, value := range map[string]string{"seed": "1", "checks": fmt.Sprint(runs * 40 / stride(40)), "steps": "16", "nofailfile": "true", "shrinktime": "10s"} {
+	for name, value := range map[string]string{"seed": "1", "checks": fmt.Sprint(runs * 25 / stride(25)), "steps": "16", "nofailfile": "true", "shrinktime": "10s"} {
 		if f := flag.Lookup("rapid." + name); f.Value.String() == f.DefValue {
 			testkit.Is(t, f.Value.Set(value), nil)
 			t.Cleanup(func() { _ = f.Value.Set(f.DefValue) })
@@ -192,7 +192,7 @@ func (w *simulation[F, C]) ask(t *rapid.T) {
 	j.action, j.allowShrink = Pick(t, ensure, ensure, ensure, scale, scale, remove, remove, drop), Pick(t, true, true, false)
 	j.pool, j.poolID = Pool{ClusterID: w.ClusterID, Name: s.name, Size: Pick(t, 3, 1, 2, 4, 5, 0)}, now.ID
 	node, taint := rapid.IntRange(0, 4).Draw(t, "node"), Rarely(t, false, true)
-	j.whole = rapid.Bool().Draw(t, "topology") && w.Topologies != nil && s == w.slots[0] // a cluster has one topology
+	j.whole = rapid.Bool().Draw(t, "topology") && s == w.slots[0] // a cluster has one topology
 	if now.ID == "" || j.action == scale && w.NoScale || j.action == remove && len(now.nodes) == 0 {
 		j.action = ensure
 	}

@@ -37,6 +37,12 @@ func (s Service[F, C]) testOrder(t *testing.T) {
 			testkit.Is(w.t, err, nil)
 			w.endsWith("new", 2, err)
 		})
+		s.inScene(t, fmt.Sprint("a delete follows a create, stale read ", stale), func(w *scene[F, C]) {
+			created := w.thenStale(stale, func() (*clusterkit.Operation, error) { return w.ensure("new", 2, "") })
+			w.pollUntil(created, func() bool { return created.Status().ResourceID != "" })
+			err := w.finish(w.DeletePool(w.ctx, w.Client, w.ClusterID, created.Status().ResourceID))
+			w.endsWith("new", -1, err)
+		})
 		s.inScene(t, fmt.Sprint("a removal is repeated after a crash, stale read ", stale), func(w *scene[F, C]) {
 			ids := []string{w.nodes(w.poolID)[0].ID}
 			remove := func() (*clusterkit.Operation, error) {
@@ -47,6 +53,15 @@ func (s Service[F, C]) testOrder(t *testing.T) {
 			w.endsWith("web", 1, w.finish(remove()))
 		})
 	}
+	s.inScene(t, "an Ensure that follows a delete is not misled by stale reads", func(w *scene[F, C]) {
+		w.staleAfterWrite(0, 3)
+		deleted := testkit.Must(w.DeletePool(w.ctx, w.Client, w.ClusterID, w.poolID))(w.t)
+		ensured, err := w.ensure("web", 2, "")
+		testkit.Is(w.t, deleted.Wait(w.ctx), nil)
+		if err = w.finish(ensured, err); err == nil {
+			w.endsWith("web", 2, err)
+		}
+	})
 	s.inScene(t, "one client creates a cluster once", func(w *scene[F, C]) {
 		ensure := func() (*clusterkit.Operation, error) {
 			return w.EnsureCluster(w.ctx, w.Client, "prod", "a", clusterkit.ApplyOptions{})
@@ -59,14 +74,19 @@ func (s Service[F, C]) testOrder(t *testing.T) {
 // thenStale makes the call. Of the reads after its first write, the one with
 // this number shows the state from before that write.
 func (w *scene[F, C]) thenStale(read int, call func() (*clusterkit.Operation, error)) *clusterkit.Operation {
-	inject := sync.OnceFunc(func() { w.Server.Inject(clustertest.Fault{Kind: clustertest.StaleRead, After: read + 1, Times: 1}) })
+	w.staleAfterWrite(read, 1)
+	return testkit.Must(call())(w.t)
+}
+
+// staleAfterWrite gives the scene a new client, after whose first write so many reads are stale.
+func (w *scene[F, C]) staleAfterWrite(read, times int) {
+	inject := sync.OnceFunc(func() { w.Server.Inject(clustertest.Fault{Kind: clustertest.StaleRead, After: read + 1, Times: times}) })
 	w.Client = w.client(w.t, testkit.Through(w.Server.Config(), func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if isWrite(r) {
 			inject()
 		}
 		return next.RoundTrip(r)
 	}))
-	return testkit.Must(call())(w.t)
 }
 
 // sameResource checks that the second of two Ensures succeeds, and created nothing.

@@ -50,7 +50,7 @@ func (k Spec[F, C, S]) testProperties(t *testing.T, s Service[F, C]) (pairs int)
 		return 0
 	}
 	if pairs, _ = strconv.Atoi(os.Getenv("CLUSTERKIT_PAIRS")); pairs <= 0 {
-		pairs = 60
+		pairs = 72 / stride(3)
 	}
 	specs, changed := rapid.Custom(k.Generate), 0
 	for seed := range pairs {

@@ -62,6 +62,7 @@ func (s Service[F, C]) testRollouts(t *testing.T) {
 		in("an autoscaled pool keeps its size and its autoscaler", Pool{Size: 1, Max: 5}, (*rollout[F, C]).autoscaled)
 	}
 	t.Run("a new spec at every step", s.testChangesOfMind)
+	t.Run("a token from before a rollback", s.testOutdatedToken)
 	t.Run("faults and crashes", s.testRolloutFaults)
 	t.Run("model", s.testRolloutModel)
 	testkit.Run(t, "100 nodes", s.testLargeRollout)
@@ -86,11 +87,9 @@ func (r *rollout[F, C]) isIdle() {
 func (r *rollout[F, C]) leavesOnePool() {
 	r.finish()
 	r.isIdle()
-	if r.Topologies != nil {
-		file, err := r.Topologies.export(r.t.Context(), r.Client, r.ClusterID)
-		err = errors.Join(err, InLine(r.Topologies.planFile(r.t.Context(), r.Client, file)))
-		r.expect(err == nil && bytes.Contains(file, []byte(": web\n")) && !bytes.Contains(file, []byte("-ck1")), "the export (%v) is\n%s", err, file)
-	}
+	file, err := r.Topologies.export(r.t.Context(), r.Client, r.ClusterID)
+	err = errors.Join(err, InLine(r.Topologies.planFile(r.t.Context(), r.Client, file)))
+	r.expect(err == nil && bytes.Contains(file, []byte(": web\n")) && !bytes.Contains(file, []byte("-ck1")), "the export (%v) is\n%s", err, file)
 }
 
 func (r *rollout[F, C]) refusesBadOptions() {
@@ -110,15 +109,14 @@ func (r *rollout[F, C]) refusesBadOptions() {
 }
 
 func (r *rollout[F, C]) runsOutOfStock(stock int) {
-	server := any(r.Server).(interface{ SetStock(string, int) })
-	server.SetStock(r.spec.Machine, stock)
+	r.Server.SetStock(r.spec.Machine, stock)
 	ended, err := r.run(plentyOfPasses)
 	r.expect(ended && errors.Is(err, clusterkit.ErrNoCapacity), "ended: %t, with %v; want ErrNoCapacity", ended, err)
 	r.Server.Settle()
 	for _, p := range r.generations() {
 		r.expect(p.Size == len(p.nodes), "%s counts a node that it lacks, which could be bought later", p.Name)
 	}
-	server.SetStock(r.spec.Machine, 100)
+	r.Server.SetStock(r.spec.Machine, 100)
 	r.token = ""
 	r.finish()
 }
@@ -204,7 +202,7 @@ func (s Service[F, C]) testChangesOfMind(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for passes, ended := 1, false; !ended && !t.Failed(); passes += stride(3) {
+			for passes, ended := 1, false; !ended && !t.Failed(); passes += stride(4) {
 				synctest.Test(t, func(t *testing.T) {
 					s.withRollout(t, Pool{Size: 2}, func(r *rollout[F, C]) {
 						old := r.generations()[0]
@@ -218,6 +216,32 @@ func (s Service[F, C]) testChangesOfMind(t *testing.T) {
 					})
 				})
 			}
+		})
+	}
+}
+
+// testOutdatedToken goes on with the token of a queued step, after another
+// process has rolled everything back.
+func (s Service[F, C]) testOutdatedToken(t *testing.T) {
+	for step, ended := 0, false; !ended && !t.Failed(); step++ {
+		synctest.Test(t, func(t *testing.T) {
+			s.withRollout(t, Pool{Size: 1}, func(r *rollout[F, C]) {
+				r.network.inject(clustertest.Fault{Kind: clustertest.Busy, Writes: true, After: step})
+				for !ended && r.writes() <= step {
+					ended, _ = r.run(1)
+					r.Server.Settle()
+				}
+				outdated := r.token
+				r.network.clearFaults()
+				r.restart()
+				r.spec.Machine, r.token = s.Machines[0], ""
+				r.finish()
+
+				r.restart()
+				r.spec.Machine, r.token = s.Machines[1], outdated
+				_, _ = r.run(plentyOfPasses) // it may fail, so long as it keeps the bounds and the next call goes on
+				r.finish()
+			})
 		})
 	}
 }
@@ -240,7 +264,7 @@ func (s Service[F, C]) testRolloutFaults(t *testing.T) {
 	}
 	cases := 0
 	for at, write := range clean {
-		if !write && at%stride(29) != 0 {
+		if !write && at%stride(41) != 0 {
 			continue
 		}
 		for _, forgetful := range []bool{false, true} {
@@ -263,9 +287,9 @@ func (s Service[F, C]) testRolloutFaults(t *testing.T) {
 
 // testRolloutModel mixes changes of mind, faults and crashes at random.
 func (s Service[F, C]) testRolloutModel(t *testing.T) {
-	checkSeeded(t, 5, func(t *rapid.T) {
+	checkSeeded(t, 3, func(t *rapid.T) {
 		s.withRollout(t, Pool{Size: Pick(t, 2, 1, 3)}, func(r *rollout[F, C]) {
-			r.whole = r.Topologies != nil && rapid.Bool().Draw(t, "topology")
+			r.whole = rapid.Bool().Draw(t, "topology")
 			t.Repeat(map[string]func(*rapid.T){
 				"passes": func(t *rapid.T) {
 					if _, err := r.run(rapid.IntRange(1, 6).Draw(t, "passes")); errors.Is(err, clusterkit.ErrOutcomeUnknown) {

@@ -1,11 +1,14 @@
 package conformance
 
 import (
+	"bytes"
+	"compress/flate"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -38,6 +41,9 @@ func tokenBody(token string) []byte {
 	_, rest, _ := strings.Cut(token, ".")
 	text, _, _ := strings.Cut(rest, ".")
 	body, _ := base64.RawURLEncoding.DecodeString(text)
+	if packed, ok := bytes.CutPrefix(body, []byte("z")); ok { // a long record is compressed
+		body, _ = io.ReadAll(flate.NewReader(bytes.NewReader(packed)))
+	}
 	return body
 }
 

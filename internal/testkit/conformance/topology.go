@@ -16,9 +16,6 @@ import (
 
 // topologyVerbs put topologies through the faults, crashes and round trips of any other call.
 func (s Service[F, C]) topologyVerbs() []Verb[F, C] {
-	if s.Topologies == nil {
-		return nil
-	}
 	verbs := []Verb[F, C]{
 		{Name: "EnsureTopology from nothing", large: true, Prepare: func(_ *testing.T, e Env[F, C]) Case[C] {
 			return s.ensuring(e, Topology{Name: "prod", Owner: "team", Pools: []Pool{{Name: "idle"}, {Name: "web", Size: 2}}})

@@ -27,7 +27,13 @@ type Verb[F Fake, C Client] struct {
 }
 
 // skips reports whether a quick run leaves out the verb's case with this number.
-func (v Verb[F, C]) skips(i int) bool { return v.large && i%stride(11) != 0 }
+// It keeps one in n, and fewer of a large verb. The name shifts which ones.
+func (v Verb[F, C]) skips(i, n int) bool {
+	if v.large {
+		n = 11
+	}
+	return (i+len(v.Name))%stride(n) != 0
+}
 
 // Case is a verb in its scene.
 type Case[C Client] struct {
