@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (c *Client) rollouts(planned *Cluster) *pools.Rollouts[NodePool, *wirePool]
 			p.InitialNodeCount, p.ScallEnable = cmp.Or(s.Size, p.InitialNodeCount), cmp.Or(s.Autoscaling, p.ScallEnable)
 			p.MinNodeCount, p.MaxNodeCount = cmp.Or(s.Min, p.MinNodeCount), cmp.Or(s.Max, p.MaxNodeCount)
 		},
-		SetMark:     func(p *NodePool, mark string) { p.Tags = withTag(p.Tags, pools.MarkKey, mark) },
+		SetMark:     func(p *NodePool, mark string) { p.Tags = pools.WithTag(p.Tags, pools.MarkKey, mark) },
 		LongestName: longestPoolName,
 		Inherit:     inheritPool,
 		Admit: func(ctx context.Context, s engine.Scope, old *wirePool, next *NodePool, b pools.Bounds, plan *clusterkit.Plan) error {
@@ -56,13 +55,6 @@ func (c *Client) rollouts(planned *Cluster) *pools.Rollouts[NodePool, *wirePool]
 			return c.checkRoom(ctx, flavorID, len(nodes.byID), b.Size+b.Surge-len(members))
 		},
 	}
-}
-
-func withTag(tags map[string]string, key, value string) map[string]string {
-	tagged := map[string]string{}
-	maps.Copy(tagged, tags)
-	tagged[key] = value
-	return tagged
 }
 
 func (g wireScaleGroup) autoscales() bool {

@@ -3,7 +3,6 @@ package cce
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -66,7 +65,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 		return nil, err
 	}
 	t := &Topology{ClusterID: clusterID, Owner: cluster.tags()[topology.OwnerKey], Cluster: topology.Tidy(cluster.spec(), clusterFields(true))}
-	dropMarks(t.Cluster.Tags)
+	pools.DropMarks(t.Cluster.Tags)
 	if t.Pools, err = topology.ExportPools(ctx, c.pools, clusterID, exportPool); err != nil {
 		return nil, err
 	}
@@ -89,12 +88,8 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 
 func exportPool(_ context.Context, w *wirePool) (*NodePool, error) {
 	spec := topology.Tidy(w.spec(""), poolFields(), "dataVolumes")
-	dropMarks(spec.Tags)
+	pools.DropMarks(spec.Tags)
 	return spec, nil
-}
-
-func dropMarks(tags map[string]string) {
-	maps.DeleteFunc(tags, func(key, _ string) bool { return pools.IsMark(key) })
 }
 
 type sharedTopology = topology.Topology[Cluster, liveCluster, NodePool, *wirePool]
@@ -111,7 +106,7 @@ func (t Topology) shared(clusters engine.Kind[Cluster, liveCluster], pool engine
 			if spec.Tags == nil {
 				spec.Tags = shape.Value(have).Tags
 			}
-			spec.Tags = withTag(spec.Tags, key, value)
+			spec.Tags = pools.WithTag(spec.Tags, key, value)
 		},
 	}
 	for i, addon := range t.Addons {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ func (c *Client) rollouts() *pools.Rollouts[NodePool, *wirePool] {
 			return sizing
 		},
 		SetSizing:   setSizing,
-		SetMark:     func(spec *NodePool, mark string) { spec.Tags = withTag(spec.Tags, pools.MarkKey, mark) },
+		SetMark:     func(spec *NodePool, mark string) { spec.Tags = pools.WithTag(spec.Tags, pools.MarkKey, mark) },
 		LongestName: longestPoolName,
 		Inherit:     c.inheritPool,
 		Admit:       c.admitRollout,
@@ -46,13 +45,6 @@ func setSizing(spec *NodePool, s pools.Sizing) {
 		block := cmp.Or(spec.ScalingConfig, &ScalingConfig{Enable: new(false)})
 		spec.ScalingConfig = shape.Overlay(block, &ScalingConfig{Enable: s.Autoscaling, MinSize: s.Min, MaxSize: s.Max})
 	}
-}
-
-func withTag(tags map[string]string, key, value string) map[string]string {
-	tagged := map[string]string{}
-	maps.Copy(tagged, tags)
-	tagged[key] = value
-	return tagged
 }
 
 // portable returns the spec as read back, less what ACK is known to have filled in.

@@ -207,7 +207,7 @@ type NodePool struct {
 	// disruptive. Create and Ensure never send it.
 	UpgradePolicy *UpgradePolicy `json:"upgradePolicy,omitzero"`
 	// RollingPolicy paces the three fields above, or limits them to some nodes.
-	// It is not stored.
+	// It also paces a topology's upgrade of the pool, and is not stored.
 	RollingPolicy *RollingPolicy `json:"rollingPolicy,omitzero"`
 	// ForceDelete is accepted so that Pulumi's specs decode, and does nothing:
 	// DeleteNodePool always deletes the nodes too.

@@ -3,7 +3,6 @@ package cs
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -60,7 +59,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 	}
 	t := &Topology{ClusterID: clusterID, Owner: cluster.Owner, Cluster: topology.Tidy(&cluster.Spec, clusterFields(), "vswitchIds", "controlPlaneLogComponents")}
 	t.Cluster.Addons, t.Cluster.CustomSAN = cluster.Spec.Addons, new(shape.Value(cluster.Spec.CustomSAN))
-	dropMarks(t.Cluster.Tags)
+	pools.DropMarks(t.Cluster.Tags)
 	if t.Pools, err = topology.ExportPools(ctx, c.pools, clusterID, c.exportPool); err != nil {
 		return nil, err
 	}
@@ -80,14 +79,10 @@ func (c *Client) exportPool(ctx context.Context, w *wirePool) (*NodePool, error)
 		return nil, err
 	}
 	spec := topology.Tidy(w.portable(), poolFields(0), "vswitchIds", "instanceTypes", "systemDiskCategories", "securityGroupIds")
-	if dropMarks(spec.Tags); spec.AutoMode.on() {
+	if pools.DropMarks(spec.Tags); spec.AutoMode.on() {
 		return new(spec.settableInAutoMode()), nil
 	}
 	return spec, nil
-}
-
-func dropMarks(tags map[string]string) {
-	maps.DeleteFunc(tags, func(key, _ string) bool { return pools.IsMark(key) })
 }
 
 type sharedTopology = topology.Topology[Cluster, liveCluster, NodePool, *wirePool]
@@ -102,7 +97,7 @@ func (t Topology) shared(clusters engine.Kind[Cluster, liveCluster], pool engine
 			if spec.Tags == nil {
 				spec.Tags = shape.Value(have).Tags
 			}
-			spec.Tags = withTag(spec.Tags, key, value)
+			spec.Tags = pools.WithTag(spec.Tags, key, value)
 		},
 		Late: func(spec *NodePool) bool { return spec.wantsManagement() && t.lists(problemDetector) }, // the add-on goes first
 	}

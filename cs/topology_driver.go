@@ -49,8 +49,10 @@ func (c *Client) topology(t *Topology) sharedTopology {
 			return !shape.Value(shape.Value(t.Cluster.UpgradePolicy).ControlPlaneOnly)
 		},
 		Lags: c.laggingVersion,
-		Pool: func(clusterID, poolID, version string) (engine.Work, error) {
-			return c.verbs.upgradePool.Work(clusterID, poolID, upgradePoolArgs{Version: version})
+		Pool: func(clusterID, poolID, version string, spec *NodePool) (engine.Work, error) {
+			rolling := shape.Value(spec.RollingPolicy)
+			rolling.NodeNames = nil // every node has to follow before the next hop
+			return c.verbs.upgradePool.Work(clusterID, poolID, upgradePoolArgs{Version: version, Rolling: rolling})
 		},
 	}
 	return shared

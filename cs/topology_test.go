@@ -49,6 +49,18 @@ func TestATopologyUpgradesHopByHop(t *testing.T) {
 	})
 }
 
+func TestATopologyUpgradesEachPoolByItsRollingPolicy(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := w.toward(t, "1.33")
+		spec.Pools[1].RollingPolicy = &cs.RollingPolicy{MaxParallelism: new(2), NodeNames: []string{"canary"}}
+		testkit.Is(t, w.ensure(t, spec, anyway), nil)
+		sent := slices.DeleteFunc(w.bodies, func(body string) bool { return !strings.Contains(body, "rolling_policy") })
+		if len(sent) != 2 || !strings.Contains(sent[0], `"max_parallelism":1`) || !strings.Contains(sent[1], `"max_parallelism":2`) || strings.Contains(sent[1], "canary") {
+			t.Errorf("sent %q; want batches of 1 and then of 2, over all nodes", sent)
+		}
+	})
+}
+
 func TestATopologyLeavesThePoolsOfAControlPlaneOnlyUpgrade(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := w.toward(t, "1.33")

@@ -54,7 +54,7 @@ func (c *Client) topology(t *Topology) (sharedTopology, error) {
 			}
 			return "", nil
 		},
-		Pool: func(clusterID, poolID, version string) (engine.Work, error) {
+		Pool: func(clusterID, poolID, version string, _ *Pool) (engine.Work, error) {
 			return c.verbs.upgradePool.Work(clusterID, poolID, upgradeArgs{Version: version})
 		},
 	}

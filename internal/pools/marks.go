@@ -9,6 +9,19 @@ import (
 // IsMark reports whether a tag's key, or the whole of "key=value", is ours.
 func IsMark(key string) bool { return strings.HasPrefix(key, MarkPrefix) }
 
+// WithTag returns a copy of tags with one more.
+func WithTag(tags map[string]string, key, value string) map[string]string {
+	tagged := map[string]string{}
+	maps.Copy(tagged, tags)
+	tagged[key] = value
+	return tagged
+}
+
+// DropMarks deletes our own tags.
+func DropMarks(tags map[string]string) {
+	maps.DeleteFunc(tags, func(key, _ string) bool { return IsMark(key) })
+}
+
 // KeepMarks returns the tags of a spec, with those of ours that the resource has
 // and the spec lacks. Tags that are unset stay so.
 func KeepMarks(want, have map[string]string) map[string]string {

@@ -32,7 +32,7 @@ type Upgrades[C, CL, P, PL any] struct {
 	// cluster's, and otherwise "".
 	Lags func(ctx context.Context, cluster CL, pool PL) (version string, err error)
 	// Pool returns the work of raising a pool to the cluster's version.
-	Pool func(clusterID, poolID, version string) (engine.Work, error)
+	Pool func(clusterID, poolID, version string, spec *P) (engine.Work, error)
 }
 
 // upgradeVars is part of the token's format.
@@ -133,7 +133,7 @@ func (e *ensure[C, CL, P, PL]) pollUpgrade(ctx context.Context, r *round) (over 
 		}
 		status, err := r.parent.Poll(ctx, upgradePart, func() (engine.Work, error) {
 			if u.PoolID != "" && e.Upgrades.Pool != nil {
-				return e.Upgrades.Pool(clusterID, u.PoolID, u.Version)
+				return e.Upgrades.Pool(clusterID, u.PoolID, u.Version, e.poolNamed(u.PoolName))
 			}
 			return e.Upgrades.Hop(clusterID, u.Version)
 		})
@@ -155,6 +155,16 @@ func (e *ensure[C, CL, P, PL]) pollUpgrade(ctx context.Context, r *round) (over 
 		wait.Refresh(ctx)
 	}
 	return r.hold("", engine.State{})
+}
+
+// poolNamed returns a pool's spec, or an empty one if a token names a pool that is not listed.
+func (t Topology[C, CL, P, PL]) poolNamed(name string) *P {
+	for i := range t.Pools {
+		if t.poolName(i) == name {
+			return &t.Pools[i]
+		}
+	}
+	return new(P)
 }
 
 // isPast reports whether the cluster is beyond a version, as it may be when the
