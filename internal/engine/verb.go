@@ -36,12 +36,12 @@ type verbName struct{ kind, name string }
 // Registered is a Verb that can be started, and whose tokens Resume knows.
 type Registered[A any] struct {
 	engine *Engine
-	verb   Verb[A]
+	verb   *Verb[A] // a pointer, so that a client stays comparable
 }
 
 // Register adds a verb to a client that is being made.
 func Register[A any](e *Engine, v Verb[A]) Registered[A] {
-	registered := Registered[A]{e, v}
+	registered := Registered[A]{e, &v}
 	e.verbs[verbName{v.Kind, v.Name}] = registered.resume
 	return registered
 }
