@@ -30,9 +30,6 @@ func newRegrouping(prefix string, want *NodeGroup, live liveGroup, cluster *Clus
 		// Ensure cannot tell whether the group has the spec's password.
 		among: withPassword(want.Nodes, want.LoginPassword),
 	}}
-	if cluster != nil { // its policies may name the nodes of other groups
-		r.attach.among = append(cluster.nodes(), r.attach.among...)
-	}
 	members := byID(live.nodes)
 	for _, n := range want.Nodes {
 		member := members[n.NodeID]
@@ -42,6 +39,12 @@ func newRegrouping(prefix string, want *NodeGroup, live liveGroup, cluster *Clus
 		if member != nil && member.joining() {
 			r.joining = append(r.joining, *member)
 		}
+	}
+	// A policy for single nodes may name those of other groups. Without one, copying
+	// them all for each group would make a plan's cost grow with the square of its size.
+	byNode := slices.ContainsFunc(r.attach.options.IpAllocationPolicies, func(p IpAllocationPolicy) bool { return len(p.NodePolicies) > 0 })
+	if cluster != nil && byNode && len(r.attach.ids) > 0 {
+		r.attach.among = append(cluster.nodes(), r.attach.among...)
 	}
 	for _, n := range live.nodes {
 		if live.unwanted(&n) && !n.leaving() {
