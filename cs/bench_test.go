@@ -45,3 +45,5 @@ func BenchmarkCall(b *testing.B) {
 		},
 	)
 }
+
+func BenchmarkPlan(b *testing.B) { service().BenchmarkPlan(b) }

@@ -58,8 +58,8 @@ func nodeInfo(n wireNode) NodeInfo {
 }
 
 type wireNodes struct {
-	Nodes []wireNode `json:"nodes"`
-	Page  *paging    `json:"page"`
+	Nodes alibaba.List[wireNode] `json:"nodes"`
+	Page  *paging                `json:"page"`
 }
 
 func (w *wireNodes) Whole() error {

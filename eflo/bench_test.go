@@ -71,3 +71,5 @@ func BenchmarkSpec(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkPlan(b *testing.B) { service().BenchmarkPlan(b) }

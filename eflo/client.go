@@ -74,7 +74,7 @@ type listed interface{ key() string }
 // page is the reply of any list call, each of which has its own name for the items.
 type page[T listed] struct {
 	RequestID, NextToken                                                      string
-	Clusters, Groups, Nodes, MachineTypes, Images, Zones, HyperNodes, Reports []T
+	Clusters, Groups, Nodes, MachineTypes, Images, Zones, HyperNodes, Reports alibaba.List[T]
 }
 
 func (p *page[T]) items() []T {

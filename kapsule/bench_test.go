@@ -41,3 +41,5 @@ func BenchmarkCall(b *testing.B) {
 		},
 	)
 }
+
+func BenchmarkPlan(b *testing.B) { service().BenchmarkPlan(b) }

@@ -182,7 +182,7 @@ func TestBothEnvelopes(t *testing.T) {
 
 func TestCodeInSuccess(t *testing.T) {
 	product := alibaba.Product{Host: "product.invalid", CodeInSuccess: true, Class: func(string, string) error { return clusterkit.ErrNotFound }}
-	for body, want := range map[string]error{`{"Code":"Gone"}`: clusterkit.ErrNotFound, `{"Code":"Success"}`: nil, `{"Item":{"Code":"x"}}`: nil} {
+	for body, want := range map[string]error{`{"Code":"Gone"}`: clusterkit.ErrNotFound, `{"CommodityCode":"x","Code":"Gone"}`: clusterkit.ErrNotFound, `{"Code":"Success"}`: nil, `{"Item":{"Code":"x"}}`: nil} {
 		c := testkit.Must(alibaba.New(answering(t, http.StatusOK, body, nil), product))(t)
 		testkit.Is(t, c.RPC(t.Context(), alibaba.RPC{Action: "Run"}, nil), want)
 	}

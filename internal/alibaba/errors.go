@@ -35,9 +35,20 @@ func (e envelope) otherFaults() string {
 	return strings.Join(texts, "; ")
 }
 
+// holdsCode spares most good replies a second decoding. It searches without
+// the opening quote, at each of which the search would stop.
+func holdsCode(body []byte) bool {
+	for {
+		before, after, found := bytes.Cut(body, []byte(`Code"`))
+		if !found || bytes.HasSuffix(before, []byte(`"`)) {
+			return found
+		}
+		body = after // it was the end of another key, such as CommodityCode
+	}
+}
+
 func (c *Client) refusal(reply *transport.Reply) *transport.Refusal {
-	// Without the opening quote, at each of which the search would stop.
-	if reply.OK() && (!c.product.CodeInSuccess || !bytes.Contains(reply.Body, []byte(`Code"`))) {
+	if reply.OK() && (!c.product.CodeInSuccess || !holdsCode(reply.Body)) {
 		return nil
 	}
 	var e envelope

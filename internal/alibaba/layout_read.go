@@ -1,6 +1,7 @@
 package alibaba
 
 import (
+	"bytes"
 	"reflect"
 	"strconv"
 	"sync"
@@ -88,13 +89,15 @@ func (s *section) read(dec *jsontext.Decoder, v reflect.Value) error {
 	case opening.Kind() != '{':
 		return wrongType(dec)
 	}
-	var buffer [64]byte
 	for dec.PeekKind() != '}' {
 		quoted, err := dec.ReadValue()
 		if err != nil {
 			return err
 		}
-		key, _ := jsontext.AppendUnquote(buffer[:0], quoted) // one that is not UTF-8 matches nothing
+		key := quoted[1 : len(quoted)-1]
+		if bytes.IndexByte(key, '\\') >= 0 {
+			key, _ = jsontext.AppendUnquote(nil, quoted) // one that is not UTF-8 matches nothing
+		}
 		if inner := s.keys[string(key)]; inner != nil {
 			err = inner.read(dec, v)
 		} else {
@@ -150,10 +153,31 @@ func readPlain(dec *jsontext.Decoder, v reflect.Value) error {
 		}
 		v.SetInt(int64(n))
 		return nil
+	case kind == reflect.Slice && next == '[' && plainItems(v.Type()):
+		return readItems(dec, v)
 	case kind == reflect.Struct:
 		if layout := layoutOf(v.Type()); layout != nil {
 			return layout.read(dec, v)
 		}
 	}
 	return json.UnmarshalDecode(dec, v.Addr().Interface())
+}
+
+func plainItems(list reflect.Type) bool {
+	return list.Elem() == reflect.TypeFor[string]() || list.Elem().Kind() == reflect.Struct && layoutOf(list.Elem()) != nil
+}
+
+// readItems reads an array into the slice v. An empty one is not nil.
+func readItems(dec *jsontext.Decoder, v reflect.Value) error {
+	_, err := dec.ReadToken()
+	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	for n := 0; err == nil && dec.PeekKind() != ']'; n++ {
+		v.Grow(1)
+		v.SetLen(n + 1)
+		err = readPlain(dec, v.Index(n))
+	}
+	if err == nil {
+		_, err = dec.ReadToken()
+	}
+	return err
 }

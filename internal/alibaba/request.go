@@ -166,8 +166,10 @@ func send(ctx context.Context, x *transport.Exchange, signed requests.AcsRequest
 		return nil, fmt.Errorf("%w: the request's URL does not parse", clusterkit.ErrInvalid)
 	}
 	req.Header = make(http.Header, len(signed.GetHeaders())+1)
+	values := make([]string, 0, len(signed.GetHeaders())) // one allocation for all, as in Header.Clone
 	for name, value := range signed.GetHeaders() {
-		req.Header.Set(name, value)
+		values = append(values, value)
+		req.Header[http.CanonicalHeaderKey(name)] = slices.Clip(values[len(values)-1:])
 	}
 	return x.Send(req)
 }

@@ -7,31 +7,46 @@ import (
 	"github.com/clusterkit/clusterkit"
 )
 
-// Measure runs call as a sub-benchmark, with its allocations.
+// Measure runs call as a sub-benchmark, with its processor time and allocations.
 func Measure(b *testing.B, name string, call func() error) {
 	b.Run(name, func(b *testing.B) {
 		b.ReportAllocs()
+		began := CPUTime()
 		for b.Loop() {
 			if err := call(); err != nil {
 				b.Fatal(err)
 			}
 		}
+		b.ReportMetric(float64(CPUTime()-began)/float64(b.N), "cpu-ns/op")
 	})
 }
 
-// Ratio reports how many times as long a takes as z. They take turns, so that
-// a machine whose speed drifts slows both alike.
+// Ratio reports how many times as much processor time a takes as z. They take
+// turns, so that a machine whose speed drifts slows both alike. A turn is long
+// enough for each side to pay for most of its own garbage and goroutines.
 func Ratio(b *testing.B, name string, a, z func() error) {
+	inTurns(b, name, 20*time.Millisecond, a, z)
+}
+
+// inTurns is Ratio with turns of at least one call, and at least this long.
+func inTurns(b *testing.B, name string, turn time.Duration, a, z func() error) {
 	b.Run(name, func(b *testing.B) {
-		var took [2]time.Duration
+		var took, calls [2]float64
 		for b.Loop() {
 			for i, call := range []func() error{a, z} {
-				began := time.Now()
-				Is(b, call(), nil)
-				took[i] += time.Since(began)
+				for began := CPUTime(); ; {
+					if err := call(); err != nil {
+						b.Fatal(err)
+					}
+					calls[i]++
+					if spent := CPUTime() - began; spent >= turn {
+						took[i] += spent.Seconds()
+						break
+					}
+				}
 			}
 		}
-		b.ReportMetric(float64(took[0])/float64(took[1]), "ratio")
+		b.ReportMetric(took[0]/calls[0]/(took[1]/calls[1]), "ratio")
 	})
 }
 
@@ -52,4 +67,5 @@ func (p Peers[Ours, Vendor]) Compare(b *testing.B, name string, ours func(Ours) 
 	Measure(b, name+"/clusterkit", callOurs)
 	Measure(b, name+"/vendor", callVendor)
 	Ratio(b, name+"/ratio", callOurs, callVendor)
+	inTurns(b, name+"/alternating", 0, callOurs, callVendor)
 }
