@@ -16,6 +16,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/jsonreply"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
@@ -120,6 +121,7 @@ type bridge struct{}
 type attempt struct {
 	client   *Client
 	exchange *transport.Exchange
+	body     *[]byte // if set, the reply's body goes here and not to the SDK
 }
 
 func (bridge) Do(req *http.Request) (*http.Response, error) {
@@ -131,6 +133,10 @@ func (bridge) Do(req *http.Request) (*http.Response, error) {
 	reply, err := a.client.send(req, a.exchange)
 	if err != nil {
 		return nil, err
+	}
+	if a.body != nil {
+		*a.body = reply.Body
+		return &http.Response{StatusCode: reply.Status, Body: http.NoBody}, nil
 	}
 	header := reply.Header
 	if header.Get("Content-Type") != "application/json" { // which the SDK insists on
@@ -146,7 +152,26 @@ func call[Req, Resp any](ctx context.Context, c *Client, kind transport.Kind, na
 	method func(*Req, ...scw.RequestOption) (Resp, error), req *Req, whole func(Resp) error,
 ) (resp Resp, err error) {
 	err = c.transport.Do(ctx, transport.Call{Name: name, Kind: kind}, func(ctx context.Context, x *transport.Exchange) (err error) {
-		if resp, err = method(req, scw.WithContext(context.WithValue(ctx, bridge{}, attempt{c, x}))); err != nil {
+		if resp, err = method(req, scw.WithContext(context.WithValue(ctx, bridge{}, attempt{client: c, exchange: x}))); err != nil {
+			return err
+		}
+		return whole(resp)
+	})
+	return resp, err
+}
+
+// fastRead is call for the reads that a wait repeats. The SDK only builds the
+// request, as its decoder is slow. That suits only a method which returns the
+// reply as it came.
+func fastRead[Req, Resp any](ctx context.Context, c *Client, name string,
+	method func(*Req, ...scw.RequestOption) (*Resp, error), req *Req, whole func(*Resp) error,
+) (resp *Resp, err error) {
+	err = c.transport.Do(ctx, transport.Call{Name: name, Kind: transport.Read}, func(ctx context.Context, x *transport.Exchange) (err error) {
+		var body []byte
+		if resp, err = method(req, scw.WithContext(context.WithValue(ctx, bridge{}, attempt{c, x, &body}))); err != nil {
+			return err
+		}
+		if err := jsonreply.Decode(body, resp); err != nil {
 			return err
 		}
 		return whole(resp)

@@ -154,7 +154,7 @@ func (c *Client) readNodes(ctx context.Context, clusterID string, o ListNodesOpt
 	req := &k8s.ListNodesRequest{ClusterID: clusterID, PoolID: shape.NonZero(o.PoolID), Name: shape.NonZero(o.Name), Status: k8s.NodeStatus(o.State)}
 	return transport.ByNumber(nodeID, func(page int) ([]*k8s.Node, int, error) {
 		req.Page, req.PageSize = paging(page)
-		r, err := call(ctx, c, transport.Read, "ListNodes", c.k8s.ListNodes, req,
+		r, err := fastRead(ctx, c, "ListNodes", c.k8s.ListNodes, req,
 			func(r *k8s.ListNodesResponse) error { return wholeList("nodes", r.Nodes, wholeNode) })
 		return shape.Value(r).Nodes, int(shape.Value(r).TotalCount), err
 	})

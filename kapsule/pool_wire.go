@@ -24,7 +24,7 @@ func wholePool(w *k8s.Pool) error {
 func poolID(w *k8s.Pool) string { return w.ID }
 
 func (c *Client) readPool(ctx context.Context, clusterID, id string) (*k8s.Pool, error) {
-	w, err := call(transport.About(ctx, clusterID, id), c, transport.Read, "GetPool", c.k8s.GetPool, &k8s.GetPoolRequest{PoolID: id}, wholePool)
+	w, err := fastRead(transport.About(ctx, clusterID, id), c, "GetPool", c.k8s.GetPool, &k8s.GetPoolRequest{PoolID: id}, wholePool)
 	if err == nil && w.ClusterID != "" && w.ClusterID != clusterID {
 		return nil, &engine.ElsewhereError{Kind: poolKind, ID: id, ClusterID: w.ClusterID}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // List is the items of a page. It reads as a slice does, but makes room for
-// them once: growing a slice of large structs is a tenth of the work.
+// them once, as growing a slice of large structs is slow.
 type List[T any] []T
 
 // UnmarshalJSONFrom implements [json.UnmarshalerFrom].

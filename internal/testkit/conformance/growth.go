@@ -71,7 +71,7 @@ func (s Service[F, C]) holdInFlight(b *testing.B, n int, sum *cost) {
 		}
 	}
 	before, ops := heapSize(), make([]*clusterkit.Operation, n)
-	began := time.Now()
+	began := testkit.CPUTime()
 	for i, p := range pools {
 		if s.NoScale {
 			ops[i] = testkit.Must(s.DeletePool(b.Context(), e.Client, p[0], p[1]))(b)
@@ -82,7 +82,7 @@ func (s Service[F, C]) holdInFlight(b *testing.B, n int, sum *cost) {
 	for _, op := range ops {
 		testkit.Must(op.Poll(b.Context()))(b)
 	}
-	sum.took += time.Since(began)
+	sum.took += testkit.CPUTime() - began
 	sum.bytes += heapSize() - before
 	runtime.KeepAlive(ops)
 }
