@@ -27,6 +27,8 @@ type policy struct {
 	// lagging says that another part of the same operation has written so lately
 	// that reads may not show it.
 	lagging bool
+	// afterWrite says that another part has written, however long ago.
+	afterWrite bool
 }
 
 // machine is one call of next.
@@ -62,7 +64,7 @@ func (m *machine) handle(e event) action {
 		if e.err == nil && e.state.Idle { // a reset may give a node a new ID
 			m.ID = cmp.Or(e.state.ResourceID, m.ID)
 		}
-		return m.conclude(e.state, e.err)
+		return m.conclude(m.allowForCreate(e.state, e.err), e.err)
 	case progressed:
 		return m.progressed(e)
 	case intending:
@@ -129,7 +131,7 @@ func (m *machine) observed(e observed) action {
 	case m.lagging && IsFinal(e.err) && !isFailure(e.err):
 		return m.wait()
 	case e.err != nil:
-		return m.conclude(e.State, e.err)
+		return m.conclude(m.allowForCreate(e.State, e.err), e.err)
 	case !e.Idle:
 		m.AwaitsWork, m.Failure = false, nil
 	}
@@ -168,10 +170,19 @@ func (m *machine) progressed(e progressed) action {
 // the middle of work, or one that may lag behind our own write.
 func (m *machine) refuse(e observed) action {
 	m.Phase = observing
-	if !e.Idle || m.lagging || m.wrote() && !m.lasted("refusal", 1) {
+	if !e.Idle || m.lagging || (m.wrote() || m.afterWrite) && !m.lasted("refusal", 1) {
 		return m.wait()
 	}
 	return m.finish(e.refusal)
+}
+
+// allowForCreate gives a grace period to what is not found, as another part may
+// have just made it.
+func (m *machine) allowForCreate(s State, err error) State {
+	if m.afterWrite && s.Grace.Lags == 0 && !isFailure(err) && errors.Is(err, clusterkit.ErrNotFound) {
+		s.Grace = Grace{"created", 1}
+	}
+	return s
 }
 
 // conclude ends the operation if the state allows it.

@@ -142,6 +142,9 @@ func (m *machine) sent(e sent) action {
 		return m.queue(false)
 	case isFailure(e.err):
 		return m.failWrite(key, e.err)
+	case m.afterWrite && errors.Is(e.err, clusterkit.ErrNotFound) && !m.lasted("created", 1): // another part may have just made it
+		m.withdraw(key)
+		return m.wait()
 	case !errors.Is(e.err, clusterkit.ErrUnavailable) && (answered || IsFinal(e.err)):
 		m.withdraw(key)
 		return m.finish(e.err)

@@ -165,6 +165,7 @@ func (p *Parent) Poll(ctx context.Context, key string, work func() (Work, error)
 	}
 	root := p.run.root().record
 	run.policy.lagging = root.Wrote && time.Since(time.UnixMilli(max(root.Since, run.record.Since))) < p.run.engine.readLag
+	run.policy.afterWrite = root.Wrote
 	status, err := run.poll(ctx)
 	if !status.Done && run.record.Phase != waitingTurn {
 		p.soon = min(cmp.Or(p.soon, run.parts.pause), run.parts.pause)

@@ -39,6 +39,7 @@ type rolloutVars struct {
 	Draining []string `json:"draining,omitempty"` // the IDs of nodes that may be cordoned
 	Pinned   []string `json:"pinned,omitempty"`   // the IDs of pools whose autoscalers were turned off
 	Deleted  []string `json:"deleted,omitempty"`  // IDs that a stale list may still show
+	Removed  []string `json:"removed,omitempty"`  // likewise, of the last batch of nodes
 	Step     step     `json:"step,omitzero"`
 	Cleanup  step     `json:"cleanup,omitzero"`
 }
@@ -209,7 +210,7 @@ func (r *rollout[S, L]) finishStep(parent *engine.Parent) {
 	case stopAutoscaler:
 		r.vars.Pinned = append(r.vars.Pinned, s.ID)
 	case remove, lower:
-		r.vars.Draining = nil
+		r.vars.Draining, r.vars.Removed = nil, s.Nodes
 		if s.Name == r.vars.Survivor {
 			r.vars.Grown = 0
 		}

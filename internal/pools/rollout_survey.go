@@ -87,7 +87,14 @@ func (r *rollout[S, L]) member(ctx context.Context, s engine.Scope, live L) (m m
 	if m.State, err = r.state(ctx, s, live); err != nil {
 		return m, err
 	}
-	m.nodes, err = r.driver.Nodes(ctx, s, live)
+	nodes, err := r.driver.Nodes(ctx, s, live)
+	removed := shape.Index(r.vars.Removed, func(id string) string { return id })
+	m.nodes = shape.Map(nodes, func(n Node) Node {
+		if removed[n.ID] != "" { // the list is stale, and must not cost a second removal
+			n.Condition = Leaving
+		}
+		return n
+	})
 	return m, err
 }
 
