@@ -55,7 +55,7 @@ func (s Service[F, C]) listCanned(b *testing.B, n int) func() error {
 	}
 }
 
-// holdInFlight starts n operations on clusters of 50 pools, polls each once
+// holdInFlight starts n operations on clusters of ten pools, polls each once
 // more, and adds the time and the memory then held to sum. The fake's share is in both.
 func (s Service[F, C]) holdInFlight(b *testing.B, n int, sum *cost) {
 	e := s.env(b, testkit.Virtual())
@@ -64,9 +64,9 @@ func (s Service[F, C]) holdInFlight(b *testing.B, n int, sum *cost) {
 	cfg.Poll.Initial = time.Minute // or a long run would count as dropping its operations, and a short one not
 	e.Client = s.client(b, cfg)
 	var pools [][2]string
-	for range n / 50 {
+	for range n / 10 {
 		e.ClusterID = e.Server.AddCluster()
-		for _, id := range e.addPools(50) {
+		for _, id := range e.addPools(10) {
 			pools = append(pools, [2]string{e.ClusterID, id})
 		}
 	}
