@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // The model is what a user may expect of a pool, given only what was asked of
@@ -53,11 +54,8 @@ func (p poolState) has(nodeID string) bool {
 }
 
 func (p poolState) String() string {
-	text := fmt.Sprintf("pool %q of size %d:", p.ID, p.Size)
-	for _, n := range p.nodes {
-		text += " " + n.ID + "=" + n.State
-	}
-	return text
+	nodes := shape.Map(p.nodes, func(n clusterkit.NodeSummary) string { return n.ID + "=" + n.State })
+	return fmt.Sprintf("pool %q of size %d: %s", p.ID, p.Size, strings.Join(nodes, " "))
 }
 
 // poolModel covers the time since the pool was last at rest.
@@ -71,8 +69,8 @@ type poolModel struct {
 	unclear    bool // a write may have been lost
 }
 
-func (m *poolModel) asked(a action) bool {
-	return slices.ContainsFunc(m.requests, func(r request) bool { return r.action == a })
+func (m *poolModel) dropped() bool {
+	return slices.ContainsFunc(m.requests, func(r request) bool { return r.action == drop })
 }
 
 // checkBounds holds at every moment: no node goes unasked, and none comes unasked.
@@ -140,7 +138,7 @@ func (m *poolModel) fulfilled(r request, now poolState) bool {
 func (m *poolModel) excuses(r request, err error) bool {
 	_, failed := errors.AsType[*clusterkit.OperationError](err)
 	switch {
-	case m.asked(drop) && r.action != drop:
+	case m.dropped() && r.action != drop:
 		return true
 	case errors.Is(err, clusterkit.ErrNotAllowed):
 		return r.action == ensure && (!r.allowShrink || r.pool.Taint != "")

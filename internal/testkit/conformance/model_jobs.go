@@ -54,7 +54,7 @@ func (j *job) store(token string) {
 
 func (w *simulation[F, C]) boot() {
 	p := &process[C]{}
-	p.ctx, p.kill = context.WithCancel(context.Background())
+	p.ctx, p.kill = context.WithCancel(context.Background()) //nolint:gosec // A crash or close calls it.
 	cfg := w.network.config(func(write bool, text string, fault clustertest.FaultKind) { w.see(p, write, text, fault) })
 	cfg.Poll = clusterkit.Backoff{Initial: 8 * time.Second, Max: 20 * time.Minute}
 	p.client, w.process = w.newClient(cfg), p

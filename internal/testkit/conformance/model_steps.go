@@ -203,7 +203,7 @@ func (w *simulation[F, C]) ask(t *rapid.T) {
 		return // by a name that it no longer has, another pool would rightly be made
 	}
 	w.locked(func() {
-		if taint && w.Taints && now.ID != "" && now.ID == s.start.ID && !s.asked(drop) {
+		if taint && w.Taints && now.ID != "" && now.ID == s.start.ID && !s.dropped() {
 			j.pool.Taint = unasked
 		}
 		w.enlist(j)
@@ -220,7 +220,7 @@ func (w *simulation[F, C]) ask(t *rapid.T) {
 func (w *simulation[F, C]) enlist(j *job) {
 	s := j.slot
 	if old := s.last(); old != nil && old.controller {
-		if old.action == ensure && j.action == ensure && !s.asked(drop) && old.whole == j.whole && old.pool.Taint == "" {
+		if old.action == ensure && j.action == ensure && !s.dropped() && old.whole == j.whole && old.pool.Taint == "" {
 			j.store(old.token())
 		}
 		old.stop()
@@ -262,7 +262,7 @@ func (w *simulation[F, C]) meddle(t *rapid.T) {
 	what, n := Pick(t, "resize", "resize", "fail", "stick", "rename"), rapid.IntRange(0, 5).Draw(t, "n")
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if now.ID == "" || s.asked(drop) {
+	if now.ID == "" || s.dropped() {
 		return
 	}
 	defer w.network.catchUp()
