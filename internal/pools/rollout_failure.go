@@ -60,7 +60,7 @@ func neverMade(n Node) bool { return n.Condition == Failed && n.ProviderID == ""
 // no node behind it. It returns no step if there is nothing to take back.
 func (r *rollout[S, L]) cleanupStep(ctx context.Context, v survey) (step, error) {
 	s := v.survivor
-	if s == nil || s.Dead != nil || tally(s.nodes)[Coming] > 0 {
+	if s == nil || !s.takesChanges() || tally(s.nodes)[Coming] > 0 {
 		return step{}, nil
 	}
 	failed := slices.DeleteFunc(slices.Clone(s.nodes), func(n Node) bool { return n.Condition != Failed || n.Fixed != "" || !v.newest && !neverMade(n) })

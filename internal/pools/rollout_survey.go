@@ -20,6 +20,8 @@ type member struct {
 // machines is how many the generation has, by whichever count is the highest.
 func (m member) machines() int { return max(len(m.nodes), m.Machines) }
 
+func (m member) takesChanges() bool { return m.Dead == nil }
+
 func (m member) empty() bool { return (m.Size == 0 || m.Dead != nil) && m.machines() == 0 }
 
 func (m member) step(do action, size int) step {
