@@ -10,6 +10,7 @@ import (
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth/credentials"
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/requests"
 	vendor "github.com/aliyun/alibaba-cloud-sdk-go/services/cs"
+	"github.com/aliyun/alibaba-cloud-sdk-go/services/vpc"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/testkit"
@@ -60,5 +61,22 @@ func TestTheSDKsOwnClientIsAccepted(t *testing.T) {
 		cfg.Credentials = clusterkit.Credentials{AccessKey: keys.AccessKey, SecretKey: clusterkit.NewSecret("another")}
 		_, err := vendorClient(t, cfg).DescribeClusterNodes(list)
 		testkit.Says(t, fmt.Sprint(err), "SignatureDoesNotMatch")
+	})
+}
+
+// The contracts hold none of VPC's calls, so its own client checks the one that we make.
+func TestTheSDKReadsAVSwitchAsWeDo(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		poolID := w.srv.AddPool(w.cluster, "web", 1)
+		request := vpc.CreateDescribeVSwitchAttributesRequest()
+		request.VSwitchId, request.Domain = testkit.Must(w.GetNodePool(t.Context(), w.cluster, poolID))(t).Spec.VSwitchIDs[0], "fake.invalid"
+		w.srv.SetZone(request.VSwitchId, "cn-hangzhou-k")
+
+		theirs := vpc.CreateDescribeVSwitchAttributesResponse()
+		testkit.Is(t, vendorClient(t, w.srv.Config()).DoAction(request, theirs), nil)
+		ours := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, poolID))(t)[0]
+		if theirs.VpcId == "" || theirs.CidrBlock == "" || theirs.ZoneId != "cn-hangzhou-k" || ours.Zone != theirs.ZoneId {
+			t.Errorf("the SDK reads %s, and our node is in %q", theirs.GetHttpContentString(), ours.Zone)
+		}
 	})
 }
