@@ -81,18 +81,10 @@ func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
 		Pool:       (*liveGroup).facts,
 		Nodes:      c.groupNodes,
 		Unread:     func(clusterID, id string) *liveGroup { return wireGroup{NodeGroupID: id}.live(clusterID) },
-		Expect: func(live *liveGroup, nodes []pools.Node) ([]pools.Node, int) {
-			// A sick node never keeps a group busy here, so a busy group is short of
-			// something else, and must not pass for idle.
-			if !live.steady() {
-				return nodes, len(nodes) + 1
-			}
-			return nodes, len(nodes)
-		},
-		Summarize: c.summarize,
-		Resize:    c.resizeGroup,
-		Remove:    c.removeNodes,
-		LookAgain: c.lookAtNodesAgain,
+		Summarize:  c.summarize,
+		Resize:     c.resizeGroup,
+		Remove:     c.removeNodes,
+		LookAgain:  c.lookAtNodesAgain,
 		Delete: func(clusterID, id string) (engine.Work, error) {
 			return c.verbs.deleteGroup.Work(clusterID, id, struct{}{})
 		},

@@ -63,6 +63,7 @@ func (g *liveGroup) facts() pools.Pool {
 			CanGrow: g.spec.NodeGroupType.grows(), CanShrink: g.spec.shrinks(),
 		},
 		State:    engine.State{Idle: g.steady(), Word: g.state, Ready: g.running},
+		Working:  !g.steady(), // a sick node never keeps a group busy here
 		Machines: g.running,
 		Mark:     g.mark,
 	}

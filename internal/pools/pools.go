@@ -67,6 +67,9 @@ type Pool struct {
 	clusterkit.PoolSummary
 	// State is idle when the service has stopped working on the pool.
 	State engine.State
+	// Working says that the service has work left on the pool, whatever its nodes
+	// show. Without it, a State that is not idle may be due to a sick node alone.
+	Working bool
 	// Dead is why no change could help, as for a pool that is being deleted.
 	Dead error
 	// Obstacle is what keeps the pool from growing. It fails a wait only while

@@ -170,7 +170,7 @@ func (p *Pools[S, L]) state(ctx context.Context, s engine.Scope, live L) (engine
 	count, facts := tally(nodes), p.driver.Pool(live)
 	sick := count[Failed]+count[Unready]+count[Paused] > 0 && len(nodes) >= desired
 	blocked := facts.Obstacle != nil && len(nodes)-count[Failed] < desired
-	state.Idle = count[Coming]+count[Leaving] == 0 && (sick || blocked)
+	state.Idle = !facts.Working && count[Coming]+count[Leaving] == 0 && (sick || blocked)
 	state.Ready, state.Message = count[Ready], cmp.Or(holdUp(nodes, len(nodes)), state.Message)
 	return state, nil
 }
