@@ -44,11 +44,15 @@ func (c *Client) GetCluster(ctx context.Context, clusterID string) (*ClusterInfo
 	if w.Tags, err = c.readTags(ctx, clusterID); err != nil {
 		return nil, err
 	}
-	groups, nodes, err := c.readContents(ctx, clusterID)
+	groups, err := c.readGroups(ctx, clusterID, "")
 	if err != nil {
 		return nil, err
 	}
-	info, named := w.info(), shape.Group(groups, wireGroup.name)
+	all, err := c.readNodes(ctx, clusterID, ListNodesOptions{})
+	if err != nil {
+		return nil, err
+	}
+	info, named, nodes := w.info(), shape.Group(groups, wireGroup.name), byGroup(all)
 	info.NodeGroupIDs = make(map[string]string, len(groups))
 	for _, g := range groups {
 		if g.name() != "" && len(named[g.name()]) == 1 {

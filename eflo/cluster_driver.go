@@ -31,6 +31,8 @@ func clusterRules() engine.Kind[Cluster, liveCluster] {
 		Rules:    (*Cluster).check,
 		Locate:   func(spec *Cluster) (string, string) { return "", spec.ClusterName },
 		Describe: func(live liveCluster) (string, *Cluster) { return live.wire.ClusterID, new(live.wire.info().Spec) },
+		State:    clusterState,
+		Verify:   verifyCluster,
 		AfterCreate: func(want *Cluster) (paths []string) {
 			for _, g := range want.NodeGroups {
 				if len(g.Nodes) > 0 && !g.fitsCreate() {
@@ -64,7 +66,7 @@ func (c *Client) clusters(groups []NodeGroup) engine.Kind[Cluster, liveCluster] 
 	}
 	kind := clusterRules()
 	kind.Engine, kind.Inspect, kind.Diff, kind.Admit = c.engine, c.inspectCluster, c.diffCluster, c.admitCluster
-	kind.State, kind.Verify, kind.AdmitCreate, kind.Send = c.clusterState, verifyCluster, c.admitNewCluster, c.postCluster
+	kind.AdmitCreate, kind.Send = c.admitNewCluster, c.postCluster
 	kind.Get = func(ctx context.Context, s engine.Scope) (liveCluster, error) {
 		w, err := c.watchCluster(ctx, s.ID)
 		return liveCluster{wire: w}, err
@@ -87,8 +89,18 @@ func (c *Client) clusters(groups []NodeGroup) engine.Kind[Cluster, liveCluster] 
 	return kind
 }
 
+// watchCluster reads a cluster for a wait. It may keep the state of a task that
+// has failed, so that task is read too. If it cannot be, the state decides.
 func (c *Client) watchCluster(ctx context.Context, id string) (*wireCluster, error) {
-	return wait.Cached(ctx, "cluster "+id, func(ctx context.Context) (*wireCluster, error) { return c.readCluster(ctx, id) })
+	return wait.Cached(ctx, "cluster "+id, func(ctx context.Context) (*wireCluster, error) {
+		w, err := c.readCluster(ctx, id)
+		if err == nil && !w.is(ClusterRunning) {
+			if task, _ := c.recallTask(ctx, w.TaskID); task.failed() {
+				w.failedTask = task
+			}
+		}
+		return w, err
+	})
 }
 
 // withTags adds what DescribeCluster leaves out.
@@ -118,7 +130,7 @@ func (c *Client) inspectCluster(ctx context.Context, s engine.Scope, want *Clust
 	named, nodes := shape.Group(groups, wireGroup.name), byGroup(all)
 	live.groups = map[string]liveGroup{}
 	for _, g := range spec.NodeGroups {
-		found, err := groupNamed(named[g.NodeGroupName], g.NodeGroupName)
+		found, err := engine.Named(groupKind, g.NodeGroupName, named[g.NodeGroupName], func(w wireGroup) (string, string) { return w.key(), w.name() })
 		if err == nil && g.needsDetail() {
 			found, err = c.watchDetail(ctx, s.ID, found.key())
 		}
@@ -172,16 +184,15 @@ func (l liveCluster) state() engine.State {
 	return state
 }
 
-func (c *Client) clusterState(ctx context.Context, _ engine.Scope, live liveCluster) (engine.State, error) {
-	w, state := live.wire, live.state()
-	if !w.failed() {
+func clusterState(_ context.Context, _ engine.Scope, live liveCluster) (engine.State, error) {
+	switch w, state := live.wire, live.state(); {
+	case !w.failed():
 		return state, nil
+	case w.failedTask != nil:
+		return state, w.failedTask.failure(w.TaskID)
+	default:
+		return state, engine.Failed(w.OperatingState, "cluster %s is %s", w.ClusterID, w.OperatingState)
 	}
-	// The failure stands even if its task cannot be read.
-	if task, err := c.recallTask(ctx, w.TaskID); err == nil && task != nil && taskFailed(task.TaskState) {
-		return state, task.failure(w.TaskID)
-	}
-	return state, engine.Failed(w.OperatingState, "cluster %s is %s", w.ClusterID, w.OperatingState)
 }
 
 // verifyCluster judges the nodes of the inline groups as one pool.

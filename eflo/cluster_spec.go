@@ -133,7 +133,7 @@ func checkAcrossGroups(v check.V, list string, groups []NodeGroup) {
 }
 
 // nodes returns the nodes of all the inline groups.
-func (c *Cluster) nodes() (all []Node) {
+func (c Cluster) nodes() (all []Node) {
 	for _, g := range c.NodeGroups {
 		all = append(all, g.Nodes...)
 	}

@@ -26,17 +26,21 @@ type wireCluster struct {
 	NodeCount, NodeGroupCount int
 	Components, Networks      json.RawMessage // see oneOrMany
 	Tags                      []alibaba.Tag   // only in the list
+
+	failedTask *wireTask // its latest task, if that has failed; see watchCluster
 }
 
 func (w wireCluster) key() string   { return w.ClusterID }
 func (w *wireCluster) Whole() error { return lacking("ClusterId", cmp.Or(w.ClusterID, w.RequestID)) }
 
-func (w *wireCluster) failed() bool { return strings.EqualFold(w.OperatingState, ClusterFailed) }
+func (w *wireCluster) is(state string) bool { return strings.EqualFold(w.OperatingState, state) }
+
+func (w *wireCluster) failed() bool {
+	return w.is(ClusterFailed) || w.is(ClusterInitializing) && w.failedTask != nil
+}
 
 // atRest takes a state that it does not know for work.
-func (w *wireCluster) atRest() bool {
-	return strings.EqualFold(w.OperatingState, ClusterRunning) || w.failed()
-}
+func (w *wireCluster) atRest() bool { return w.is(ClusterRunning) || w.failed() || w.failedTask != nil }
 
 // oneOrMany reads what comes as a list, as one object, or as either in a
 // string, by the call and the API's age. Anything else is nothing.
@@ -92,7 +96,7 @@ func (c *Client) readCluster(ctx context.Context, id string) (*wireCluster, erro
 func (c *Client) readClusters(ctx context.Context, o ListClustersOptions) ([]wireCluster, error) {
 	all, err := readPages[wireCluster](ctx, c, "ListClusters", alibaba.Params{"ResourceGroupId": o.ResourceGroupID}, o.Tags)
 	return slices.DeleteFunc(all, func(w wireCluster) bool {
-		return !strings.Contains(w.ClusterName, o.Name) || o.State != "" && !strings.EqualFold(w.OperatingState, o.State)
+		return !strings.Contains(w.ClusterName, o.Name) || o.State != "" && !w.is(o.State)
 	}), err
 }
 
@@ -103,16 +107,6 @@ func (c *Client) findClusterID(ctx context.Context, name string) (string, error)
 	}
 	w, err := engine.Named(engine.ClusterKind, name, all, func(w wireCluster) (string, string) { return w.ClusterID, w.ClusterName })
 	return w.ClusterID, err
-}
-
-// readContents returns a cluster's groups, and its nodes by group.
-func (c *Client) readContents(ctx context.Context, clusterID string) ([]wireGroup, map[string][]wireNode, error) {
-	groups, err := c.readGroups(ctx, clusterID, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{})
-	return groups, byGroup(nodes), err
 }
 
 type wireComponent struct {

@@ -63,13 +63,15 @@ func drawGroup(t *rapid.T, name string, nodeSets ...[]string) eflo.NodeGroup {
 }
 
 func groupKind() conformance.Spec[server, client, eflo.NodeGroup] {
+	small := withoutLogin(group("small", "e01-a"))
+	small.LoginPassword = password
 	return conformance.Spec[server, client, eflo.NodeGroup]{
 		Name: "nodegroup", Ensure: client.EnsureNodeGroup, Plan: client.PlanNodeGroup,
 		Read: func(ctx context.Context, c client, clusterID, id string) (eflo.NodeGroup, error) {
 			info, err := c.GetNodeGroup(ctx, clusterID, id)
 			return shape.Value(info).Spec, err
 		},
-		Small: group("small", "e01-a"),
+		Small: small,
 		Full:  []eflo.NodeGroup{fullGroup("full"), withoutRole("bare")},
 		Awkward: func(text string) eflo.NodeGroup {
 			g := group(text, "e01-a")

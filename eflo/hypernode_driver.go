@@ -1,7 +1,6 @@
 package eflo
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -22,12 +21,17 @@ func (c *Client) removeHyperNodesJob(t engine.Target, a nodeArgs) (engine.Job, e
 			}
 			return stillThere(*n).Message
 		},
-		admit: func(ctx context.Context, _ map[string]*wireNode) error {
+		admit: func(ctx context.Context, _ wireGroup, _ map[string]*wireNode) error {
 			found, err := c.readOutsideHyperNodes(ctx, a.IDs)
 			if err == nil && len(found) < len(a.IDs) { // or a node's ID would pass for a hyper node that has left
 				return check.Invalid("hyperNodeIDs", "holds an ID that is no hyper node of the account")
 			}
-			return cmp.Or(err, refuseOthers(t.ID, found))
+			for _, n := range found {
+				if n.ClusterID != "" && n.NodeGroupID != t.ID {
+					return check.Invalid("hyperNodeIDs", "holds %s, which is in another group: %s of cluster %s", n.NodeID, n.NodeGroupID, n.ClusterID)
+				}
+			}
+			return err
 		},
 		writes: func(due []string, nodes map[string]*wireNode) []engine.Write {
 			going := pick(nodes, due)

@@ -1,6 +1,7 @@
 package eflo
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -40,6 +41,12 @@ func (c *Client) readHyperNodes(ctx context.Context, clusterID, groupID string) 
 		w.ClusterID = clusterID
 		return w.node()
 	}), err
+}
+
+// watchHyperNodes is watchNodes for hyper nodes.
+func (c *Client) watchHyperNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
+	nodes, err := c.readHyperNodes(ctx, clusterID, groupID)
+	return nodes, cmp.Or(err, c.markStuck(ctx, nodes))
 }
 
 func (c *Client) readFreeHyperNodes(ctx context.Context, o ListFreeHyperNodesOptions) ([]wireNode, error) {

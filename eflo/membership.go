@@ -65,8 +65,9 @@ type attachment struct {
 	to      destination
 	zoneID  string
 	ids     []string
-	among   []Node // those with the IDs, and others that the policies may name
-	hyper   bool   // the IDs are those of hyper nodes
+	among   []Node   // those with the IDs, and the group's others
+	cluster *Cluster // if set, the policies may also name the nodes of its groups
+	hyper   bool     // the IDs are those of hyper nodes
 	options AttachNodesOptions
 }
 
@@ -97,15 +98,24 @@ func (a attachment) request(clusterID string) alibaba.RPC {
 			return m
 		})
 	}
-	return extension(clusterID, group, wirePolicies(a.options.IpAllocationPolicies, a.among, nodes), a.options, shape.Map(nodes, Node.password)...)
+	policies := wirePolicies(a.options.IpAllocationPolicies, append(shape.Value(a.cluster).nodes(), a.among...), nodes)
+	return extension(clusterID, group, policies, a.options, shape.Map(nodes, Node.password)...)
 }
 
+// attachWrite builds its request only to send it. That goes through all the
+// cluster's nodes, and a plan has an attach for each group.
 func (c *Client) attachWrite(clusterID string, a attachment) engine.Write {
-	w := c.taskWrite(nodeTask{clusterID: clusterID, call: a.request(clusterID), step: "attach " + some(a.ids), ids: a.ids, taskType: attachTask})
-	w.Nodes = shape.Map(a.ids, func(id string) clusterkit.NodeFailure {
-		return clusterkit.NodeFailure{ID: id, Message: memberGap(nil, "")}
-	})
-	return guarded(w, func(ctx context.Context) error { return c.requireFree(ctx, clusterID, a) })
+	t := nodeTask{clusterID: clusterID, call: alibaba.RPC{Action: extendCluster}, step: "attach " + some(a.ids), ids: a.ids, taskType: attachTask}
+	w := c.taskWrite(t)
+	w.Nodes = shape.Map(a.ids, func(id string) clusterkit.NodeFailure { return clusterkit.NodeFailure{ID: id, Message: notInGroup} })
+	w.Send = func(ctx context.Context) (engine.Receipt, error) {
+		if err := c.requireFree(ctx, clusterID, a); err != nil {
+			return engine.Receipt{}, err
+		}
+		t.call = a.request(clusterID)
+		return c.startTask(ctx, t)
+	}
+	return w
 }
 
 // departure names each tray's hyper node in its place, as Lingjun refuses a tray by itself.

@@ -28,7 +28,7 @@ func newRegrouping(prefix string, want *NodeGroup, live liveGroup, cluster *Clus
 	r := regrouping{prefix: prefix, want: want, live: live, attach: attachment{
 		to: live.wire.destination(), zoneID: want.ZoneID, options: want.attachOptions(shape.Value(cluster)),
 		// Ensure cannot tell whether the group has the spec's password.
-		among: withPassword(want.Nodes, want.LoginPassword),
+		among: withPassword(want.Nodes, want.LoginPassword), cluster: cluster,
 	}}
 	members := byID(live.nodes)
 	for _, n := range want.Nodes {
@@ -39,12 +39,6 @@ func newRegrouping(prefix string, want *NodeGroup, live liveGroup, cluster *Clus
 		if member != nil && member.joining() {
 			r.joining = append(r.joining, *member)
 		}
-	}
-	// A policy for single nodes may name those of other groups. Without one, copying
-	// them all for each group would make a plan's cost grow with the square of its size.
-	byNode := slices.ContainsFunc(r.attach.options.IpAllocationPolicies, func(p IpAllocationPolicy) bool { return len(p.NodePolicies) > 0 })
-	if cluster != nil && byNode && len(r.attach.ids) > 0 {
-		r.attach.among = append(cluster.nodes(), r.attach.among...)
 	}
 	for _, n := range live.nodes {
 		if live.unwanted(&n) && !n.leaving() {
@@ -118,8 +112,13 @@ func (c *Client) diffMembership(m membership) engine.Diff {
 		}
 		if len(r.extra) > 0 {
 			w := c.detachWrite(m.clusterID, r.extra, r.attach.options.IgnoreFailedNodeTasks)
-			if m.detachFirst {
-				w = guarded(w, func(ctx context.Context) error { return c.admitMembership(ctx, m) })
+			if detach := w.Send; m.detachFirst { // a newcomer that is refused after it would cost a member
+				w.Send = func(ctx context.Context) (engine.Receipt, error) {
+					if err := c.admitMembership(ctx, m); err != nil {
+						return engine.Receipt{}, err
+					}
+					return detach(ctx)
+				}
 			}
 			detaches = append(detaches, r.change(shape.Map(r.extra, wireNode.key), nil, clusterkit.Shrinks, w)...)
 		}

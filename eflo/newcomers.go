@@ -37,7 +37,16 @@ func (d destination) refusal(n *wireNode) error {
 	case n.ClusterID != "":
 		return takenError(n)
 	case n.outOfService():
-		return check.Invalid("nodes", "holds %s, which %s; must be %s", n.NodeID, n.describeState(), NodeUnused)
+		return notFreeError(n)
+	}
+	return d.misfit(n)
+}
+
+// refusalOnceFree is refusal for a member that is to be detached first. A detach
+// ends neither a suspension nor a repair.
+func (d destination) refusalOnceFree(n *wireNode) error {
+	if n.outOfService() && n.condition() != poweredOff {
+		return notFreeError(n)
 	}
 	return d.misfit(n)
 }
@@ -48,7 +57,12 @@ func (d destination) inTransit(n *wireNode) bool {
 }
 
 func takenError(n *wireNode) error {
-	return check.Invalid("nodes", "holds %s, which is in another group: %s of cluster %s", n.NodeID, n.NodeGroupID, n.ClusterID)
+	return check.Invalid("nodes", "holds %s, which is in another group: %q (%s) of cluster %s; detach it in an earlier call, or within a cluster use MoveNodes",
+		n.NodeID, n.NodeGroupName, n.NodeGroupID, n.ClusterID)
+}
+
+func notFreeError(n *wireNode) error {
+	return check.Invalid("nodes", "holds %s, which %s; must be %s", n.NodeID, n.describeState(), NodeUnused)
 }
 
 func trayError(n *wireNode, instead string) error {
@@ -57,27 +71,31 @@ func trayError(n *wireNode, instead string) error {
 
 // requireFree is the last look before an attach. clusterID is empty for a cluster that is to be made.
 func (c *Client) requireFree(ctx context.Context, clusterID string, a attachment) error {
-	read := c.readOutsiders
-	if a.hyper {
-		read = c.readOutsideHyperNodes
-	}
-	nodes, err := read(ctx, a.ids)
+	nodes, err := c.readsOf(a.hyper).outsiders(ctx, a.ids)
 	for _, n := range nodes {
-		lags := a.to.inTransit(&n)
-		if !lags && !a.hyper && n.ClusterID != "" && n.ClusterID == clusterID { // it may lag behind our own detach
-			members, err := c.watchNodes(ctx, clusterID, n.NodeGroupID)
-			if lags = byID(members)[n.NodeID] == nil; err != nil {
-				return err
-			}
-		}
-		if lags {
-			return engine.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID)
+		if a.to.inTransit(&n) || n.ClusterID != "" && n.ClusterID == clusterID {
+			return c.whyNotFree(ctx, a, &n)
 		}
 		if err := a.to.refusal(&n); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// whyNotFree is Busy for a node of a cluster that may yet be free, or turn out to
+// have joined. Only its group's list tells whether its task has failed.
+func (c *Client) whyNotFree(ctx context.Context, a attachment, n *wireNode) error {
+	members, err := c.readsOf(a.hyper).members(ctx, n.ClusterID, n.NodeGroupID)
+	switch member, moving := byID(members)[n.NodeID], a.to.inTransit(n); {
+	case err != nil && (!moving || !engine.Unreadable(err)):
+		return err
+	case member != nil && member.stuck:
+		return notFreeError(member)
+	case member != nil && !moving:
+		return takenError(n)
+	}
+	return engine.Busy("node %s is %s in group %s", n.NodeID, n.OperatingState, n.NodeGroupID) // the read may lag behind our own detach
 }
 
 // newcomers are the nodes of a group that is to be made.
@@ -93,11 +111,11 @@ func (c *Client) checkNewcomers(ctx context.Context, a attachment, going map[str
 	for _, id := range a.ids {
 		if going[id] == nil {
 			outsiders = append(outsiders, id)
-		} else if err := a.to.misfit(going[id]); err != nil {
+		} else if err := a.to.refusalOnceFree(going[id]); err != nil {
 			return err
 		}
 	}
-	nodes, err := c.readOutsiders(ctx, outsiders)
+	nodes, err := c.readsOf(a.hyper).outsiders(ctx, outsiders)
 	if engine.Unreadable(err) && !detachFirst {
 		return nil
 	} else if err != nil {

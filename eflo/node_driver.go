@@ -3,6 +3,8 @@ package eflo
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -18,7 +20,8 @@ type nodeWork struct {
 	ids   []string
 	hyper bool // they are those of hyper nodes
 	// admit refuses the call before anything is sent. By default each node must be in the cluster.
-	admit func(ctx context.Context, nodes map[string]*wireNode) error
+	// group is the one that the call names, if any.
+	admit func(ctx context.Context, group wireGroup, nodes map[string]*wireNode) error
 	// gap says how a node differs from the goal, or "" if it does not. The node is
 	// nil if it is not in the cluster.
 	gap func(id string, n *wireNode) string
@@ -56,11 +59,7 @@ func (w nodeWork) gaps(nodes map[string]*wireNode) (gaps []clusterkit.NodeFailur
 }
 
 func (c *Client) observeNodes(ctx context.Context, s engine.Scope, w nodeWork) (o engine.Observation, err error) {
-	list := c.watchNodes
-	if w.hyper {
-		list = c.readHyperNodes
-	}
-	all, err := list(ctx, s.Cluster, "")
+	all, err := c.readsOf(w.hyper).members(ctx, s.Cluster, "")
 	if err != nil {
 		return o, err
 	}
@@ -88,10 +87,22 @@ func (c *Client) observeNodes(ctx context.Context, s engine.Scope, w nodeWork) (
 			return state, &clusterkit.OperationError{Message: "the task has ended, but it skipped some nodes", Nodes: gaps}
 		}
 		task, err := c.awaitTaskOn(ctx, s.Cluster, own, false)
-		state.Idle, state.Message = task.Idle, task.Message
+		if state.Idle, state.Message = task.Idle, task.Message; s.Kind == groupKind {
+			state = discountUnready(state, own)
+		}
 		return state, err
 	}
 	return o, nil
+}
+
+// discountUnready is for nodes that have joined a group. One that cannot take work
+// fails no wait, so the count leaves it out, and the message names the first.
+func discountUnready(state engine.State, joined []wireNode) engine.State {
+	unready := slices.DeleteFunc(joined, func(n wireNode) bool { return n.condition() == ready })
+	if state.Ready -= len(unready); len(unready) > 0 {
+		state.Message = strings.TrimPrefix(state.Message+"; "+unready[0].describe(), "; ")
+	}
+	return state
 }
 
 // stateOfDue is idle unless one of the nodes is changing, or in Lingjun's own hands.
@@ -103,7 +114,7 @@ func stateOfDue(due []string, nodes map[string]*wireNode) (engine.State, error) 
 			return state, suspendedError(&n)
 		}
 		if state.Idle && (n.changing() || condition == inMaintenance) || condition == awaitingApproval {
-			state = engine.State{Paused: condition == awaitingApproval, Word: n.OperatingState, Message: "node " + n.NodeID + " " + n.describeState()}
+			state = engine.State{Paused: condition == awaitingApproval, Word: n.OperatingState, Message: n.describe()}
 		}
 		state.Word = cmp.Or(state.Word, n.OperatingState)
 	}
@@ -120,16 +131,17 @@ func pick(nodes map[string]*wireNode, ids []string) (picked []wireNode) {
 	return picked
 }
 
-func (c *Client) admitNodeWork(ctx context.Context, s engine.Scope, w nodeWork, nodes map[string]*wireNode) error {
+func (c *Client) admitNodeWork(ctx context.Context, s engine.Scope, w nodeWork, nodes map[string]*wireNode) (err error) {
+	var group liveGroup
 	if s.Kind == groupKind {
-		if _, err := c.watchGroup(ctx, s); err != nil {
+		if group, err = c.watchGroup(ctx, s); err != nil {
 			return err
 		}
 	}
 	if w.admit == nil {
 		return requireMembers(w.ids, nodes)
 	}
-	return w.admit(ctx, nodes)
+	return w.admit(ctx, group.wire, nodes)
 }
 
 func requireMembers(ids []string, nodes map[string]*wireNode) error {
@@ -141,18 +153,8 @@ func requireMembers(ids []string, nodes map[string]*wireNode) error {
 	return nil
 }
 
-// refuseOthers refuses a node that is in another group than this one.
-func refuseOthers(groupID string, nodes []wireNode) error {
-	for _, n := range nodes {
-		if n.ClusterID != "" && n.NodeGroupID != groupID {
-			return takenError(&n)
-		}
-	}
-	return nil
-}
-
 func suspendedError(n *wireNode) error {
-	return engine.NotAllowed("node %s %s; renew it or pay the arrears first", n.NodeID, n.describeState())
+	return engine.NotAllowed("%s; renew it or pay the arrears first", n.describe())
 }
 
 // stateGap is the gap of a node that is to be in the cluster, in this state.
@@ -166,11 +168,13 @@ func stateGap(n *wireNode, want string) string {
 	return ""
 }
 
+const notInGroup = "is not in the group"
+
 // memberGap is the gap of a node that is to be in the group, ready or not.
 func memberGap(n *wireNode, groupID string) string {
 	switch {
 	case n == nil || n.NodeGroupID != groupID:
-		return "is not in the group"
+		return notInGroup
 	case n.condition() == changing:
 		return n.describeState()
 	}

@@ -42,12 +42,18 @@ func (c *Client) attaching(t engine.Target, a attachArgs, hyper bool) nodeWork {
 	return nodeWork{
 		ids: a.IDs, hyper: hyper,
 		gap: func(_ string, n *wireNode) string { return memberGap(n, t.ID) },
-		admit: func(ctx context.Context, nodes map[string]*wireNode) error {
-			if err := refuseOthers(t.ID, pick(nodes, a.IDs)); err != nil {
+		admit: func(ctx context.Context, group wireGroup, nodes map[string]*wireNode) error {
+			for _, n := range pick(nodes, a.IDs) {
+				if n.NodeGroupID != t.ID {
+					return takenError(&n)
+				}
+			}
+			missing := only(slices.DeleteFunc(slices.Clone(a.IDs), func(id string) bool { return nodes[id] != nil }))
+			missing.to = group.destination()
+			if err := c.checkNewcomers(ctx, missing, nil, false); err != nil {
 				return err
 			}
-			missing := slices.DeleteFunc(slices.Clone(a.IDs), func(id string) bool { return nodes[id] != nil })
-			return c.checkGroupLogin(ctx, t.Cluster, t.ID, only(missing).nodes(), false)
+			return c.checkGroupLogin(ctx, t.Cluster, t.ID, missing.nodes(), false)
 		},
 		writes: func(due []string, _ map[string]*wireNode) []engine.Write {
 			return []engine.Write{c.attachWrite(t.Cluster, only(due))}
@@ -81,7 +87,7 @@ func (c *Client) stopJob(t engine.Target, a nodeArgs) (engine.Job, error) {
 			}
 			return stateGap(n, NodeShutdown)
 		},
-		admit: func(_ context.Context, nodes map[string]*wireNode) error {
+		admit: func(_ context.Context, _ wireGroup, nodes map[string]*wireNode) error {
 			_, err := stateOfDue(a.IDs, nodes)
 			return cmp.Or(requireMembers(a.IDs, nodes), err)
 		},

@@ -57,9 +57,9 @@ func (g liveGroup) state() engine.State {
 			state.Ready++
 			state.Word = cmp.Or(state.Word, NodeUsing)
 		case n.changing() && state.Idle:
-			state.Idle, state.Word, state.Message = !n.inTransit(), n.OperatingState, "node "+n.NodeID+" "+n.describeState()
+			state.Idle, state.Word, state.Message = !n.inTransit(), n.OperatingState, n.describe()
 		default:
-			state.Message = cmp.Or(state.Message, "node "+n.NodeID+" "+n.describeState())
+			state.Message = cmp.Or(state.Message, n.describe())
 		}
 	}
 	return state
@@ -225,7 +225,7 @@ func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, ids []s
 			return nil, err
 		}
 	}
-	found, err := completeList(ctx, listed, ids, c.readNode)
+	found, err := completeList(ctx, byID(listed), ids, c.readNode)
 	found = slices.DeleteFunc(found, func(n wireNode) bool { return n.NodeGroupID == "" })
 	return shape.Map(found, func(n wireNode) pools.Node { return n.facts("") }), err
 }

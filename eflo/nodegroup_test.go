@@ -102,6 +102,14 @@ func TestNodeGroup(t *testing.T) {
 		testkit.Is(t, err, clusterkit.ErrInvalid)
 		w.wrote(t)
 	})
+	inWorld(t, "a spec that the list of groups covers takes 3 reads", func(t *testing.T, w *world) {
+		spec, before := w.spec(w.members...), len(w.srv.Requests())
+		spec.LoginPassword = password
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		if reads := w.srv.Requests()[before:]; len(reads) > 3 {
+			t.Errorf("read %v", reads)
+		}
+	})
 	inWorld(t, "the most detailed spec takes 4 reads", func(t *testing.T, w *world) {
 		spec := fullGroup("full")
 		spec.ClusterID = w.cluster

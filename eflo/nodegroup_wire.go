@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -125,10 +124,6 @@ func (c *Client) readGroup(ctx context.Context, clusterID, id string) (wireGroup
 	return first(groups), err
 }
 
-func groupNamed(groups []wireGroup, name string) (wireGroup, error) {
-	return engine.Named(groupKind, name, groups, func(w wireGroup) (string, string) { return w.key(), w.name() })
-}
-
 // describeGroup reads all of a group's settings. How that call tells of an
 // absent group is unconfirmed, so the list has the last word.
 func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wireGroup, err error) {
@@ -159,7 +154,7 @@ func (c *Client) postGroup(ctx context.Context, clusterID string, want *NodeGrou
 	if err != nil {
 		return "", err
 	}
-	if strings.EqualFold(cluster.OperatingState, ClusterInitializing) {
+	if cluster.is(ClusterInitializing) && !cluster.atRest() {
 		return "", engine.Busy("cluster %s is %s", cluster.ClusterID, cluster.OperatingState)
 	}
 	group := want.wire()

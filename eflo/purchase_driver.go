@@ -117,5 +117,5 @@ func (c *Client) verifyDelivery(ctx context.Context, groupID string, amount int,
 		return state, &clusterkit.OperationError{Message: fmt.Sprintf("the purchase has ended with %d nodes in the group, of %d ordered", state.Ready, amount), Nodes: gaps}
 	}
 	state.Idle, state.Word, state.Message = true, NodeUsing, "bought "+strings.Join(ids, ", ")
-	return state, nil
+	return discountUnready(state, pick(members, ids)), nil
 }

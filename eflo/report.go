@@ -127,7 +127,7 @@ func (c *Client) postReport(ctx context.Context, clusterID, nodeID, description 
 		return err
 	}
 	if n.condition() != ready {
-		return engine.NotAllowed("node %s %s, and Lingjun takes a report only of one that is %s", nodeID, n.describeState(), NodeUsing)
+		return engine.NotAllowed("%s, and Lingjun takes a report only of one that is %s", n.describe(), NodeUsing)
 	}
 	return c.api.RPC(ctx, alibaba.RPC{Action: reportNodeStatus, Kind: transport.Once, Form: alibaba.Params{
 		"NodeId": nodeID, "DiagnosisType": "COMPREHENSIVE", "Description": description,

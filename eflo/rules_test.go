@@ -67,6 +67,27 @@ func TestWhatLingjunWouldRefuseIsRefusedFirst(t *testing.T) {
 		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, shrinking))(t), clusterkit.ErrInvalid)
 		w.wrote(t)
 	})
+	inWorld(t, "an attach of a node that does not fit", func(t *testing.T, w *world) {
+		otherType, otherZone := group("type"), group("zone")
+		otherType.MachineType, otherZone.AZ = "efg1.nvga1n", "cn-wulanchabu-a"
+		for word, g := range map[string]eflo.NodeGroup{"machine type": otherType, "zone": otherZone} {
+			id := w.addGroup(t, g)
+			_, node := w.AttachNodes(t.Context(), w.cluster, id, nodes(w.srv.AddFreeNodes(1)...), eflo.AttachNodesOptions{})
+			_, hyper := w.AttachHyperNodes(t.Context(), w.cluster, id, []eflo.HyperNode{{HyperNodeID: w.srv.AddFreeHyperNodes(1)[0]}}, eflo.AttachNodesOptions{})
+			testkit.Says(t, fmt.Sprint(node), "invalid", word)
+			testkit.Says(t, fmt.Sprint(hyper), "invalid", word)
+		}
+		w.wrote(t, "CreateNodeGroup", "CreateNodeGroup")
+	})
+	for _, state := range []string{eflo.NodeSuspended, eflo.NodeRepairPendingApproval, eflo.NodeRepairing} {
+		inWorld(t, "a member that is "+state+" is not detached for another group", func(t *testing.T, w *world) {
+			w.srv.SetState(w.members[0], state)
+			w.srv.AddPool(w.cluster, "other", 0)
+			spec := eflo.Cluster{NodeGroups: []eflo.NodeGroup{{NodeGroupName: "web", Nodes: nodes()}, {NodeGroupName: "other", Nodes: nodes(w.members[0])}}}
+			testkit.Says(t, fmt.Sprint(testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, spec, shrinking))(t)), "invalid", state)
+			w.wrote(t)
+		})
+	}
 	inWorld(t, "a mount is not turned off", func(t *testing.T, w *world) {
 		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{FileSystemMountEnabled: new(true)}, safely))(t)
 		_, err := w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{FileSystemMountEnabled: new(false)}, safely)
@@ -139,6 +160,16 @@ func TestNodesThatAreNotReady(t *testing.T) {
 			testkit.Done(op, nil)(t)
 			testkit.Says(t, fmt.Sprint(op.Status().Ready, "/", op.Status().Desired, op.Status().Message), "2/3", w.members[0], state)
 			testkit.Done(w.DeleteCluster(t.Context(), w.cluster, eflo.DeleteClusterOptions{}))(t)
+		})
+	}
+	for _, name := range []string{"attach", "buy"} {
+		inWorld(t, "one that arrives faulty does not count as ready: "+name, func(t *testing.T, w *world) {
+			op := testkit.Must(joinings()[name](t.Context(), w))(t)
+			w.srv.Settle()
+			id := w.nodeIDs(t, w.web)[2]
+			w.srv.SetState(id, eflo.NodeRepairPendingApproval)
+			testkit.Done(op, nil)(t)
+			testkit.Says(t, fmt.Sprint(op.Status().Ready, "/", op.Status().Desired, op.Status().Message), "1/2", id+" is "+eflo.NodeRepairPendingApproval)
 		})
 	}
 	inWorld(t, "one that is off can be reimaged", func(t *testing.T, w *world) {

@@ -138,6 +138,9 @@ func (w *wireNode) describeState() string {
 	return "is " + w.OperatingState
 }
 
+// describe is such as "node e01-cn-zvp2tgykr08 is Extending".
+func (w *wireNode) describe() string { return "node " + w.NodeID + " " + w.describeState() }
+
 // facts has no ProviderID, which Lingjun does not tell.
 func (w *wireNode) facts(groupImageID string) pools.Node {
 	n := pools.Node{Condition: pools.Unready, NodeSummary: clusterkit.NodeSummary{

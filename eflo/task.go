@@ -36,7 +36,9 @@ type wireTask struct {
 // Whole refuses a reply without a state, which is how Lingjun answers when it has a fault.
 func (w *wireTask) Whole() error { return lacking("TaskState", w.TaskState) }
 
-func (w *wireTask) over() bool { return w.TaskState == taskSucceeded || taskFailed(w.TaskState) }
+// failed and running are false for nil, which stands for a task that has expired.
+func (w *wireTask) failed() bool  { return w != nil && taskFailed(w.TaskState) }
+func (w *wireTask) running() bool { return w != nil && w.TaskState != taskSucceeded && !w.failed() }
 
 // progress names the first step that has not succeeded.
 func (w *wireTask) progress() string {
@@ -69,13 +71,13 @@ func (w *wireTask) faults() (faults []string) {
 func (w *wireTask) failure(id string) *clusterkit.OperationError {
 	faults := w.faults()
 	switch {
-	case taskFailed(w.TaskState):
+	case w.failed():
 		failure := engine.Failed(w.TaskState, "task %s: %s", id, strings.Join(append([]string{cmp.Or(w.Message, "it failed")}, faults...), "; "))
 		if strings.Contains(failure.Message, "Failure to check order before create instance") { // no code tells of a lack of stock
 			failure.Class = clusterkit.ErrNoCapacity
 		}
 		return failure
-	case w.over() && len(faults) > 0:
+	case !w.running() && len(faults) > 0:
 		return engine.Failed(w.TaskState, "task %s succeeded only in part: %s", id, strings.Join(faults, "; "))
 	}
 	return nil
@@ -114,7 +116,7 @@ func (c *Client) followTask(blame blame) func(context.Context, engine.Scope, str
 		if err != nil {
 			return engine.State{}, err
 		}
-		state := engine.State{Word: w.TaskState, Message: w.progress(), Idle: w.over()}
+		state := engine.State{Word: w.TaskState, Message: w.progress(), Idle: !w.running()}
 		failure := w.failure(id)
 		if failure == nil {
 			return state, nil

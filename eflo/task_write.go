@@ -38,14 +38,8 @@ func (r *taskReply) Whole() error { return lacking("TaskId", r.TaskID) }
 
 // taskWrite is sent when the cluster is idle, and never repeated.
 func (c *Client) taskWrite(t nodeTask) engine.Write {
-	t.call.Kind = transport.Once
 	w := engine.Write{Name: t.call.Action, Step: t.step, ShowsWithin: taskShowsWithin, Send: func(ctx context.Context) (engine.Receipt, error) {
-		if err := c.requireIdle(ctx, t.clusterID, t.latest); err != nil {
-			return engine.Receipt{}, err
-		}
-		var reply taskReply
-		err := c.api.RPC(ctx, t.call, &reply)
-		return engine.Receipt{Task: reply.TaskID}, err
+		return c.startTask(ctx, t)
 	}}
 	if t.taskType != "" {
 		w.Baseline = func(ctx context.Context) (string, error) {
@@ -57,16 +51,14 @@ func (c *Client) taskWrite(t nodeTask) engine.Write {
 	return w
 }
 
-// guarded returns w with a last look before it is sent.
-func guarded(w engine.Write, look func(context.Context) error) engine.Write {
-	send := w.Send
-	w.Send = func(ctx context.Context) (engine.Receipt, error) {
-		if err := look(ctx); err != nil {
-			return engine.Receipt{}, err
-		}
-		return send(ctx)
+func (c *Client) startTask(ctx context.Context, t nodeTask) (engine.Receipt, error) {
+	if err := c.requireIdle(ctx, t.clusterID, t.latest); err != nil {
+		return engine.Receipt{}, err
 	}
-	return w
+	var reply taskReply
+	t.call.Kind = transport.Once
+	err := c.api.RPC(ctx, t.call, &reply)
+	return engine.Receipt{Task: reply.TaskID}, err
 }
 
 // requireIdle is Busy while the cluster works, or the task of a node does.
@@ -76,18 +68,16 @@ func (c *Client) requireIdle(ctx context.Context, clusterID, nodeTaskID string) 
 	if err != nil {
 		return err
 	}
-	working := !cluster.atRest()
 	for _, id := range slices.Compact([]string{cluster.TaskID, nodeTaskID}) {
-		switch task, err := c.recallTask(ctx, id); {
-		case err != nil:
+		task, err := c.recallTask(ctx, id)
+		if err != nil {
 			return err
-		case task != nil && !task.over():
+		}
+		if task.running() {
 			return engine.Busy("task %s of cluster %s is %s", id, clusterID, task.TaskState)
-		case task != nil && id == cluster.TaskID && taskFailed(task.TaskState): // the cluster may keep its state
-			working = false
 		}
 	}
-	if working {
+	if !cluster.atRest() {
 		return engine.Busy("cluster %s is %s", clusterID, cluster.OperatingState)
 	}
 	return nil
@@ -123,7 +113,7 @@ func (c *Client) awaitTaskOn(ctx context.Context, clusterID string, nodes []wire
 		return engine.State{Idle: err == nil}, err
 	}
 	task, err := c.recallTask(ctx, cluster.TaskID)
-	if err != nil || task == nil || task.over() {
+	if err != nil || !task.running() {
 		return engine.State{Idle: err == nil}, err
 	}
 	state := engine.State{Message: "the cluster is " + cluster.OperatingState}

@@ -41,8 +41,28 @@ func TestTopology(t *testing.T) {
 	inWorld(t, "a node that changes groups is refused before any write", func(t *testing.T, w *world) {
 		spec := eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec(w.members[0]), group("new", w.members[1])}}
 		_, err := w.EnsureTopology(t.Context(), spec, pruning)
-		testkit.Says(t, fmt.Sprint(err), "pools[1].nodes", "in another group")
+		_, planErr := w.PlanTopology(t.Context(), spec)
+		for _, err := range []error{err, planErr} {
+			testkit.Is(t, err, clusterkit.ErrInvalid)
+			testkit.Says(t, err.Error(), "pools[1].nodes", `in another group: "web"`, "MoveNodes")
+		}
 		w.wrote(t)
+	})
+	inWorld(t, "a node changes groups by MoveNodes, and then the file fits", func(t *testing.T, w *world) {
+		testkit.Done(w.MoveNodes(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "new", 0), w.members[1:], eflo.MoveNodesOptions{}))(t)
+		spec := eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec(w.members...), group("new")}}
+		spec.Pools[1].KeyPairName, spec.Pools[1].Nodes = "", nodes()
+		testkit.Is(t, testkit.Outcome(w.EnsureTopology(t.Context(), spec, pruning))(t), clusterkit.ErrInvalid) // the old file undoes nothing
+		spec.Pools[0].Nodes, spec.Pools[1].Nodes = spec.Pools[0].Nodes[:1], spec.Pools[0].Nodes[1:]
+		testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
+		w.wrote(t, "ChangeNodeGroup")
+	})
+	inWorld(t, "a node changes groups in two passes", func(t *testing.T, w *world) {
+		spec := eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec(w.members[0])}}
+		testkit.Done(w.EnsureTopology(t.Context(), spec, shrinking))(t)
+		spec.Pools = append(spec.Pools, group("new", w.members[1]))
+		testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
+		w.wrote(t, "ShrinkCluster", "CreateNodeGroup", "ExtendCluster")
 	})
 	inWorld(t, "an export notices a role, a tag and a node", func(t *testing.T, w *world) {
 		export := testkit.Must(w.ExportTopology(t.Context(), w.cluster))(t)

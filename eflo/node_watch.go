@@ -1,0 +1,99 @@
+package eflo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// nodeReads are the reads of nodes, or those of hyper nodes.
+type nodeReads struct {
+	members   func(ctx context.Context, clusterID, groupID string) ([]wireNode, error)
+	outsiders func(ctx context.Context, ids []string) ([]wireNode, error)
+}
+
+func (c *Client) readsOf(hyper bool) nodeReads {
+	if hyper {
+		return nodeReads{c.watchHyperNodes, c.readOutsideHyperNodes}
+	}
+	return nodeReads{c.watchNodes, c.readOutsiders}
+}
+
+// watchNodes reads a group's nodes for a wait, or with no groupID the cluster's.
+func (c *Client) watchNodes(ctx context.Context, clusterID, groupID string) ([]wireNode, error) {
+	read := func(ctx context.Context, groupID string) ([]wireNode, error) {
+		nodes, err := c.readNodes(ctx, clusterID, ListNodesOptions{NodeGroupID: groupID})
+		return nodes, cmp.Or(err, c.markStuck(ctx, nodes))
+	}
+	return wait.Lookup[[]wireNode]{
+		Topic: "nodes of " + clusterID,
+		One:   func(ctx context.Context) ([]wireNode, error) { return read(ctx, groupID) },
+		All: func(ctx context.Context) (map[string][]wireNode, error) {
+			all, err := read(ctx, "")
+			groups := byGroup(all)
+			groups[""] = all
+			return groups, err
+		},
+		AbsentIsEmpty: true,
+	}.Read(ctx, groupID)
+}
+
+// markStuck finds the nodes that a failed attach or detach has left halfway.
+func (c *Client) markStuck(ctx context.Context, nodes []wireNode) error {
+	failed := map[string]bool{}
+	for i := range nodes {
+		n := &nodes[i]
+		if !n.inTransit() {
+			continue
+		}
+		if _, known := failed[n.TaskID]; !known {
+			task, err := c.recallTask(ctx, n.TaskID)
+			if err = engine.UnlessUnreadable(err); err != nil {
+				return err
+			}
+			failed[n.TaskID] = task.failed()
+		}
+		n.stuck = failed[n.TaskID]
+	}
+	return nil
+}
+
+// watchFreeNodes returns the account's free nodes by ID.
+func (c *Client) watchFreeNodes(ctx context.Context) (map[string]*wireNode, error) {
+	return wait.Cached(ctx, "free nodes", func(ctx context.Context) (map[string]*wireNode, error) {
+		nodes, err := c.readFreeNodes(ctx, ListFreeNodesOptions{})
+		return byID(nodes), err
+	})
+}
+
+// readOutsiders reads nodes that are expected to be free. One that the service does not know is left out.
+func (c *Client) readOutsiders(ctx context.Context, ids []string) ([]wireNode, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	list, err := c.watchFreeNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return completeList(ctx, list, ids, c.readNode)
+}
+
+// completeList picks the IDs from a list, and describes those that it lacks.
+func completeList(ctx context.Context, listed map[string]*wireNode, ids []string, describe func(context.Context, string) (*wireNode, error)) (found []wireNode, err error) {
+	for _, id := range ids {
+		n := listed[id]
+		if n == nil {
+			if n, err = describe(ctx, id); errors.Is(err, clusterkit.ErrNotFound) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		found = append(found, *n)
+	}
+	return found, nil
+}
