@@ -211,7 +211,7 @@ func fleetVerbs() []verb {
 		}},
 		{Name: "ReportNode", Prepare: func(t *testing.T, e env) scene {
 			id := e.NodeIDs(t, e.Server.AddPool(e.ClusterID, "web", 1))[0]
-			e.Server.SetFault(id, "GPU 3 is gone")
+			e.Server.FailHardware(id, "GPU 3 is gone")
 			return scene{Check: nodeIs(e, id, eflo.NodeRepairPendingApproval, eflotest.ImageID), Call: func(ctx context.Context, c client) (operation, error) {
 				return c.ReportNode(ctx, e.ClusterID, id, "GPU 3 is gone", eflo.ReportNodeOptions{})
 			}}

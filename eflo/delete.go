@@ -10,7 +10,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
-	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 func (c *Client) deleteClusterJob(t engine.Target, _ struct{}) (engine.Job, error) {
@@ -68,14 +67,6 @@ func (c *Client) emptyThenDelete(ctx context.Context, t engine.Target, groupID s
 		return engine.Receipt{}, err
 	}})
 	return nil
-}
-
-// blameAll names the nodes that are left in the group or cluster being deleted.
-func blameAll(s engine.Scope, _ *wireTask, nodes []wireNode) []clusterkit.NodeFailure {
-	if s.Kind == groupKind {
-		nodes = byGroup(nodes)[s.ID]
-	}
-	return shape.Map(nodes, stillThere)
 }
 
 // confirmGone is ErrNotFound for a group or cluster that is gone, and nil for

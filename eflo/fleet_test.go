@@ -54,7 +54,7 @@ func TestRepair(t *testing.T) {
 		return testkit.Outcome(w.ApproveMaintenance(t.Context(), w.cluster, w.members[0], m, eflo.ApproveMaintenanceOptions{}))(t)
 	}
 	inWorld(t, "from the report to the mended node", func(t *testing.T, w *world) {
-		w.srv.SetFault(w.members[0], "GPU 3 is gone")
+		w.srv.FailHardware(w.members[0], "GPU 3 is gone")
 		testkit.Says(t, report(t, w, w.members[0])+" "+report(t, w, w.members[0]), "FaultConfirmed FaultConfirmed")
 		n := testkit.Must(w.GetNode(t.Context(), w.cluster, w.members[0]))(t)
 		if summary := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, w.web))(t)[0]; n.PendingMaintenance != eflo.MaintenanceRepair || !summary.Failed || summary.Ready {
@@ -63,9 +63,9 @@ func TestRepair(t *testing.T) {
 		testkit.Is(t, approve(t, w, eflo.MaintenanceReboot), clusterkit.ErrInvalid)
 		testkit.Is(t, approve(t, w, "TerminateWindow"), clusterkit.ErrInvalid)
 		testkit.Is(t, approve(t, w, n.PendingMaintenance), nil)
-		testkit.Says(t, report(t, w, w.members[0]), eflo.ReportPassed)
+		testkit.Says(t, report(t, w, w.members[0]), eflo.FaultReportPassed)
 		w.wrote(t, "ReportNodeStatus", "ApproveOperation", "ReportNodeStatus")
-		reports := testkit.Must(w.ListFaultReports(t.Context(), eflo.ListFaultReportsOptions{NodeID: n.ID, State: eflo.ReportFaultFinished}))(t)
+		reports := testkit.Must(w.ListFaultReports(t.Context(), eflo.ListFaultReportsOptions{NodeID: n.ID, State: eflo.FaultReportFinished}))(t)
 		if len(reports) != 1 || reports[0].Description != "Xid 79" || reports[0].FinishedAt.IsZero() {
 			t.Errorf("the finished reports are %+v; want the first", reports)
 		}
@@ -88,7 +88,7 @@ func TestRunCommand(t *testing.T) {
 		w.srv.SetSize(w.cluster, w.web, 3)
 		ids := w.nodeIDs(t, w.web)
 		w.srv.OnCommand(func(_, script string) (int, string) { return 0, "ran " + script })
-		w.srv.SetFault(ids[1], "GPU 3 is gone")
+		w.srv.FailHardware(ids[1], "GPU 3 is gone")
 		w.srv.SetState(ids[2], eflo.NodeShutdown)
 		command := eflo.Command{Script: "检查 {{x}}", Timeout: 1500 * time.Millisecond, Username: "ops", WorkingDir: "/tmp"}
 		op := testkit.Must(w.RunCommand(t.Context(), w.cluster, ids, command, eflo.RunCommandOptions{}))(t)
@@ -117,7 +117,7 @@ func TestRunCommand(t *testing.T) {
 		inWorld(t, fmt.Sprint("shows neither script nor output; echo: ", echo), func(t *testing.T, w *world) {
 			const script = "login --key=marker"
 			var shown bytes.Buffer
-			w.srv.SetFault(w.members[0], "marker")
+			w.srv.FailHardware(w.members[0], "marker")
 			cfg := testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
 				if echo && x.Request.URL.Query().Get("Action") == "RunCommand" {
 					x.Status, x.Reply = http.StatusBadRequest, fmt.Appendf(nil, `{"Code":"InternalError","Message":%q}`, script+string(x.Sent))
@@ -172,6 +172,12 @@ func TestMachinesAndSummaries(t *testing.T) {
 		}}
 		if elsewhere := testkit.Must(w.Machines(t.Context(), clusterkit.MachineFilter{Zone: "cn-beijing-a"}))(t); !reflect.DeepEqual(got, want) || len(elsewhere) > 0 {
 			t.Errorf("the machines are %+v, and in another region %+v; want %+v, and none", got, elsewhere, want)
+		}
+	})
+	t.Run("a description that cannot be read", func(t *testing.T) {
+		c := answering(t, map[string]string{"ListMachineTypes": `{"MachineTypes":[{"Name":"m","GpuInfo":"some","MemoryInfo":"32x plenty"}]}`})
+		if m := testkit.Must(c.Machines(t.Context(), clusterkit.MachineFilter{}))(t)[0]; m.GPUs != 0 || m.MemoryMiB != 0 || m.GPUModel != "" {
+			t.Errorf("the machine is %+v; want zeros", m)
 		}
 	})
 	inWorld(t, "a node with an older image is outdated", func(t *testing.T, w *world) {

@@ -2,6 +2,7 @@ package eflo_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -103,6 +104,15 @@ func (w *world) replace(action, pattern, with string) {
 		}
 		return reply
 	}
+}
+
+// refusing returns a client to which the action is answered with the refusal.
+func (w *world) refusing(t *testing.T, action string, status int, code, message string) *eflo.Client {
+	return testkit.Must(eflo.New(testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
+		if x.Request.URL.Query().Get("Action") == action {
+			x.Status, x.Reply = status, fmt.Appendf(nil, `{"RequestId":"r","Code":%q,"Message":%q}`, code, message)
+		}
+	})))(t)
 }
 
 // spec is the group "web" with just these nodes, by their IDs alone.

@@ -176,26 +176,6 @@ func diffMembers(want []Node, nodes []wireNode) (diff engine.Diff) {
 	return diff
 }
 
-// strays are the nodes that keep a group from having just the wanted ones.
-// With a task that lists its nodes, they are only those.
-func strays(task *wireTask, wanted []string, nodes []wireNode) (failures []clusterkit.NodeFailure) {
-	if wanted == nil {
-		return nil
-	}
-	members, kept, inTask := byID(nodes), setOf(wanted), setOf(task.NodeIDs)
-	for _, id := range wanted {
-		if gap := memberGap(members[id], shape.Value(members[id]).NodeGroupID); gap != "" {
-			failures = append(failures, clusterkit.NodeFailure{ID: id, Message: gap})
-		}
-	}
-	for _, n := range nodes {
-		if !kept[n.NodeID] && !n.isTray() {
-			failures = append(failures, stillThere(n))
-		}
-	}
-	return slices.DeleteFunc(failures, func(f clusterkit.NodeFailure) bool { return len(inTask) > 0 && !inTask[f.ID] })
-}
-
 // setOf keeps nil as nil.
 func setOf(ids []string) (set map[string]bool) {
 	if ids != nil {

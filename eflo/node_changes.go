@@ -30,9 +30,9 @@ func (o *AttachNodesOptions) check(v check.V, nodes []Node) {
 
 // AttachNodes installs the group's image on free nodes of the account, and
 // adds them to the group. A node that is in the group already is left alone,
-// and one of another group is [clusterkit.ErrInvalid]. Each node needs a
-// password, unless the group has one or a key pair. It can take hours. The
-// operation works only while it is polled.
+// and one of another group, machine type or zone is [clusterkit.ErrInvalid]. Each
+// node needs a password, unless the group has one or a key pair. It can take
+// hours. The operation works only while it is polled.
 func (c *Client) AttachNodes(ctx context.Context, clusterID, groupID string, nodes []Node, o AttachNodesOptions) (*clusterkit.Operation, error) {
 	args := attachArgs{IDs: shape.Map(nodes, Node.id), Nodes: nodes, Options: o}
 	if err := c.engine.Enforce(check.Spec(&args, check.Create, (*attachArgs).check)); err != nil {

@@ -141,11 +141,14 @@ func (c *Client) groupDriver() pools.Driver[NodeGroup, liveGroup] {
 
 // diffGroupsIn sets the kind's Diff and Admit, for groups that take the attach options of cluster, if any.
 func (c *Client) diffGroupsIn(cluster *Cluster, kind *engine.Kind[NodeGroup, liveGroup]) {
+	members := func(s engine.Scope, want *NodeGroup, live liveGroup) membership {
+		return newMembership(s.Cluster, newRegrouping("", want, live, cluster))
+	}
 	kind.Diff = func(s engine.Scope, want *NodeGroup, live liveGroup) (engine.Diff, error) {
-		return append(c.diffSettings(want, live), c.diffMembership(newMembership(s.Cluster, newRegrouping("", want, live, cluster)))...), nil
+		return append(c.diffSettings(want, live), c.diffMembership(members(s, want, live))...), nil
 	}
 	kind.Admit = func(ctx context.Context, s engine.Scope, want *NodeGroup, live liveGroup, _ engine.Diff) error {
-		return c.admitMembership(ctx, newMembership(s.Cluster, newRegrouping("", want, live, cluster)))
+		return c.admitMembership(ctx, members(s, want, live))
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -27,8 +26,6 @@ type buyVars struct {
 	Mark string `json:"mark,omitempty"`     // the value of PurchaseTag
 	Task string `json:"purchase,omitempty"` // which names the nodes if no tag shows
 }
-
-func purchaseTag(mark string) alibaba.Tag { return alibaba.Tag{Key: PurchaseTag, Value: mark} }
 
 // delivery is the work that the purchase has become, once its nodes have IDs.
 func delivery(groupID string, ids []string) nodeWork {

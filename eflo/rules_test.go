@@ -209,14 +209,6 @@ func TestNodesThatAreNotReady(t *testing.T) {
 }
 
 func TestRefusalsHaveTheirClass(t *testing.T) {
-	// refusing answers the action with the refusal.
-	refusing := func(t *testing.T, w *world, action string, status int, code, message string) *eflo.Client {
-		return testkit.Must(eflo.New(testkit.Watch(w.srv.Config(), func(x *testkit.Exchange) {
-			if x.Request.URL.Query().Get("Action") == action {
-				x.Status, x.Reply = status, fmt.Appendf(nil, `{"RequestId":"r","Code":%q,"Message":%q}`, code, message)
-			}
-		})))(t)
-	}
 	for _, tt := range []struct {
 		status        int
 		code, message string
@@ -235,14 +227,14 @@ func TestRefusalsHaveTheirClass(t *testing.T) {
 		{403, "ChargeTypeViolation", "", nil},
 	} {
 		inWorld(t, fmt.Sprint(tt.status, tt.code), func(t *testing.T, w *world) {
-			err := refusing(t, w, "StopNodes", tt.status, tt.code, tt.message).Do(t.Context(), clusterkit.Request{Action: "StopNodes"}, nil)
+			err := w.refusing(t, "StopNodes", tt.status, tt.code, tt.message).Do(t.Context(), clusterkit.Request{Action: "StopNodes"}, nil)
 			if refusal, ok := errors.AsType[*clusterkit.APIError](err); !ok || !errors.Is(refusal.Class, tt.class) {
 				t.Errorf("error = %v; want the class %v", err, tt.class)
 			}
 		})
 	}
 	inWorld(t, "a name that is taken", func(t *testing.T, w *world) {
-		c, spec := refusing(t, w, "CreateNodeGroup", http.StatusExpectationFailed, "IntegrityError", ""), group("new")
+		c, spec := w.refusing(t, "CreateNodeGroup", http.StatusExpectationFailed, "IntegrityError", ""), group("new")
 		spec.ClusterID = w.cluster
 		testkit.Is(t, testkit.Outcome(c.CreateNodeGroup(t.Context(), spec))(t), clusterkit.ErrExists)
 	})

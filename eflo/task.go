@@ -11,7 +11,6 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/engine"
-	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 const (
@@ -104,49 +103,4 @@ func (c *Client) recallTask(ctx context.Context, id string) (w *wireTask, err er
 		return nil, nil
 	}
 	return w, err
-}
-
-// blame picks from a cluster's nodes those that are not as a failed task was to leave them.
-type blame func(s engine.Scope, task *wireTask, nodes []wireNode) []clusterkit.NodeFailure
-
-// followTask returns the Task of a job. Without a blame, the task's parts name the nodes.
-func (c *Client) followTask(blame blame) func(context.Context, engine.Scope, string) (engine.State, error) {
-	return func(ctx context.Context, s engine.Scope, id string) (engine.State, error) {
-		w, err := c.readTask(ctx, id)
-		if err != nil {
-			return engine.State{}, err
-		}
-		state := engine.State{Word: w.TaskState, Message: w.progress(), Idle: !w.running()}
-		failure := w.failure(id)
-		if failure == nil {
-			return state, nil
-		}
-		// The failure stands even if the nodes cannot be read.
-		if nodes, err := c.readNodes(ctx, s.ClusterID(), ListNodesOptions{}); err == nil && blame != nil {
-			failure.Nodes = blame(s, w, nodes)
-		}
-		if len(failure.Nodes) == 0 {
-			failure.Nodes = c.readFailedNodes(ctx, w)
-		}
-		return state, failure
-	}
-}
-
-// readFailedNodes asks the sub-tasks that failed for their nodes, as far as they can be read.
-func (c *Client) readFailedNodes(ctx context.Context, w *wireTask) (failures []clusterkit.NodeFailure) {
-	reads := 0
-	for _, step := range w.Steps {
-		for _, sub := range step.SubTasks {
-			if !taskFailed(sub.TaskState) || reads == maxFaults {
-				continue
-			}
-			reads++
-			if own, err := c.recallTask(ctx, sub.TaskID); err == nil && own != nil {
-				failures = append(failures, shape.Map(own.NodeIDs, func(id string) clusterkit.NodeFailure {
-					return clusterkit.NodeFailure{ID: id, Message: cmp.Or(sub.Message, sub.TaskState)}
-				})...)
-			}
-		}
-	}
-	return failures
 }

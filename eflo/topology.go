@@ -2,7 +2,6 @@ package eflo
 
 import (
 	"context"
-	"maps"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -38,8 +37,9 @@ func (c *Client) PlanTopology(ctx context.Context, t Topology) (clusterkit.Plan,
 }
 
 // EnsureTopology makes the cluster and its groups match t. It checks the whole
-// plan before its first write, and never buys or reimages a node. The operation
-// works only while it is polled; after a crash, call it again.
+// plan before its first write, and never buys or reimages a node. A node that is
+// in another group than t says is [clusterkit.ErrInvalid]; see [Client.MoveNodes].
+// The operation works only while it is polled; after a crash, call it again.
 func (c *Client) EnsureTopology(ctx context.Context, t Topology, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	t = shape.Clone(t)
 	return topology.Ensure(ctx, c.topology(t), &t, o)
@@ -59,7 +59,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 	info := live.wire.info()
 	t := &Topology{ClusterID: clusterID, Owner: info.Owner, Cluster: topology.Tidy(&info.Spec, clusterFields())}
 	t.Cluster.Networks.TailIPVersion = "" // no plan compares it
-	maps.DeleteFunc(t.Cluster.Tags, func(key, _ string) bool { return pools.IsMark(key) })
+	pools.DropMarks(t.Cluster.Tags)
 	t.Pools, err = topology.ExportPools(ctx, c.groups, clusterID, func(ctx context.Context, listed liveGroup) (*NodeGroup, error) {
 		w, err := c.describeGroup(ctx, clusterID, listed.id())
 		if err != nil {

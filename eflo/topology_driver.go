@@ -2,7 +2,6 @@ package eflo
 
 import (
 	"context"
-	"maps"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -22,10 +21,9 @@ func (t Topology) shared(clusters engine.Kind[Cluster, liveCluster], groups engi
 		Tag:   func(spec *Cluster, key string) string { return spec.Tags[key] },
 		SetTag: func(spec, have *Cluster, key, value string) {
 			if spec.Tags == nil {
-				spec.Tags = map[string]string{}
-				maps.Copy(spec.Tags, shape.Value(have).Tags)
+				spec.Tags = shape.Value(have).Tags
 			}
-			spec.Tags[key] = value
+			spec.Tags = pools.WithTag(spec.Tags, key, value)
 		},
 		Rules: func(v check.V) {
 			if len(shape.Value(t.Cluster).NodeGroups) > 0 {

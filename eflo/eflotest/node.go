@@ -22,7 +22,7 @@ type node struct {
 	Created    time.Time
 	PayAsYouGo bool
 	TrayIDs    []string
-	Fault      string // what SetFault gave it
+	Fault      string // what FailHardware gave it
 }
 
 // nodeCore is what every reply tells of a node.

@@ -16,10 +16,10 @@ const (
 	repairTime    = 2 * time.Hour
 )
 
-// SetFault gives a node a hardware fault that Lingjun has not noticed. Every
+// FailHardware gives a node a fault that Lingjun has not noticed. Every
 // command on it prints the description and exits with 1, and a diagnosis
 // confirms the fault. An approved repair, or an empty description, ends it.
-func (s *Server) SetFault(nodeID, description string) {
+func (s *Server) FailHardware(nodeID, description string) {
 	s.world.Do(func() {
 		if n := s.state.Nodes[nodeID]; n != nil {
 			n.Fault = description

@@ -25,7 +25,7 @@ func run(ctx context.Context) error {
 	srv := eflotest.NewServer(clustertest.Options{})
 	defer srv.Close()
 	machines := srv.AddFreeNodes(3)
-	srv.SetFault(machines[1], "GPU 3 has fallen off the bus")
+	srv.FailHardware(machines[1], "GPU 3 has fallen off the bus")
 	c, err := eflo.New(srv.Config()) // for an account: clusterkit.Config{Region: "cn-wulanchabu"}
 	if err != nil {
 		return err
