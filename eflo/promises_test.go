@@ -33,6 +33,13 @@ func TestOrderOfAnEnsure(t *testing.T) {
 		spec.LoginPassword = password
 		testkit.Done(c.EnsureNodeGroup(t.Context(), spec, shrinking))(t)
 	})
+	inWorld(t, "a detach does without a second look that is forbidden", func(t *testing.T, w *world) {
+		c := w.refusing(t, "DescribeNode", http.StatusForbidden, "Forbidden.RAM", "")
+		testkit.Done(c.RemoveNodes(t.Context(), w.cluster, w.web, w.members, clusterkit.RemoveOptions{}))(t)
+		if w.wrote(t, "ShrinkCluster"); testkit.Count(w.srv, "DescribeNode") == 0 {
+			t.Error("it did not look a second time")
+		}
+	})
 	inWorld(t, "bought nodes that the spec lacks are not detached unasked", func(t *testing.T, w *world) {
 		testkit.Done(w.BuyNodes(t.Context(), w.cluster, w.web, twoByTheHour, eflo.AttachNodesOptions{}))(t)
 		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.spec(w.members...), safely))(t), clusterkit.ErrNotAllowed)
