@@ -145,8 +145,8 @@ func TestTemplatesInATopology(t *testing.T) {
 	})
 	inWorld(t, "a group is described only for what the list lacks", func(t *testing.T, w *world) {
 		spec := eflo.Topology{ClusterID: w.cluster, Pools: []eflo.NodeGroup{w.spec(w.members...)}}
-		for want, without := range []bool{false, true} {
-			spec.Pools[0].ClearRAMRole = without
+		for want, clearRole := range []bool{false, true} {
+			spec.Pools[0].ClearRAMRole = clearRole
 			testkit.Done(w.EnsureTopology(t.Context(), spec, safely))(t)
 			if got := testkit.Count(w.srv, "DescribeNodeGroup"); got != want {
 				t.Errorf("%d reads of the group; want %d", got, want)

@@ -24,8 +24,8 @@ func soon(op operation, err error) func(*testing.T) error {
 	}
 }
 
-// failTask makes the task of the call fail, and leave the resource in the state.
-func (w *world) failTask(t *testing.T, id, state string, call func() (operation, error)) (taskID string) {
+// failTask makes the call's task fail and leave the resource in the state, and returns the task's ID.
+func (w *world) failTask(t *testing.T, id, state string, call func() (operation, error)) string {
 	t.Helper()
 	w.srv.Inject(clustertest.Fault{Kind: clustertest.NodeFailure, Times: 1})
 	op := testkit.Must(call())(t)
@@ -60,6 +60,12 @@ func TestWhatAFailedTaskLeavesHangsNoWait(t *testing.T) {
 			testkit.Says(t, fmt.Sprint(err), "invalid", w.members[0], "support ticket")
 		}
 		w.wrote(t, "ShrinkCluster")
+	})
+	inWorld(t, "without its task, such a node is named by a wait that goes on", func(t *testing.T, w *world) {
+		w.srv.SetState(w.members[0], eflo.NodeCutting)
+		err := soon(w.EnsureNodeGroup(t.Context(), w.spec(), safely))(t)
+		testkit.Is(t, err, context.DeadlineExceeded)
+		testkit.Says(t, err.Error(), w.members[0]+" is Cutting")
 	})
 	inWorld(t, "a hyper node that is still leaving can be detached again", func(t *testing.T, w *world) {
 		ids := w.srv.AddFreeHyperNodes(1)
