@@ -64,21 +64,44 @@ func (d *stubbornDrainer) Drain(context.Context, clusterkit.NodeSummary) (bool, 
 	return d.err == nil, d.err
 }
 
-func TestTheREADMEShowsTheRealPlan(t *testing.T) {
-	withGuided(t, "plan", func(t *testing.T, g guided) {
+// showsPlan checks that the page's first block of text is this plan, but for the IDs.
+func showsPlan(t *testing.T, page string, plan clusterkit.Plan) {
+	t.Helper()
+	ids := regexp.MustCompile(`^topology .*|\([0-9a-f-]{36}\)|\r`)
+	if ids.ReplaceAllString(plan.String()+"\n", "") != ids.ReplaceAllString(codeBlocks(t, page, "text")[0], "") {
+		t.Errorf("%s should show\n%s", page, plan)
+	}
+}
+
+func TestTheGuidesShowRealPlans(t *testing.T) {
+	withGuided(t, "README", func(t *testing.T, g guided) {
 		var topology kapsule.Topology
 		testkit.Is(t, clusterkit.Decode(strings.NewReader(codeBlocks(t, "README.md", "yaml")[0]), &topology), nil)
 		topology.ClusterID = g.cluster
 		testkit.Done(g.CreatePool(t.Context(), kapsule.Pool{ClusterID: g.cluster, Name: "gpu", NodeType: "L4-1-24G", Size: new(2)}))(t)
-		ids := regexp.MustCompile(`^topology .*|\([0-9a-f-]{36}\)|\r`)
-		got := testkit.Must(g.PlanTopology(t.Context(), topology))(t).String() + "\n"
-		if ids.ReplaceAllString(got, "") != ids.ReplaceAllString(codeBlocks(t, "README.md", "text")[0], "") {
-			t.Errorf("the plan is\n%s", got)
-		}
+		showsPlan(t, "README.md", testkit.Must(g.PlanTopology(t.Context(), topology))(t))
+	})
+	label := func(t *testing.T, g guided, labels map[string]string) {
+		testkit.Done(g.UpdatePool(t.Context(), g.cluster, g.pool, kapsule.Pool{Labels: labels}, clusterkit.ApplyOptions{}))(t)
+	}
+	withGuided(t, "topologies", func(t *testing.T, g guided) {
+		label(t, g, map[string]string{"release": "7", "team": "shop"})
+		g.srv.AddPool(g.cluster, "batch", 2)
+		showsPlan(t, "docs/topologies.md", testkit.Must(g.PlanTopology(t.Context(), kapsule.Topology{ClusterID: g.cluster, Prune: true, Pools: []kapsule.Pool{
+			{Name: "web", NodeType: "DEV1-M", Labels: map[string]string{"release": "8", "team": "shop"}},
+			{Name: "gpu", NodeType: "L4-1-24G", Size: new(1)},
+		}}))(t))
+	})
+	withGuided(t, "plan and ensure", func(t *testing.T, g guided) {
+		label(t, g, map[string]string{"team": "shop"})
+		g.srv.SetSize(g.cluster, g.pool, 2)
+		spec := g.sized("web", 1)
+		spec.Labels = map[string]string{"team": "shop", "tier": "web"}
+		showsPlan(t, "docs/plan-and-ensure.md", testkit.Must(g.PlanPool(t.Context(), spec))(t))
 	})
 }
 
-func TestWhatTheGuideToRolloutsPromises(t *testing.T) {
+func TestGuideRollouts(t *testing.T) {
 	withGuided(t, "a paused rollout shuts other calls out, and goes on", func(t *testing.T, g guided) {
 		drainer := &stubbornDrainer{clusterkit.ErrPaused}
 		op := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: drainer})))(t)
@@ -117,6 +140,18 @@ func TestWhatTheGuideToRolloutsPromises(t *testing.T) {
 			g.hasSizes(t, "web-ck1=8")
 		}
 	})
+	withGuided(t, "at most 100 nodes go at a time", func(t *testing.T, g guided) {
+		g.srv.SetSize(g.cluster, g.pool, 120)
+		drainer := &stubbornDrainer{err: clusterkit.ErrPaused}
+		op := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{MaxSurge: 120, Drainer: drainer})))(t)
+		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrPaused)
+		drainer.err = nil
+		for !slices.Contains(testkit.Writes(g.srv), "DeleteNode") {
+			time.Sleep(op.Status().RetryAfter)
+			testkit.Must(op.Poll(t.Context()))(t)
+		}
+		testkit.Says(t, op.Status().Step, "100 of the nodes")
+	})
 	withGuided(t, "refusals come before the first write", func(t *testing.T, g guided) {
 		elsewhere, long := g.newType, g.newType
 		elsewhere.Zone, long.Name = "fr-par-2", strings.Repeat("a", 62)
@@ -132,7 +167,7 @@ func TestWhatTheGuideToRolloutsPromises(t *testing.T) {
 	})
 }
 
-func TestWhatTheGuideToTopologiesPromises(t *testing.T) {
+func TestGuideTopologies(t *testing.T) {
 	withGuided(t, "a renamed pool is made anew, and the old one pruned with consent", func(t *testing.T, g guided) {
 		topology := kapsule.Topology{ClusterID: g.cluster, Prune: true}
 		testkit.Is(t, topology.Validate(), clusterkit.ErrInvalid)
@@ -149,6 +184,16 @@ func TestWhatTheGuideToTopologiesPromises(t *testing.T) {
 		}
 		testkit.Done(g.EnsureTopology(t.Context(), topology, clusterkit.ApplyOptions{AllowShrink: true, AllowDisruption: true}))(t)
 		g.hasSizes(t, "front=2")
+	})
+	withGuided(t, "a rollout under way ends before an upgrade begins", func(t *testing.T, g guided) {
+		paused := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: &stubbornDrainer{clusterkit.ErrPaused}})))(t)
+		testkit.Is(t, paused.Wait(t.Context()), clusterkit.ErrPaused)
+		time.Sleep(time.Hour)
+		cluster, o := testkit.Must(g.GetCluster(t.Context(), g.cluster))(t).Spec, replacing(clusterkit.Rollout{})
+		cluster.Version, o.AllowDisruption = "1.36", true
+		topology := kapsule.Topology{ClusterID: g.cluster, Cluster: &cluster, Pools: []kapsule.Pool{{Name: "web", NodeType: "PRO2-S"}}}
+		testkit.Done(g.EnsureTopology(t.Context(), topology, o))(t)
+		testkit.Says(t, fmt.Sprint(testkit.Writes(g.srv)), "DeletePool", "UpgradeCluster", "UpgradePool")
 	})
 	withGuided(t, "the owner's tag survives a spec that clears the tags", func(t *testing.T, g guided) {
 		testkit.Done(g.EnsureTopology(t.Context(), kapsule.Topology{ClusterID: g.cluster, Owner: "us"}, clusterkit.ApplyOptions{}))(t)
