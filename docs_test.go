@@ -1,8 +1,8 @@
 package clusterkit_test
 
 import (
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,24 +12,16 @@ import (
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
-func TestTheGoInTheREADMECompiles(t *testing.T) {
-	programs := regexp.MustCompile("(?s)```go\r?\n(package .*?)```").FindAllSubmatch(testkit.Must(os.ReadFile("README.md"))(t), -1)
-	if len(programs) == 0 {
-		t.Fatal("the README holds no Go")
-	}
-	for _, program := range programs {
-		file := filepath.Join(t.TempDir(), "main.go")
-		testkit.Is(t, os.WriteFile(file, program[1], 0o600), nil)
-		if out, err := exec.CommandContext(t.Context(), "go", "vet", file).CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, out)
-		}
-	}
+func manual(t *testing.T) []string {
+	return append(testkit.Must(filepath.Glob("docs/*.md"))(t), "README.md", "CONTRIBUTING.md")
 }
+
+func readText(t *testing.T, path string) string { return string(testkit.Must(os.ReadFile(path))(t)) }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`)
-	for _, page := range append(testkit.Must(filepath.Glob("docs/*.md"))(t), "README.md") {
-		for _, found := range link.FindAllStringSubmatch(string(testkit.Must(os.ReadFile(page))(t)), -1) {
+	for _, page := range manual(t) {
+		for _, found := range link.FindAllStringSubmatch(readText(t, page), -1) {
 			target := page
 			if found[1] != "" {
 				target = filepath.Join(filepath.Dir(page), found[1])
@@ -46,10 +38,67 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 // anchors returns the names that GitHub gives a page's headings.
 func anchors(t *testing.T, page string) (names []string) {
 	punctuation := regexp.MustCompile(`[^\w -]`)
-	for line := range strings.Lines(string(testkit.Must(os.ReadFile(page))(t))) {
+	for line := range strings.Lines(readText(t, page)) {
 		if strings.HasPrefix(line, "#") {
 			names = append(names, strings.ReplaceAll(strings.ToLower(strings.TrimSpace(punctuation.ReplaceAllString(line, ""))), " ", "-"))
 		}
 	}
 	return names
+}
+
+// testSources returns the text of each directory's tests, in every module. It has
+// underscores for spaces, as the names of subtests do.
+func testSources(t *testing.T) map[string]string {
+	sources := map[string]string{}
+	testkit.Is(t, fs.WalkDir(os.DirFS("."), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case strings.HasSuffix(path, "_test.go"), strings.HasPrefix(path, conformanceDir+"/") && !entry.IsDir():
+			sources[filepath.ToSlash(filepath.Dir(path))] += strings.ReplaceAll(readText(t, path), " ", "_")
+		}
+		return nil
+	}), nil)
+	return sources
+}
+
+const conformanceDir = "internal/testkit/conformance"
+
+// hasTest reports whether the page may name this test, or subtest. A service's
+// page may not lean on a test of the same name in another service.
+func hasTest(sources map[string]string, page, name string) bool {
+	service := strings.TrimSuffix(filepath.Base(page), ".md")
+	test, subtests, _ := strings.Cut(name, "/")
+	for dir, source := range sources {
+		top, _, _ := strings.Cut(dir, "/")
+		if vendors[service] != "" && vendors[top] != "" && top != service || !strings.Contains(source, "\nfunc_"+test+"(") {
+			continue
+		}
+		if test == "TestConformance" {
+			source += sources[conformanceDir]
+		}
+		lacks := func(subtest string) bool { return subtest != "" && !strings.Contains(source, `"`+subtest+`"`) }
+		if !slices.ContainsFunc(strings.Split(subtests, "/"), lacks) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestTheManualNamesOnlyTestsThatExist(t *testing.T) {
+	sources, named := testSources(t), regexp.MustCompile("\\b(?:Test|Fuzz|Benchmark)[A-Z]\\w*(?:/\\w[^\\s`]*)?")
+	for _, page := range manual(t) {
+		for _, name := range named.FindAllString(readText(t, page), -1) {
+			if !hasTest(sources, page, name) {
+				t.Errorf("%s names %s, which does not exist", page, name)
+			}
+		}
+	}
+	for _, name := range []string{"TestNoSuchThing", "TestConformance/no_such_part", "TestReplay"} { // the last is Kapsule's
+		if hasTest(sources, "docs/cs.md", name) {
+			t.Errorf("docs/cs.md could name %s", name)
+		}
+	}
 }

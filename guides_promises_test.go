@@ -56,9 +56,15 @@ func replacing(r clusterkit.Rollout) clusterkit.ApplyOptions {
 }
 
 // stubbornDrainer fails every drain with err, while that is set.
-type stubbornDrainer struct{ err error }
+type stubbornDrainer struct {
+	err     error
+	avoided []string
+}
 
-func (*stubbornDrainer) Avoid(context.Context, clusterkit.NodeSummary) error   { return nil }
+func (d *stubbornDrainer) Avoid(_ context.Context, n clusterkit.NodeSummary) error {
+	d.avoided = append(d.avoided, n.ID)
+	return nil
+}
 func (*stubbornDrainer) Restore(context.Context, clusterkit.NodeSummary) error { return nil }
 func (d *stubbornDrainer) Drain(context.Context, clusterkit.NodeSummary) (bool, error) {
 	return d.err == nil, d.err
@@ -103,10 +109,15 @@ func TestTheGuidesShowRealPlans(t *testing.T) {
 
 func TestGuideRollouts(t *testing.T) {
 	withGuided(t, "a paused rollout shuts other calls out, and goes on", func(t *testing.T, g guided) {
-		drainer := &stubbornDrainer{clusterkit.ErrPaused}
+		drainer := &stubbornDrainer{err: clusterkit.ErrPaused}
 		op := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: drainer})))(t)
 		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrPaused)
 		g.hasSizes(t, "web-ck1=2 web=8")
+		for i := range 8 {
+			if !slices.Contains(drainer.avoided, g.nodeID(t, i)) {
+				t.Errorf("the first drain came before node %d was avoided", i)
+			}
+		}
 
 		other := testkit.Must(kapsule.New(g.srv.Config()))(t)
 		_, scale := other.ScalePool(t.Context(), g.cluster, g.pool, 9, clusterkit.ScaleOptions{})
@@ -186,7 +197,7 @@ func TestGuideTopologies(t *testing.T) {
 		g.hasSizes(t, "front=2")
 	})
 	withGuided(t, "a rollout under way ends before an upgrade begins", func(t *testing.T, g guided) {
-		paused := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: &stubbornDrainer{clusterkit.ErrPaused}})))(t)
+		paused := testkit.Must(g.EnsurePool(t.Context(), g.newType, replacing(clusterkit.Rollout{Drainer: &stubbornDrainer{err: clusterkit.ErrPaused}})))(t)
 		testkit.Is(t, paused.Wait(t.Context()), clusterkit.ErrPaused)
 		time.Sleep(time.Hour)
 		cluster, o := testkit.Must(g.GetCluster(t.Context(), g.cluster))(t).Spec, replacing(clusterkit.Rollout{})
@@ -194,6 +205,26 @@ func TestGuideTopologies(t *testing.T) {
 		topology := kapsule.Topology{ClusterID: g.cluster, Cluster: &cluster, Pools: []kapsule.Pool{{Name: "web", NodeType: "PRO2-S"}}}
 		testkit.Done(g.EnsureTopology(t.Context(), topology, o))(t)
 		testkit.Says(t, fmt.Sprint(testkit.Writes(g.srv)), "DeletePool", "UpgradeCluster", "UpgradePool")
+	})
+	withGuided(t, "pools that are shrunk again and again end it", func(t *testing.T, g guided) {
+		ids := map[string]string{"web": g.pool, "api": g.srv.AddPool(g.cluster, "api", 9)}
+		topology := kapsule.Topology{ClusterID: g.cluster, Pools: []kapsule.Pool{
+			{Name: "web", NodeType: "DEV1-M", Size: new(9)}, {Name: "api", NodeType: "DEV1-M", Size: new(9)},
+		}}
+		op := testkit.Must(g.EnsureTopology(t.Context(), topology, clusterkit.ApplyOptions{}))(t)
+		for polls := 0; polls < 500 && !op.Status().Done; polls++ {
+			for _, part := range op.Parts() {
+				if part.Status.Done {
+					g.srv.SetSize(g.cluster, ids[part.Name], 8)
+				}
+			}
+			time.Sleep(time.Minute)
+			_, _ = op.Poll(t.Context())
+		}
+		if !op.Status().Done || op.Err() == nil {
+			t.Errorf("Done is %t, with %v", op.Status().Done, op.Err())
+		}
+		g.wrote(t, slices.Repeat([]string{"UpdatePool"}, 4)...)
 	})
 	withGuided(t, "the owner's tag survives a spec that clears the tags", func(t *testing.T, g guided) {
 		testkit.Done(g.EnsureTopology(t.Context(), kapsule.Topology{ClusterID: g.cluster, Owner: "us"}, clusterkit.ApplyOptions{}))(t)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
@@ -133,6 +135,13 @@ func TestGuideSpecFiles(t *testing.T) {
 	t.Run("the error that the page shows", func(t *testing.T) {
 		err := clusterkit.Decode(strings.NewReader("upgradePolicy: {maxSurg: 1}"), &kapsule.Pool{})
 		testkit.Says(t, fmt.Sprint(err), strings.TrimSpace(codeBlocks(t, "docs/spec-files.md", "text")[0]))
+	})
+	t.Run("a spec inside a struct of the user's", func(t *testing.T) {
+		file := testkit.Must(yaml.Marshal(struct {
+			Team string
+			Pool kapsule.Pool `yaml:",inline"`
+		}{"shop", kapsule.Pool{Name: "web"}}))(t)
+		testkit.Says(t, string(file), "team: shop", "name: web")
 	})
 	t.Run("nesting", func(t *testing.T) {
 		nested := func(levels int) string { return "values: " + strings.Repeat("[", levels) + strings.Repeat("]", levels) }

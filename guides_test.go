@@ -1,11 +1,13 @@
 package clusterkit_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,16 +16,28 @@ import (
 	"github.com/clusterkit/clusterkit/kapsule"
 )
 
-func guides() []string {
-	return []string{"README.md", "docs/topologies.md", "docs/rollouts.md", "docs/plan-and-ensure.md", "docs/spec-files.md"}
-}
-
 func codeBlocks(t *testing.T, page, language string) (blocks []string) {
-	text := string(testkit.Must(os.ReadFile(page))(t))
-	for _, found := range regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindAllStringSubmatch(text, -1) {
+	for _, found := range regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindAllStringSubmatch(readText(t, page), -1) {
 		blocks = append(blocks, found[1])
 	}
 	return blocks
+}
+
+func tempFile(t *testing.T, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	testkit.Is(t, os.WriteFile(path, []byte(text), 0o600), nil)
+	return path
+}
+
+func runGo(t *testing.T, args ...string) {
+	t.Helper()
+	if out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+func TestTheProgramInTheREADMECompiles(t *testing.T) {
+	runGo(t, "vet", tempFile(t, "main.go", codeBlocks(t, "README.md", "go")[0]))
 }
 
 // What a fragment of a guide may take for granted.
@@ -31,41 +45,103 @@ const fragmentScope = `package guides
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/kapsule"
 	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
 )
 
 var (
-	ctx       context.Context
-	c         *kapsule.Client
-	clusterID string
-	file      io.Reader
-	topology  kapsule.Topology
-	pool      kapsule.Pool
-	drainer   clusterkit.Drainer
+	ctx      context.Context
+	c        *kapsule.Client
+	op       *clusterkit.Operation
+	err      error
+	file     io.Reader
+	topology kapsule.Topology
+	pool     kapsule.Pool
+	drainer  clusterkit.Drainer
+	store    func(context.Context, string) error
+	srv      *kapsuletest.Server
+	handler  http.Handler
+	t        *testing.T
+
+	projectID, clusterID, poolID, nodeID, stored string
 )
 `
 
 func TestTheGoInTheGuidesCompiles(t *testing.T) {
-	var fragments strings.Builder
-	for _, page := range guides() {
+	source := fragmentScope + codeBlocks(t, "docs/controllers.md", "go")[0]
+	for _, page := range []string{
+		"README.md", "docs/topologies.md", "docs/rollouts.md", "docs/plan-and-ensure.md", "docs/spec-files.md",
+		"docs/operations.md", "docs/errors.md", "docs/testing.md", "docs/kapsule.md",
+	} {
 		for _, block := range codeBlocks(t, page, "go") {
 			if !strings.HasPrefix(block, "package ") {
-				fmt.Fprintf(&fragments, "\nfunc _() error {\n//line %s:1\n%s\nreturn nil\n}\n", page, block)
+				source += fmt.Sprintf("\nfunc _() error {\n//line %s:1\n%s\nreturn nil\n}\n", page, block)
 			}
 		}
 	}
-	file := filepath.Join(t.TempDir(), "guides.go")
-	testkit.Is(t, os.WriteFile(file, []byte(fragmentScope+fragments.String()), 0o600), nil)
-	if out, err := exec.CommandContext(t.Context(), "go", "build", file).CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
+	runGo(t, "build", tempFile(t, "guides.go", source))
+}
+
+// The sample verb uses what is unexported, so it is compiled as a file of Kapsule's package.
+func TestTheVerbInTheArchitectureCompiles(t *testing.T) {
+	source := `package kapsule
+
+import (
+	"context"
+
+	"github.com/clusterkit/clusterkit/internal/engine"
+)
+
+func (c *Client) postReboot(context.Context, string) (engine.Receipt, error) { return engine.Receipt{}, nil }
+` + strings.Replace(codeBlocks(t, "docs/architecture.md", "go")[0], "rebootJob", "sampleJob", 1)
+	overlay := map[string]map[string]string{"Replace": {"kapsule/sample.go": tempFile(t, "sample.go", source)}}
+	runGo(t, "build", "-overlay", tempFile(t, "overlay.json", string(testkit.Must(json.Marshal(overlay))(t))), "./kapsule")
+}
+
+// Code that needs another module cannot be compiled here, so it must come from a file that is.
+func TestTheExcerptsInTheGuidesAreReal(t *testing.T) {
+	controllers := codeBlocks(t, "docs/controllers.md", "go")
+	if len(controllers) != 4 {
+		t.Fatalf("docs/controllers.md has %d blocks of Go; want one that is compiled, and three excerpts", len(controllers))
 	}
+	for path, excerpt := range map[string]string{
+		"examples/operator/cloud.go":      controllers[1],
+		"examples/operator/reconciler.go": controllers[2],
+		"examples/temporal/activity.go":   controllers[3],
+		"kapsule/verbs.go":                codeBlocks(t, "docs/architecture.md", "go")[1],
+	} {
+		rest := plainLines(readText(t, path))
+		for _, line := range plainLines(excerpt) {
+			at := slices.Index(rest, line)
+			if at < 0 {
+				t.Fatalf("%s lacks this line, or has it elsewhere: %s", path, line)
+			}
+			rest = rest[at+1:]
+		}
+	}
+}
+
+// plainLines returns the lines that are not blank, without indentation or alignment.
+func plainLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, strings.Join(words, " "))
+		}
+	}
+	return lines
 }
 
 func TestTheTopologiesInTheGuidesAreValid(t *testing.T) {

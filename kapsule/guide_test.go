@@ -7,8 +7,8 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -100,6 +100,18 @@ func TestGuidePools(t *testing.T) {
 			testkit.Is(t, spec.Validate(), clusterkit.ErrInvalid)
 		})
 	}
+	testkit.Run(t, "a node is not removed by its provider ID", func(t *testing.T) {
+		w := newWorld(t)
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		node := w.nodes(t, id)[0]
+		for _, name := range []string{node.Name, node.ProviderID} {
+			w.refused(t, testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, id, []string{name}, clusterkit.RemoveOptions{}))(t), clusterkit.ErrInvalid, "nodeIDs")
+		}
+	})
+	testkit.Run(t, "a resize does without the list of pools", func(t *testing.T) {
+		w := newWorld(t)
+		testkit.Done(w.forbidding(t, "/pools").ScalePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 1), 2, manually))(t)
+	})
 	for _, state := range []string{kapsule.NodeCreationError, kapsule.NodeLocked} {
 		testkit.Run(t, "a node in "+state+" fails the wait once the others have come", func(t *testing.T) {
 			w := newWorld(t)
@@ -160,7 +172,7 @@ func TestGuideRollouts(t *testing.T) {
 			testkit.Done(w.EnsurePool(t.Context(), tt.change, rolling))(t)
 
 			got := testkit.Must(w.ListPools(t.Context(), w.cluster, kapsule.ListPoolsOptions{}))(t)[0].Spec
-			marked := slices.ContainsFunc(w.bodies, func(body string) bool { return strings.Contains(body, `"clusterkit-rollout=`) })
+			marked := slices.ContainsFunc(w.bodies, regexp.MustCompile(`"clusterkit-rollout=[0-9a-f]{10}\.1\.0\.1\.false"`).MatchString)
 			if got.Name != "web-ck1" || !marked || (*got.RootVolumeSizeInGB == 33) != tt.volume ||
 				(got.SecurityGroupID == group) != tt.group || (got.PlacementGroupID == group) != tt.group {
 				t.Errorf("the pool is %+v, with %d GB", got, *got.RootVolumeSizeInGB)
@@ -176,4 +188,34 @@ func TestGuideRollouts(t *testing.T) {
 		w.bodies = nil
 		w.refused(t, testkit.Outcome(w.EnsurePool(t.Context(), w.pool("web", 1), rolling))(t), errors.ErrUnsupported, "external")
 	})
+}
+
+func TestGuideUnconfirmed(t *testing.T) {
+	testkit.Run(t, "a scaling pool takes labels, and nothing else", func(t *testing.T) {
+		w := newWorld(t)
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		w.srv.SetState(id, kapsule.PoolScaling)
+		testkit.Must(w.UpdatePool(t.Context(), w.cluster, id, kapsule.Pool{Labels: map[string]string{"a": "b"}}, safely))(t)
+		op := testkit.Must(w.UpdatePool(t.Context(), w.cluster, id, kapsule.Pool{Autohealing: new(true)}, safely))(t)
+		if writes := testkit.Writes(w.srv); !op.Status().Queued || !slices.Equal(writes, []string{"SetPoolLabels"}) {
+			t.Errorf("the status is %+v, after %v", op.Status(), writes)
+		}
+	})
+	testkit.Run(t, "a reboot that never shows is done after a minute", func(t *testing.T) {
+		w := newWorld(t)
+		op := testkit.Must(w.RebootNode(t.Context(), w.cluster, w.nodes(t, w.srv.AddPool(w.cluster, "web", 1))[0].ID, kapsule.RebootNodeOptions{}))(t)
+		w.srv.Settle()
+		began := time.Now()
+		if testkit.Done(op, nil)(t); time.Since(began) < time.Minute || time.Since(began) > 2*time.Minute {
+			t.Errorf("it was done after %s", time.Since(began))
+		}
+	})
+	for _, words := range []string{"must be unique", "is already used"} {
+		testkit.Run(t, "a name that "+words, func(t *testing.T) {
+			c := clientOf(t, "fr-par", func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, `{"type":"invalid_arguments","details":[{"argument_name":"name","help_message":"`+words+`"}]}`, http.StatusBadRequest)
+			})
+			testkit.Is(t, c.Do(t.Context(), clusterkit.Request{Method: http.MethodPost, Path: "/pools"}, nil), clusterkit.ErrExists)
+		})
+	}
 }
