@@ -74,6 +74,19 @@ func TestGuideClusters(t *testing.T) {
 			t.Errorf("the cluster is %s", got)
 		}
 	})
+	testkit.Run(t, "the fake refuses what it does not list", func(t *testing.T) {
+		w := newWorld(t)
+		cluster, pool := "/clusters/"+w.cluster, "/pools/"+w.srv.AddPool(w.cluster, "web", 1)
+		for _, r := range []clusterkit.Request{
+			{Method: http.MethodPost, Path: cluster + "/upgrade", Body: object{"version": "1.36.99"}},
+			{Method: http.MethodPatch, Path: cluster, Body: object{"feature_gates": []string{"Warp"}}},
+			{Method: http.MethodPatch, Path: cluster, Body: object{"admission_plugins": []string{"Warp"}}},
+			{Method: http.MethodPatch, Path: pool, Body: object{"kubelet_args": object{"warp": "9"}}},
+		} {
+			r.Path = "/k8s/v1/regions/fr-par" + r.Path
+			testkit.Is(t, w.Do(t.Context(), r, nil), clusterkit.ErrInvalid)
+		}
+	})
 	for field, spec := range map[string]kapsule.Cluster{
 		"type":             {Type: kapsule.TypeKapsuleDedicated8},
 		"featureGates":     {FeatureGates: []string{"ImageVolume"}},
