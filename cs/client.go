@@ -2,12 +2,15 @@ package cs
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -94,19 +97,33 @@ func (a *accepted) Whole() error {
 	})
 }
 
-// write sends a request whose Body, if any, has ack tags.
-func (c *Client) write(ctx context.Context, r alibaba.ROA) (reply accepted, err error) {
+// send makes a write whose Body, if any, has ack tags. A refusal that lasts
+// until a person resumes a task is not a reason to queue.
+func (c *Client) send(ctx context.Context, r alibaba.ROA, reply alibaba.Whole) error {
 	if r.Body != nil {
 		r.Body = alibaba.Layout(r.Body)
 	}
-	err = c.api.ROA(ctx, r, &reply)
-	return reply, err
+	err := c.api.ROA(ctx, r, reply)
+	if refusal, ok := errors.AsType[*clusterkit.APIError](err); ok && errors.Is(err, clusterkit.ErrBusy) {
+		purpose, _ := ctxvalue.From[transport.Purpose](ctx)
+		if task := c.pausedTask(ctx, purpose.ClusterID, refusedState(refusal.Message)); task != nil {
+			return fmt.Errorf("cluster %s: %w: %s", purpose.ClusterID, clusterkit.ErrPaused, task.progress())
+		}
+	}
+	return err
 }
 
-// start is write for a resource that exists.
+// start is send for a resource that exists.
 func (c *Client) start(ctx context.Context, r alibaba.ROA) (engine.Receipt, error) {
-	reply, err := c.write(ctx, r)
+	var reply accepted
+	err := c.send(ctx, r, &reply)
 	return engine.Receipt{Task: reply.TaskID}, err
+}
+
+// deletion is the write that deletes a pool or a cluster.
+func (c *Client) deletion(step string, r alibaba.ROA) engine.Write {
+	r.Method, r.Kind = http.MethodDelete, transport.Repeatable
+	return engine.Write{Name: r.Action, Step: step, Send: func(ctx context.Context) (engine.Receipt, error) { return c.start(ctx, r) }}
 }
 
 // poolIDs checks a call's IDs, and takes Terraform's prefix off the pool's in place.

@@ -140,6 +140,9 @@ control_plane_endpoints_config: [{load_balancers_config: [{endpoint_type: privat
 				(got.NATGatewayID != "") != *spec.NewNATGateway || got.LoadBalancerID == "" || got.ZoneID == "" {
 				t.Errorf("after %q the cluster is %+v", w.bodies, got)
 			}
+			if made := strings.HasPrefix(got.LoadBalancerID, "nlb-"); made != (spec.ControlPlaneEndpointsConfig != nil) {
+				t.Errorf("the load balancer is %s; want an NLB only where the spec asks for one", got.LoadBalancerID)
+			}
 			testkit.Is(t, got.Spec.Validate(), nil)
 		})
 	}

@@ -48,7 +48,8 @@ func (c *Client) postCluster(ctx context.Context, _ engine.Scope, spec *Cluster,
 		}
 		body.VPCID = vswitch.VPCID
 	}
-	reply, err := c.write(ctx, alibaba.ROA{Action: "CreateCluster", Method: http.MethodPost, Path: "/clusters", Body: body})
+	var reply accepted
+	err = c.send(ctx, alibaba.ROA{Action: "CreateCluster", Method: http.MethodPost, Path: "/clusters", Body: body}, &reply)
 	return engine.Receipt{ID: reply.ClusterID, Task: reply.TaskID}, err
 }
 
@@ -133,4 +134,22 @@ func (c *Client) putAudit(ctx context.Context, w *wireCluster, patch *Cluster) (
 		Disable *bool  `ack:"disable"`
 		Project string `ack:"sls_project_name"`
 	}{new(!shape.Value(audit.Enabled)), audit.SLSProjectName}})
+}
+
+// query names every kind, so that nothing rests on ACK's defaults.
+func (a deleteClusterArgs) query() alibaba.Params {
+	if a.RetainAll {
+		return alibaba.Params{"retain_all_resources": true}
+	}
+	query := alibaba.Params{"delete_options": alibaba.JSON{Value: shape.Map(resourceTypes(), func(kind ResourceType) map[string]string {
+		mode := "retain"
+		if slices.Contains(a.Delete, kind) {
+			mode = "delete"
+		}
+		return map[string]string{"resource_type": string(kind), "delete_mode": mode}
+	})}}
+	if len(a.Retain) > 0 {
+		query["retain_resources"] = alibaba.JSON{Value: a.Retain}
+	}
+	return query
 }

@@ -15,7 +15,7 @@ func classOf(code, message string) error {
 		return clusterkit.ErrExists
 	case "InvalidStatus.Forbidden", "InvalidStatus.Unsupported", "InvalidNodePoolStatus.Forbidden":
 		// Only the message tells a state that passes from one that would queue us for ever.
-		if _, state, _ := strings.Cut(message, "state is "); strings.Contains(state, "failed") || halted(strings.Trim(state, " .")) {
+		if state := refusedState(message); strings.Contains(state, "failed") || halted(state) {
 			return nil
 		}
 		return clusterkit.ErrBusy
@@ -35,6 +35,12 @@ func classOf(code, message string) error {
 		return causeOf(message)
 	}
 	return causeOf(code)
+}
+
+// refusedState returns the state that a busy cluster or pool gives as its reason, or "".
+func refusedState(message string) string {
+	_, state, _ := strings.Cut(message, "state is ")
+	return strings.Trim(state, " .")
 }
 
 // causeOf classes a code, or a task's message that holds one: a task's own

@@ -37,7 +37,8 @@ const (
 	providerCluster = "terraform-provider-alicloud 1.289, resource_alicloud_cs_managed_kubernetes.go"
 	loadBalancers   = `{"type":"array","items":{"type":"object","additionalProperties":false,` +
 		`"properties":{"load_balancer_id":{"type":"string"},"endpoint_type":{"type":"string"},"endpoint":{"type":"string"}}}}`
-	nextVersion = "1.33.3-aliyun.1"
+	olderVersion = "1.32.1-aliyun.1"
+	nextVersion  = "1.33.3-aliyun.1"
 )
 
 var (

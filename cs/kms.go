@@ -50,8 +50,15 @@ func (c *Client) poolsHiding(specs ...NodePool) *pools.Pools[NodePool, *wirePool
 	hide := func(ctx context.Context, failure *clusterkit.OperationError) {
 		for _, spec := range sealed {
 			password, unread := c.loginPassword(ctx, spec)
-			if failure.Message = transport.Scrub(failure.Message, []string{password}); unread != nil {
-				failure.Message = "ACK's message is withheld, as KMS did not give the password that it may hold; GetTask has it"
+			scrub := func(message string) string {
+				if unread != nil {
+					return "ACK's message is withheld, as KMS did not give the password that it may hold; GetTask or GetNode has it"
+				}
+				return transport.Scrub(message, []string{password})
+			}
+			failure.Message = scrub(failure.Message)
+			for i, n := range failure.Nodes {
+				failure.Nodes[i].Message = scrub(n.Message)
 			}
 		}
 	}

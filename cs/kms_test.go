@@ -52,12 +52,16 @@ func TestPasswordsOutsideTheSpecNeverShow(t *testing.T) {
 	failing := func(x *testkit.Exchange) {
 		x.Reply = bytes.Replace(x.Reply, []byte(`"state":"success"`), []byte(`"state":"fail","error":{"message":"bad `+sealedPassword+`"}`), 1)
 	}
+	sickNode := func(x *testkit.Exchange) {
+		x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"node_status":"Ready"`), []byte(`"node_status":"NotReady"`))
+		x.Reply = bytes.ReplaceAll(x.Reply, []byte(`"error_message":""`), []byte(`"error_message":"bad `+sealedPassword+`"`))
+	}
 	halved := func(x *testkit.Exchange) {
 		if action(x) == "" {
 			x.Reply = x.Reply[:bytes.Index(x.Reply, []byte(sealedPassword))+len(sealedPassword)]
 		}
 	}
-	for name, meddle := range map[string]func(*testkit.Exchange){"echo": echo, "failed task": failing, "garbled by KMS": halved, "lost reply": func(*testkit.Exchange) {}} {
+	for name, meddle := range map[string]func(*testkit.Exchange){"echo": echo, "failed task": failing, "sick node": sickNode, "garbled by KMS": halved, "lost reply": func(*testkit.Exchange) {}} {
 		testkit.Run(t, name, func(t *testing.T) {
 			w := newWorld(t)
 			if name == "lost reply" {

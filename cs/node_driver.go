@@ -1,12 +1,10 @@
 package cs
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
@@ -16,61 +14,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
-
-// bootstrapTime is how long a machine may stay pending after its pool has turned active.
-const bootstrapTime = 15 * time.Minute
-
-// condition takes Offline as NotReady, since a node that is joining may show so.
-func (n wireNode) condition(w *wirePool) pools.Condition {
-	switch {
-	case n.State == NodeRemoving:
-		return pools.Leaving
-	case n.ready():
-		return pools.Ready
-	case n.State == NodeFailed, n.State == NodeStopped:
-		return pools.Failed
-	case w.working(), n.State == NodePending && time.Since(alibaba.Time(n.Created)) < bootstrapTime:
-		return pools.Coming
-	}
-	return pools.Unready
-}
-
-// outdated goes by the little that the node list tells. An attached instance
-// was never made from the pool's template, and spot capacity may be made up with other instances.
-func (n wireNode) outdated(w *wirePool) bool {
-	if n.attached() || !w.ecs() || w.AutoMode.on() {
-		return false
-	}
-	otherType := n.InstanceType != "" && len(w.InstanceTypes) > 0 && len(w.InstancePatterns) == 0 && !slices.Contains(w.InstanceTypes, n.InstanceType)
-	otherBilling := n.ChargeType != "" && w.InstanceChargeType != "" && n.ChargeType != w.InstanceChargeType
-	strayedSpot := strings.HasPrefix(n.SpotStrategy, "Spot") && w.SpotStrategy == "NoSpot"
-	return otherType || otherBilling || strayedSpot || n.hasOldImage(w)
-}
-
-func (c *Client) nodeFacts(n wireNode, w *wirePool) pools.Node {
-	facts := pools.Node{Condition: n.condition(w), Class: causeOf(n.Message), Aliases: append([]string{n.InstanceName}, n.IPAddresses...)}
-	facts.NodeSummary = clusterkit.NodeSummary{
-		ID: nodeID(n), Name: n.Name, State: n.State, Message: n.Message,
-		PoolID: cmp.Or(n.PoolID, w.ID), MachineType: n.InstanceType, CreatedAt: alibaba.Time(n.Created), Outdated: n.outdated(w),
-	}
-	if n.State == NodeRunning && !n.ready() {
-		facts.Message = cmp.Or(n.Message, n.State+", "+n.NodeStatus)
-	}
-	if strings.HasPrefix(n.ID, "i-") { // as Alibaba's cloud controller names an ECS instance
-		facts.ProviderID = c.api.Region() + "." + n.ID
-	}
-	switch {
-	case !w.ecs():
-		facts.Fixed = "is not an ECS instance"
-	case w.AutoMode.on():
-		facts.Fixed = "is run by Auto Mode"
-	case n.attached():
-		facts.Fixed = "was attached by hand"
-	case n.ChargeType == prePaid:
-		facts.Fixed = "is prepaid"
-	}
-	return facts
-}
 
 // listedNodes reads the pool's nodes through the poll's cache.
 func (c *Client) listedNodes(ctx context.Context, w *wirePool) ([]wireNode, error) {
@@ -85,23 +28,6 @@ func (c *Client) listedNodes(ctx context.Context, w *wirePool) ([]wireNode, erro
 		},
 		AbsentIsEmpty: true,
 	}.Read(ctx, w.ID)
-}
-
-func (c *Client) poolNodes(ctx context.Context, _ engine.Scope, w *wirePool) ([]pools.Node, error) {
-	listed, err := c.listedNodes(ctx, w)
-	return shape.Map(listed, func(n wireNode) pools.Node { return c.nodeFacts(n, w) }), err
-}
-
-// nodesWithZones is for users. The waits do without the requests that zones take.
-func (c *Client) nodesWithZones(ctx context.Context, s engine.Scope, w *wirePool) ([]pools.Node, error) {
-	nodes, err := c.poolNodes(ctx, s, w)
-	if len(nodes) > 0 {
-		vswitches := c.vpc.zones(ctx, w.VSwitchIDs)
-		for i, n := range nodes {
-			nodes[i].Zone = zoneOf(n.Aliases, vswitches)
-		}
-	}
-	return nodes, err
 }
 
 func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, ids []string) ([]pools.Node, error) {
@@ -191,8 +117,11 @@ type repairArgs struct {
 }
 
 func (c *Client) repairJob(t engine.Target, a repairArgs) (engine.Job, error) {
+	var vars struct {
+		Found string `json:"found,omitempty"` // the task that was taken for this call's own
+	}
 	job := c.pools.Kind().Toward(func(_ context.Context, s engine.Scope, w *wirePool, o *engine.Observation) error {
-		write := c.traceless(t, repairTasks)
+		write := c.traceless(t, repairTasks, &vars.Found)
 		write.Name, write.Send = repair, func(ctx context.Context) (engine.Receipt, error) {
 			names, err := c.nodeNames(ctx, w, "nodeIDs", a.Nodes)
 			if err != nil {
@@ -204,9 +133,15 @@ func (c *Client) repairJob(t engine.Target, a repairArgs) (engine.Job, error) {
 			}{names, slices.Concat(a.Operations)}})
 		}
 		o.Writes = []engine.Write{write}
-		o.Verify = func(ctx context.Context) (engine.State, error) { return c.pools.VerdictOn(ctx, s, w, a.Nodes) }
+		o.Verify = func(ctx context.Context) (engine.State, error) {
+			if err := c.checkFound(ctx, w, vars.Found, a.Nodes); err != nil {
+				return engine.State{}, err
+			}
+			return c.pools.VerdictOn(ctx, s, w, a.Nodes)
+		}
 		return nil
 	})
+	job.Vars = &vars
 	return job, check.Args(func(v check.V) {
 		v.NeedIDs("nodeIDs", a.Nodes) // to ACK, none means every node
 		for i, op := range a.Operations {

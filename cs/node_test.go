@@ -91,12 +91,11 @@ func TestASpecNeverAttachesANodeOfAnotherPool(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		spec := smallPool(w.cluster, "web")
 		spec.Instances = w.nodeIDs(t, w.srv.AddPool(w.cluster, "other", 1))
-		for range 2 { // the first makes the pool
-			testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, anyway))(t), clusterkit.ErrInvalid)
-		}
-		if n := testkit.Count(w.srv, "AttachInstancesToNodePool"); n > 0 {
-			t.Errorf("asked %d times to wipe it", n)
-		}
+		testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, anyway))(t), clusterkit.ErrInvalid)
+		w.wrote(t)
+		w.create(t, smallPool(w.cluster, "web"))
+		testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, anyway))(t), clusterkit.ErrInvalid)
+		w.wrote(t)
 	})
 }
 

@@ -37,6 +37,11 @@ func nodeID(n wireNode) string { return cmp.Or(n.ID, n.Name) }
 
 func (n wireNode) ready() bool { return n.State == NodeRunning && n.NodeStatus == "Ready" }
 
+// among takes IDs and names, and nil for every node.
+func (n wireNode) among(chosen []string) bool {
+	return chosen == nil || slices.Contains(chosen, nodeID(n)) || slices.Contains(chosen, n.Name)
+}
+
 func (n wireNode) attached() bool { return strings.Contains(n.Source, "attach") }
 
 func attachedIDs(nodes []wireNode) []string {

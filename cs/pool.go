@@ -15,7 +15,7 @@ import (
 // NodePoolInfo is a node pool as the service reports it.
 type NodePoolInfo struct {
 	ID string
-	// State is ACK's word, such as [PoolActive]. A pool can be
+	// State is ACK's word, such as [NodePoolActive]. A pool can be
 	// active over nodes that never joined.
 	State string
 	// Spec is the pool's spec, read back. Ensuring it changes nothing.

@@ -29,13 +29,21 @@ func (c *Client) inspectPool(ctx context.Context, _ engine.Scope, want *NodePool
 			return nil, err
 		}
 	}
-	sized := want.DesiredSize != nil || want.NodeCount != nil
-	if want.Instances == nil && shape.Value(want.RollingPolicy).NodeNames == nil && (!sized || !w.sizeless()) {
-		return w, nil
-	}
 	inspected := *w
-	inspected.listed, err = c.listedNodes(ctx, w)
+	if want.configuresNodes() && !w.working() {
+		if inspected.configStopped, err = c.configStopped(ctx, w); err != nil {
+			return nil, err
+		}
+	}
+	sized := want.DesiredSize != nil || want.NodeCount != nil
+	if want.Instances != nil || shape.Value(want.RollingPolicy).NodeNames != nil || sized && w.sizeless() {
+		inspected.listed, err = c.listedNodes(ctx, w)
+	}
 	return &inspected, err
+}
+
+func (p *NodePool) configuresNodes() bool {
+	return p.KubeletConfiguration != nil || p.ContainerdConfig != nil
 }
 
 func afterPoolCreate(want *NodePool) (paths []string) {
@@ -54,6 +62,9 @@ func afterPoolCreate(want *NodePool) (paths []string) {
 func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool) (engine.Diff, error) {
 	want, have := spec.canonical(), w.NodePool
 	want.Tags, have.DesiredSize = pools.KeepMarks(want.Tags, have.Tags), new(w.size())
+	if w.configStopped { // some nodes lack it, so it is due again
+		have.KubeletConfiguration, have.ContainerdConfig = nil, nil
+	}
 	rolling := shape.Value(want.RollingPolicy)
 	// The size goes after the settings: autoscaling must be off before ACK takes
 	// one, and the nodes that it adds then have the new settings from the start.
@@ -71,7 +82,7 @@ func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool) (engine.D
 			}
 			return c.putNodeConfig(ctx, w, patch, rolling)
 		}},
-		engine.Call[NodePool]{Name: upgrade, Like: c.traceless(s.Target, upgradeTasks), Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+		engine.Call[NodePool]{Name: upgrade, Like: c.traceless(s.Target, upgradeTasks, new(string)), Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 			return c.startTask(ctx, upgradeRequest(w, *patch.UpgradePolicy, rolling))
 		}},
 	)
@@ -94,7 +105,7 @@ func (c *Client) diffInstances(s engine.Scope, want *NodePool, w *wirePool) (dif
 	if missing := absent(want.Instances, w.listed); len(missing) > 0 {
 		diff = engine.Changed(clusterkit.Change{Field: "instances", To: strings.Join(missing, ", "), Effect: disrupts},
 			engine.Write{Name: attach, Step: "attach the instances", Send: func(ctx context.Context) (engine.Receipt, error) {
-				if err := c.refuseStrangers(ctx, s.Target, "instances", missing); err != nil { // a create has not asked
+				if err := c.refuseStrangers(ctx, s.Target, "instances", missing); err != nil { // a create asked minutes ago
 					return engine.Receipt{}, err
 				}
 				password, err := c.loginPassword(ctx, want)
@@ -129,7 +140,7 @@ func (c *Client) admitPoolChange(ctx context.Context, s engine.Scope, want *Node
 func (c *Client) answeringFor(spec *NodePool, updating bool) func(*poolDriver) {
 	want := spec.canonical()
 	names, upgrades := shape.Value(want.RollingPolicy).NodeNames, updating && want.UpgradePolicy != nil
-	rolls := upgrades || want.KubeletConfiguration != nil || want.ContainerdConfig != nil
+	rolls := upgrades || want.configuresNodes()
 	return func(d *poolDriver) {
 		if names != nil && rolls && want.DesiredSize == nil && want.ScalingConfig == nil && want.Instances == nil {
 			d.Expect = func(w *wirePool, nodes []pools.Node) ([]pools.Node, int) {

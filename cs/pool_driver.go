@@ -86,9 +86,9 @@ func poolFacts(w *wirePool) pools.Pool {
 		Builtin:  w.Default,
 	}
 	switch {
-	case word == PoolDeleting || deleteFailed(word):
+	case word == NodePoolDeleting || deleteFailed(word):
 		facts.State.Idle, facts.Dead = false, engine.Failed(word, "the pool is %s", word)
-	case word == PoolFailed:
+	case word == NodePoolFailed:
 		facts.Failure = engine.Failed(word, "the pool is %s, with %d failed nodes", word, w.Status.Failed)
 	}
 	return facts
@@ -97,7 +97,7 @@ func poolFacts(w *wirePool) pools.Pool {
 // poolState looks for work that another process began, and that waits for a person.
 func (c *Client) poolState(ctx context.Context, s engine.Scope, w *wirePool) (engine.State, error) {
 	state := poolFacts(w).State
-	if !w.working() || !s.Detail || slices.Contains([]string{PoolScaling, PoolRemoving, PoolRemovingNodes}, state.Word) {
+	if !w.working() || !s.Detail || slices.Contains([]string{NodePoolScaling, NodePoolRemoving, NodePoolRemovingNodes}, state.Word) {
 		return state, nil
 	}
 	task, err := c.latestTask(ctx, s.Target, func(t wireTask) bool { return t.State == TaskPaused })
@@ -182,7 +182,7 @@ func (w *wirePool) sizeless() bool {
 
 func (c *Client) deletePoolJob(engine.Target, struct{}) (engine.Job, error) {
 	return c.pools.Kind().Removal(func(ctx context.Context, s engine.Scope, w *wirePool, o *engine.Observation) (err error) {
-		if o.Word = w.Status.State; o.Word == PoolDeleting {
+		if o.Word = w.Status.State; o.Word == NodePoolDeleting {
 			return nil
 		}
 		if o.State, err = c.poolState(ctx, s, w); err != nil { // the work that holds the delete up may be paused
@@ -190,7 +190,7 @@ func (c *Client) deletePoolJob(engine.Target, struct{}) (engine.Job, error) {
 		}
 		o.Idle = !w.working()
 		// An autoscaler with a minimum replaces the nodes as they go, and the delete fails.
-		if w.autoscaled() && shape.Value(w.ScalingConfig.MinSize) > 0 && o.Word == PoolActive {
+		if w.autoscaled() && shape.Value(w.ScalingConfig.MinSize) > 0 && o.Word == NodePoolActive {
 			o.Writes = []engine.Write{{Name: modify, Fields: []string{"scalingConfig.minSize"}, Send: func(ctx context.Context) (engine.Receipt, error) {
 				return c.putPool(ctx, w, poolBody{NodePool: NodePool{ScalingConfig: shape.Overlay(w.ScalingConfig, &ScalingConfig{MinSize: new(0)})}})
 			}}}

@@ -262,3 +262,7 @@ func sameSettings[T KubeletConfiguration | ContainerdConfig](want, have T) bool 
 	}
 	return engine.Matches(want, have)
 }
+
+func sameCommaList(want, have string) bool {
+	return shape.SameSet(shape.CommaList(want), shape.CommaList(have))
+}

@@ -281,7 +281,3 @@ func (r RollingPolicy) check(v check.V) {
 		v.NeedIDs("nodeNames", r.NodeNames) // to ACK, none means every node
 	}
 }
-
-func sameCommaList(want, have string) bool {
-	return shape.SameSet(shape.CommaList(want), shape.CommaList(have))
-}

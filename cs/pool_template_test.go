@@ -121,6 +121,42 @@ func TestANodesSummary(t *testing.T) {
 	})
 }
 
+func TestWhatMakesANodeOutdated(t *testing.T) {
+	const spot, byFamily = "spotStrategy: SpotAsPriceGo", "instanceTypes: [], instancePatterns: "
+	for _, tt := range []struct {
+		before, after string
+		outdated      bool
+	}{
+		{"", "instanceTypes: [ecs.c7.large]", true},
+		{"", "instanceTypes: [ecs.c7.large, ecs.g7.xlarge]", false},
+		{"", byFamily + "[{instanceTypeFamilies: [ecs.c7]}]", true},
+		{"", byFamily + "[{instanceTypeFamilies: [ecs.c7]}, {instanceTypeFamilies: [ecs.g7]}]", false},
+		{"", byFamily + `[{excludedInstanceTypes: ["ecs.g7.*"]}]`, true},
+		{"", byFamily + "[{cores: 64}]", false}, // ACK does not tell a node's size
+		{"", "imageId: m-new", true},
+		{"", "instanceChargeType: PrePaid, period: 1", true},
+		{spot, "spotStrategy: NoSpot", true},
+		{spot, "spotStrategy: SpotWithPriceLimit", true},
+		{"", spot, true},
+		{"", spot + ", onDemandBaseCapacity: 1", false},
+		{"", spot + ", onDemandPercentageAboveBaseCapacity: 10", false},
+		{"", spot + ", compensateWithOnDemand: true", false},
+		{"", spot + ", multiAzPolicy: COST_OPTIMIZED", false},
+		{"", "systemDiskSize: 200, vswitchIds: [vsw-b], userData: ZWNobyAx, labels: [{key: a}]", false},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			spec := sizedPool(w.cluster, "web", 1)
+			for _, yaml := range []string{tt.before, tt.after} {
+				testkit.Is(t, clusterkit.Decode(strings.NewReader("{nodePoolName: web, "+yaml+"}"), &spec), nil)
+				testkit.Done(w.EnsureNodePool(t.Context(), spec, safely))(t)
+			}
+			if plan := testkit.Must(w.PlanNodePool(t.Context(), spec))(t); (len(plan.Outdated) == 1) != tt.outdated {
+				t.Errorf("from {%s} to {%s}, the outdated nodes are %v", tt.before, tt.after, plan.Outdated)
+			}
+		})
+	}
+}
+
 func TestStockRunsOutAndComesBack(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)

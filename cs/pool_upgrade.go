@@ -33,6 +33,10 @@ type upgradePoolVars struct {
 	Version string `json:"version,omitempty"`
 	// Joined is the task of an upgrade that was running already.
 	Joined string `json:"joined,omitempty"`
+	// FellShort says that it has ended without showing that it did this call's work.
+	FellShort bool `json:"fellShort,omitempty"`
+	// Found is the task that was taken for this call's own, after a lost reply or a crash.
+	Found string `json:"found,omitempty"`
 }
 
 func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job, error) {
@@ -47,7 +51,7 @@ func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job,
 			_, err := c.poolUpgradeRequest(ctx, t, w, a, vars.Version)
 			return err
 		}
-		o.Verify = func(ctx context.Context) (engine.State, error) { return c.verifyUpgrade(ctx, s, w, a) }
+		o.Verify = func(ctx context.Context) (engine.State, error) { return c.verifyUpgrade(ctx, s, w, a, vars.Found) }
 		o.Writes, err = c.upgradeWrites(ctx, t, w, a, &vars)
 		return err
 	})
@@ -81,9 +85,17 @@ func (c *Client) kubeletVersion(ctx context.Context, clusterID string, a upgrade
 }
 
 func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool, a upgradePoolArgs, vars *upgradePoolVars) (writes []engine.Write, err error) {
-	version := vars.Version
+	if vars.Joined != "" && !vars.FellShort && !w.working() {
+		if vars.FellShort, err = c.fellShort(ctx, w, a, *vars); err != nil {
+			return nil, err
+		}
+	}
+	name, version := upgrade, vars.Version
+	if vars.FellShort {
+		name += " after " + vars.Joined
+	}
 	if raises(version, w.version()) && !a.SkipCheck && w.Status.Total > 0 && !w.working() {
-		if writes, err = c.preCheck(ctx, t.Cluster, checkRequest{Type: "NodePoolUpgrade", Target: w.ID}, w.Updated, upgrade); err != nil {
+		if writes, err = c.preCheck(ctx, t.Cluster, checkRequest{Type: "NodePoolUpgrade", Target: w.ID}, w.Updated, name); err != nil {
 			return nil, err
 		}
 	}
@@ -96,49 +108,55 @@ func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool
 	if w.Status.Total == 0 { // ACK refuses a pool without nodes
 		return writes, nil
 	}
-	write := c.traceless(t, upgradeTasks)
-	write.Name, write.Send = upgrade, func(ctx context.Context) (engine.Receipt, error) {
+	write := c.traceless(t, upgradeTasks, &vars.Found)
+	write.Name, write.Send = name, func(ctx context.Context) (engine.Receipt, error) {
 		request, err := c.poolUpgradeRequest(ctx, t, w, a, version)
 		if err != nil {
 			return engine.Receipt{}, err
 		}
 		return c.startTask(ctx, request)
 	}
-	switch {
-	case vars.Joined != "" && !w.working():
-		writes = append(writes, write)
-		if short, err := c.fellShort(ctx, w, *vars); !short {
-			return writes, err
-		}
-		write.Name += " after " + vars.Joined
-	case w.working() && a.chosen() == nil: // a call that is made again follows the upgrade that it began
+	if w.working() && vars.Joined == "" { // a call that is made again follows the upgrade that it began
 		write.Join = func(ctx context.Context) (*engine.Receipt, error) {
-			receipt, err := c.findTask(ctx, t, func(task wireTask) bool { return strings.Contains(task.Type, upgradeTasks) && !task.ended() })
-			vars.Joined = shape.Value(receipt).Task
-			return receipt, err
+			if ok, err := c.canJoin(ctx, w, a); !ok {
+				return nil, err
+			}
+			return c.adoptTask(ctx, t, &vars.Joined, func(task wireTask) bool { return strings.Contains(task.Type, upgradeTasks) && !task.ended() })
 		}
 	}
 	return append(writes, write), nil
 }
 
-// fellShort reports whether the upgrade that was joined turns out to have been
-// to a lower version, or of only some nodes. A task does not tell that until it ends.
-func (c *Client) fellShort(ctx context.Context, w *wirePool, vars upgradePoolVars) (bool, error) {
-	if w.version() != "" && raises(vars.Version, w.version()) {
+// canJoin reports whether, once a running upgrade has ended, reads can tell if it
+// did this one's work. No read shows a node's runtime, and a new disk shows only
+// by a new image.
+func (c *Client) canJoin(ctx context.Context, w *wirePool, a upgradePoolArgs) (bool, error) {
+	if a.chosen() != nil || a.Runtime != "" || a.RuntimeVersion != "" {
+		return false, nil
+	}
+	if !a.Replace {
 		return true, nil
 	}
-	task, err := c.readTask(ctx, "", vars.Joined)
+	old, err := c.oldImages(ctx, w, nil)
+	return len(old) > 0, err
+}
+
+// fellShort reports whether the upgrade that was joined has ended without showing
+// that it brought the version, and the image, to every node.
+func (c *Client) fellShort(ctx context.Context, w *wirePool, a upgradePoolArgs, vars upgradePoolVars) (bool, error) {
+	if vars.Version != "" && (w.version() == "" || raises(vars.Version, w.version())) {
+		return true, nil
+	}
+	missed, listed, err := c.leftOut(ctx, w, vars.Joined, nil)
 	if err != nil {
-		return false, engine.UnlessUnreadable(err)
+		return false, err
 	}
-	nodes, err := c.listedNodes(ctx, w)
-	reached := shape.Index(task.Results, func(r taskResult) string { return r.Data })
-	var some, missed bool
-	for _, n := range nodes {
-		_, ok := reached[nodeID(n)]
-		some, missed = some || ok, missed || !ok && !alibaba.Time(n.Created).After(alibaba.Time(task.Created))
+	if !a.Replace {
+		return len(missed) > 0, nil
 	}
-	return some && missed, err
+	// Where the task lists no nodes, their new image is proof enough.
+	old, err := c.oldImages(ctx, w, nil)
+	return len(old) > 0 || listed && len(missed) > 0, err
 }
 
 // poolUpgradeRequest refuses an upgrade that must not be sent.
@@ -161,7 +179,10 @@ func (c *Client) poolUpgradeRequest(ctx context.Context, t engine.Target, w *wir
 	return upgradeRequest(w, policy, rolling), err
 }
 
-func (c *Client) verifyUpgrade(ctx context.Context, s engine.Scope, w *wirePool, a upgradePoolArgs) (state engine.State, err error) {
+func (c *Client) verifyUpgrade(ctx context.Context, s engine.Scope, w *wirePool, a upgradePoolArgs, found string) (state engine.State, err error) {
+	if err := c.checkFound(ctx, w, found, a.chosen()); err != nil {
+		return state, err
+	}
 	if a.chosen() == nil {
 		state, err = c.pools.Verdict(ctx, s, w)
 	} else {
@@ -173,15 +194,22 @@ func (c *Client) verifyUpgrade(ctx context.Context, s engine.Scope, w *wirePool,
 	return c.verifyImage(ctx, w, a.chosen(), state)
 }
 
-// verifyImage wants the pool's image on the nodes with these IDs or names, or on all.
-func (c *Client) verifyImage(ctx context.Context, w *wirePool, chosen []string, state engine.State) (engine.State, error) {
+// oldImages returns the chosen nodes that lack the pool's image.
+func (c *Client) oldImages(ctx context.Context, w *wirePool, chosen []string) (old []clusterkit.NodeFailure, _ error) {
 	nodes, err := c.listedNodes(ctx, w)
-	var old []clusterkit.NodeFailure
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range nodes {
-		if (chosen == nil || slices.Contains(chosen, nodeID(n)) || slices.Contains(chosen, n.Name)) && n.hasOldImage(w) {
+		if n.among(chosen) && n.hasOldImage(w) {
 			old = append(old, clusterkit.NodeFailure{ID: nodeID(n), Message: "still has the image " + n.ImageID})
 		}
 	}
+	return old, nil
+}
+
+func (c *Client) verifyImage(ctx context.Context, w *wirePool, chosen []string, state engine.State) (engine.State, error) {
+	old, err := c.oldImages(ctx, w, chosen)
 	if old == nil {
 		return state, err
 	}

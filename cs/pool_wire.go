@@ -30,8 +30,11 @@ type wirePool struct {
 	ManagementBlock wireManagement `ack:"management"`
 	HasPassword     isSet          `ack:"scaling_group.login_password"`
 
-	detailed bool       // it was read by itself, and so has what the list leaves out
-	listed   []wireNode // its nodes, where a diff needs them
+	detailed bool // it was read by itself, and so has what the list leaves out
+
+	// These are read where a diff needs them.
+	listed        []wireNode // its nodes
+	configStopped bool       // its last change of the nodes' configuration failed
 }
 
 // isSet keeps of a secret only that there is one.
@@ -92,7 +95,7 @@ func (w *wirePool) autoscaled() bool { return shape.Value(shape.Value(w.ScalingC
 // working reports whether ACK is at work on the pool. A change may mend one that has failed.
 func (w *wirePool) working() bool {
 	state := w.Status.State
-	return state != "" && state != PoolActive && state != PoolFailed && !deleteFailed(state)
+	return state != "" && state != NodePoolActive && state != NodePoolFailed && !deleteFailed(state)
 }
 
 func (w *wirePool) managed() bool { return shape.Value(shape.Value(w.Management).Enable) }
@@ -203,6 +206,9 @@ func (b *poolBody) secrets() []string {
 }
 
 func (c *Client) postPool(ctx context.Context, s engine.Scope, spec *NodePool, _ string) (engine.Receipt, error) {
+	if err := c.refuseStrangers(ctx, s.Target, "instances", spec.Instances); err != nil {
+		return engine.Receipt{}, err
+	}
 	password, err := c.loginPassword(ctx, spec)
 	if err != nil {
 		return engine.Receipt{}, err
@@ -218,10 +224,11 @@ func (c *Client) postPool(ctx context.Context, s engine.Scope, spec *NodePool, _
 	if m := body.Management; m != nil && m.AutoRepairPolicy != nil {
 		m.AutoRepairPolicy.AutoRepairPolicyID = "" // only a modify has the key
 	}
-	reply, err := c.write(ctx, alibaba.ROA{
+	var reply accepted
+	err = c.send(ctx, alibaba.ROA{
 		Action: "CreateClusterNodePool", Method: http.MethodPost, Path: transport.Path("clusters", s.Cluster, "nodepools"),
 		Body: body, Secrets: body.secrets(),
-	})
+	}, &reply)
 	return engine.Receipt{ID: reply.PoolID, Task: reply.TaskID, State: engine.State{Desired: shape.Value(body.DesiredSize)}}, err
 }
 

@@ -51,8 +51,8 @@ func (w *wireCheck) Whole() error {
 // one go on without it, as ACK checks again by itself when the upgrade starts.
 func (c *Client) postCheck(ctx context.Context, clusterID string, body checkRequest) (engine.Receipt, error) {
 	var reply wireCheck
-	err := c.api.ROA(ctx, alibaba.ROA{
-		Action: runCheck, Method: http.MethodPost, Path: transport.Path("clusters", clusterID, "checks"), Kind: transport.Repeatable, Body: alibaba.Layout(body),
+	err := c.send(ctx, alibaba.ROA{
+		Action: runCheck, Method: http.MethodPost, Path: transport.Path("clusters", clusterID, "checks"), Kind: transport.Repeatable, Body: body,
 	}, &reply)
 	if errors.Is(err, clusterkit.ErrInvalid) || engine.Unreadable(err) {
 		return engine.Receipt{}, nil

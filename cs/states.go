@@ -27,14 +27,14 @@ const (
 
 // The states of a node pool. ACK may report others.
 const (
-	PoolActive        = "active"
-	PoolScaling       = "scaling"
-	PoolUpdating      = "updating"
-	PoolRemoving      = "removing"
-	PoolRemovingNodes = "removing_nodes"
-	PoolDeleting      = "deleting"
-	PoolFailed        = "failed"
-	PoolDeleteFailed  = "delete_failed"
+	NodePoolActive        = "active"
+	NodePoolScaling       = "scaling"
+	NodePoolUpdating      = "updating"
+	NodePoolRemoving      = "removing"
+	NodePoolRemovingNodes = "removing_nodes"
+	NodePoolDeleting      = "deleting"
+	NodePoolFailed        = "failed"
+	NodePoolDeleteFailed  = "delete_failed"
 )
 
 // The states of a node's machine. ACK may report others.
@@ -70,4 +70,6 @@ func halted(state string) bool {
 }
 
 // deleteFailed also takes the spelling of ACK's guide.
-func deleteFailed(state string) bool { return state == PoolDeleteFailed || state == "deleted_failed" }
+func deleteFailed(state string) bool {
+	return state == NodePoolDeleteFailed || state == "deleted_failed"
+}

@@ -3,9 +3,7 @@ package cs
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -25,65 +23,11 @@ func (c *Client) followTask(ctx context.Context, s engine.Scope, id string) (eng
 	return w.outcome()
 }
 
-// The words in the types of the tasks that upgrade and repair.
-const (
-	upgradeTasks = "upgrade"
-	repairTasks  = "repair"
-)
-
-// traceless is a write that leaves no trace on its pool. Only a newer task of
-// the pool, with word in its type, can show that it was carried out.
-func (c *Client) traceless(pool engine.Target, word string) engine.Write {
-	ofType := func(w wireTask) bool { return strings.Contains(w.Type, word) }
-	return engine.Write{
-		Step: word + " the nodes", Traceless: true,
-		Baseline: func(ctx context.Context) (string, error) { // by ACK's clock alone
-			all, err := c.readTasks(ctx, pool.Cluster)
-			var newest time.Time
-			if at := slices.IndexFunc(all, ofType); at >= 0 {
-				newest = alibaba.Time(all[at].Created)
-			}
-			return newest.Format(time.RFC3339Nano), err
-		},
-		Find: func(ctx context.Context, baseline string) (*engine.Receipt, error) {
-			if baseline == "" {
-				return nil, nil
-			}
-			return c.findTask(ctx, pool, func(w wireTask) bool { return ofType(w) && alibaba.Time(w.Created).After(alibaba.Time(baseline)) })
-		},
-	}
-}
-
-func (c *Client) findTask(ctx context.Context, pool engine.Target, keep func(wireTask) bool) (*engine.Receipt, error) {
-	w, err := c.latestTask(ctx, pool, keep)
-	if w == nil {
-		return nil, err
-	}
-	return &engine.Receipt{Task: w.ID}, nil
-}
-
-// startTask takes a reply without a task for a lost one, so that the task is looked for.
-func (c *Client) startTask(ctx context.Context, r alibaba.ROA) (engine.Receipt, error) {
-	r.Body = alibaba.Layout(r.Body)
-	var reply withTask
-	err := c.api.ROA(ctx, r, &reply)
-	return engine.Receipt{Task: reply.TaskID}, err
-}
-
-type withTask struct{ accepted }
-
-func (w *withTask) Whole() error {
-	if w.TaskID == "" {
-		return transport.Lacks("task_id")
-	}
-	return w.accepted.Whole()
-}
-
 // steer takes no turn: the task that it steers may hold the cluster.
 func (c *Client) steer(t engine.Target, verb, action string) engine.Write {
 	return engine.Write{Name: action, Step: verb + " the task", Eager: true, Send: func(ctx context.Context) (engine.Receipt, error) {
-		_, err := c.write(ctx, alibaba.ROA{Action: action, Method: http.MethodPost, Path: transport.Path("tasks", t.ID, verb)})
-		return engine.Receipt{}, err
+		_, err := c.start(ctx, alibaba.ROA{Action: action, Method: http.MethodPost, Path: transport.Path("tasks", t.ID, verb)})
+		return engine.Receipt{}, err // the job reads the task itself
 	}}
 }
 

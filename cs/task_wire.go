@@ -45,12 +45,14 @@ func (w *wireTask) progress() string {
 }
 
 func failedWord(state string) bool {
-	return slices.Contains([]string{"failed", "fail", "error", "canceled", "cancelled"}, state)
+	return slices.Contains([]string{TaskFailed, "fail", "error", TaskCanceled, "cancelled"}, state)
 }
 
-func (w *wireTask) ended() bool {
-	return w.State == "success" || w.State == "succeeded" || failedWord(w.State)
-}
+func (w wireTask) failed() bool { return failedWord(w.State) }
+
+func (w wireTask) succeeded() bool { return w.State == TaskSuccess || w.State == "succeeded" }
+
+func (w wireTask) ended() bool { return w.succeeded() || w.failed() }
 
 // inBetween reports a state such as "pausing" or "cancelling", or one that is not known.
 func (w *wireTask) inBetween() bool {
@@ -67,7 +69,7 @@ func (w *wireTask) outcome() (engine.State, error) {
 		}
 	}
 	switch {
-	case failedWord(w.State):
+	case w.failed():
 		return state, &clusterkit.OperationError{
 			Code:    cmp.Or(w.Error.Code, w.State),
 			Message: fmt.Sprintf("task %s: %s", w.ID, cmp.Or(w.Error.Message, w.State)),
@@ -78,6 +80,22 @@ func (w *wireTask) outcome() (engine.State, error) {
 		return state, &clusterkit.OperationError{Message: fmt.Sprintf("task %s reports success, but some of its nodes failed", w.ID), Nodes: nodes}
 	}
 	return state, nil
+}
+
+// startTask takes a reply without a task for a lost one, so that the task is looked for.
+func (c *Client) startTask(ctx context.Context, r alibaba.ROA) (engine.Receipt, error) {
+	var reply withTask
+	err := c.send(ctx, r, &reply)
+	return engine.Receipt{Task: reply.TaskID}, err
+}
+
+type withTask struct{ accepted }
+
+func (w *withTask) Whole() error {
+	if w.TaskID == "" {
+		return transport.Lacks("task_id")
+	}
+	return w.accepted.Whole()
 }
 
 // readTask takes "" for any cluster.
@@ -115,31 +133,4 @@ func (c *Client) readTasks(ctx context.Context, clusterID string) ([]wireTask, e
 	})
 	slices.SortStableFunc(all, func(a, b wireTask) int { return alibaba.Time(b.Created).Compare(alibaba.Time(a.Created)) })
 	return all, err
-}
-
-// recentTasks is how many tasks are worth reading one by one to find a pool's.
-const recentTasks = 10
-
-// latestTask returns the pool's newest task among the first few that keep accepts, or nil.
-func (c *Client) latestTask(ctx context.Context, pool engine.Target, keep func(wireTask) bool) (*wireTask, error) {
-	all, err := c.readTasks(ctx, pool.Cluster)
-	if err != nil {
-		return nil, err
-	}
-	all = slices.DeleteFunc(all, func(w wireTask) bool { return !keep(w) })
-	return firstTaskOf(pool.ID, all[:min(len(all), recentTasks)], func(id string) (*wireTask, error) { return c.readTask(ctx, "", id) })
-}
-
-// firstTaskOf reads the listed tasks in turn, as the list does not name their pools.
-func firstTaskOf(poolID string, listed []wireTask, read func(id string) (*wireTask, error)) (*wireTask, error) {
-	for _, task := range listed {
-		switch w, err := read(task.ID); {
-		case errors.Is(err, clusterkit.ErrNotFound):
-		case err != nil:
-			return nil, err
-		case w.Target.ID == poolID:
-			return w, nil
-		}
-	}
-	return nil, nil
 }

@@ -87,21 +87,19 @@ func (c *Client) laggingVersion(ctx context.Context, cluster liveCluster, w *wir
 	case version != "" && raises(cluster.CurrentVersion, version):
 		return version, nil
 	}
-	tasks, err := wait.Cached(ctx, "tasks", func(ctx context.Context) ([]wireTask, error) { return c.readTasks(ctx, cluster.ID) })
+	tasks, err := c.cachedTasks(ctx, cluster.ID)
 	hop := slices.IndexFunc(tasks, func(t wireTask) bool {
-		return strings.HasPrefix(t.Type, "cluster") && strings.Contains(t.Type, upgradeTasks) && t.ended() && !failedWord(t.State)
+		return strings.HasPrefix(t.Type, "cluster") && strings.Contains(t.Type, upgradeTasks) && !strings.Contains(t.Type, addonKind) && t.succeeded()
 	})
 	if hop < 0 || alibaba.Time(w.Created).After(alibaba.Time(tasks[hop].Created)) {
 		return "", engine.UnlessUnreadable(err)
 	}
 	since := slices.DeleteFunc(slices.Clone(tasks[:hop]), func(t wireTask) bool { return t.Type != "nodepool_upgrade" })
-	if w.version() != "" && !slices.ContainsFunc(since, func(t wireTask) bool { return failedWord(t.State) }) {
+	if w.version() != "" && !slices.ContainsFunc(since, wireTask.failed) {
 		return "", nil
 	}
-	last, err := firstTaskOf(w.ID, since, func(id string) (*wireTask, error) {
-		return wait.Cached(ctx, "task "+id, func(ctx context.Context) (*wireTask, error) { return c.readTask(ctx, "", id) })
-	})
-	if err == nil && (last == nil && w.version() == "" || last != nil && failedWord(last.State)) {
+	last, err := c.firstTaskOf(ctx, w.ID, since)
+	if err == nil && (last == nil && w.version() == "" || last != nil && last.failed()) {
 		return unknown, nil
 	}
 	return "", err

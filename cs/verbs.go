@@ -1,12 +1,7 @@
 package cs
 
 import (
-	"context"
-	"net/http"
-
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/engine"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // verbs are the changing calls that need no spec, besides scaling and removing nodes.
@@ -35,10 +30,4 @@ func (c *Client) registerVerbs() verbs {
 		resumeTask:     engine.Register(e, engine.Verb[struct{}]{Kind: taskKind, Name: "resume", Job: c.resumeTaskJob, Procedure: true}),
 		cancelTask:     engine.Register(e, engine.Verb[struct{}]{Kind: taskKind, Name: "cancel", Job: c.cancelTaskJob, Procedure: true}),
 	}
-}
-
-// deletion is the write that deletes a pool or a cluster.
-func (c *Client) deletion(step string, r alibaba.ROA) engine.Write {
-	r.Method, r.Kind = http.MethodDelete, transport.Repeatable
-	return engine.Write{Name: r.Action, Step: step, Send: func(ctx context.Context) (engine.Receipt, error) { return c.start(ctx, r) }}
 }

@@ -96,9 +96,9 @@ func (s *Server) getAddon(r *fake.Request, c *cluster) fake.Reply {
 	return s.noAddon(r.PathValue("addon"))
 }
 
-// changeAddon gives its task a type of the fake's own, as ACK's are not known.
-func (s *Server) changeAddon(c *cluster, change func()) fake.Reply {
-	t := s.begin(c, nil, "addon", "updating", "")
+// changeAddon gives its task the type that ACK gives to the event, as that of the task is not known.
+func (s *Server) changeAddon(c *cluster, verb string, change func()) fake.Reply {
+	t := s.begin(c, nil, "cluster_addon_"+verb, "updating", "")
 	s.world.After(addonChange, func() {
 		change()
 		t.end("success")
@@ -112,7 +112,7 @@ func (s *Server) installAddon(r *fake.Request, c *cluster) fake.Reply {
 	if err := r.Decode(&req); err != nil || len(req) != 1 || req[0].Name == "" || req[0].Version == "" || c.addon(req[0].Name) != nil {
 		return s.invalid("the body must name one addon that is not installed, and its version")
 	}
-	return s.changeAddon(c, func() {
+	return s.changeAddon(c, "install", func() {
 		if c.addon(req[0].Name) == nil {
 			c.install(req[0])
 		}
@@ -142,7 +142,7 @@ func (s *Server) upgradeAddon(r *fake.Request, c *cluster) fake.Reply {
 		return s.invalid("the body must name one addon and its next_version")
 	}
 	return s.onIdleAddon(c, req[0].Name, "upgrading", func(a *addonInstance) fake.Reply {
-		return s.changeAddon(c, func() {
+		return s.changeAddon(c, "upgrade", func() {
 			a.Version, a.State = req[0].Next, "active"
 			a.setConfig(req[0].Config)
 		})
@@ -171,6 +171,6 @@ func (s *Server) uninstallAddon(r *fake.Request, c *cluster) fake.Reply {
 		return s.invalid("the body must name one addon that can be uninstalled")
 	}
 	return s.onIdleAddon(c, req[0].Name, "deleting", func(a *addonInstance) fake.Reply {
-		return s.changeAddon(c, func() { c.Addons = fake.Where(c.Addons, func(other *addonInstance) bool { return other != a }) })
+		return s.changeAddon(c, "uninstall", func() { c.Addons = fake.Where(c.Addons, func(other *addonInstance) bool { return other != a }) })
 	})
 }

@@ -234,7 +234,11 @@ func (s *Server) configureNodes(r *fake.Request, c *cluster, p *pool) fake.Reply
 	}
 	fake.Set(&p.Wire.NodeConfig.Kubelet, req.Kubelet)
 	p.Wire.NodeConfig.Containerd = cmp.Or(req.Containerd, p.Wire.NodeConfig.Containerd)
-	t := s.begin(c, p, "nodepool_node_kubelet_config_rollout", "updating", "updating")
+	taskType := "nodepool_node_kubelet_config_rollout"
+	if req.Kubelet == nil {
+		taskType = "nodepool_node_containerd_config_rollout"
+	}
+	t := s.begin(c, p, taskType, "updating", "updating")
 	s.roll(r, t, nodes, rollingPolicy{MaxParallelism: cmp.Or(req.Rolling.MaxParallelism, largestBatch)}, nodeRestart, func(*node) {})
 	return s.accept(t, "nodepool_id", p.ID)
 }

@@ -1,0 +1,98 @@
+package cs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/transport"
+)
+
+type wireVersion struct {
+	Version   string
+	Creatable bool
+	Upgrades  []string `json:"upgradable_versions"`
+	Released  string   `json:"release_date"`
+	Expires   string   `json:"expiration_date"`
+}
+
+type wireVersions []wireVersion
+
+func (w *wireVersions) Whole() error {
+	if slices.ContainsFunc(*w, func(v wireVersion) bool { return v.Version == "" }) {
+		return transport.Lacks("a version")
+	}
+	return nil
+}
+
+func (c *Client) readVersions(ctx context.Context, query alibaba.Params) (wireVersions, error) {
+	query["Region"], query["ClusterType"] = c.api.Region(), managedType
+	var reply wireVersions
+	if err := c.get(ctx, "DescribeKubernetesVersionMetadata", "/api/v1/metadata/versions", query, &reply); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func (c *Client) readUpgrades(ctx context.Context, profile, from string) ([]string, error) {
+	all, err := c.readVersions(ctx, alibaba.Params{"Profile": profile, "KubernetesVersion": from, "QueryUpgradableVersion": true})
+	var upgrades []string
+	for _, w := range all {
+		if w.Version == from {
+			upgrades = w.Upgrades
+		}
+	}
+	slices.SortFunc(upgrades, engine.CompareVersions)
+	return upgrades, err
+}
+
+// upgradeTarget returns ACK's own name for a later version, which may be given
+// short, or refuses one that a single upgrade cannot reach.
+func (c *Client) upgradeTarget(ctx context.Context, w *wireCluster, version string) (string, error) {
+	if w.NextVersion != "" && engine.CompareVersions(version, w.NextVersion) == 0 {
+		return w.NextVersion, nil
+	}
+	offered, err := c.readUpgrades(ctx, w.Profile, w.CurrentVersion)
+	if err := engine.UnlessUnreadable(err); err != nil {
+		return "", err
+	}
+	for _, name := range slices.Backward(offered) {
+		if engine.CompareVersions(version, name) == 0 {
+			return name, nil
+		}
+	}
+	switch {
+	case len(offered) > 0:
+		return "", engine.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK offers %s", w.ID, w.CurrentVersion, version, strings.Join(offered, ", "))
+	case minorOf(version) > minorOf(w.CurrentVersion)+1:
+		return "", engine.NotAllowed("cluster %s: version is %s, and one upgrade cannot bring it to %s; ACK goes one minor version at a time", w.ID, w.CurrentVersion, version)
+	}
+	return version, nil
+}
+
+// raises reports whether want is set, and later than have.
+func raises(want, have string) bool { return want != "" && engine.CompareVersions(want, have) > 0 }
+
+func minorOf(version string) int {
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // zero for text that is no version
+	return minor
+}
+
+// wholeVersion returns the newest version that a new cluster can have and that
+// a short one such as "1.33" stands for. Whether ACK takes a short one is not known.
+func (c *Client) wholeVersion(ctx context.Context, spec *Cluster) (string, error) {
+	if spec.Version == "" || strings.Contains(spec.Version, "-") {
+		return spec.Version, nil
+	}
+	offered, err := c.ListVersions(ctx, ListVersionsOptions{Profile: spec.Profile, Creatable: true})
+	for _, v := range offered {
+		if engine.CompareVersions(spec.Version, v.Name) == 0 {
+			return v.Name, nil
+		}
+	}
+	return spec.Version, engine.UnlessUnreadable(err)
+}
