@@ -119,8 +119,8 @@ func (c *Client) UpdateNodePool(ctx context.Context, clusterID, poolID string, s
 }
 
 // EnsureNodePool creates the pool or brings it into line with spec, by a
-// rollout if that is needed and allowed. The
-// operation works only while it is polled; after a crash, call it again.
+// rollout if that is needed and allowed. The operation works only while it is
+// polled; after a crash, call it again.
 func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
 	if o.AllowReplacement {
 		return c.poolsHiding(spec).Ensure(ctx, spec, o)
@@ -132,7 +132,8 @@ func (c *Client) EnsureNodePool(ctx context.Context, spec NodePool, o clusterkit
 // removes them even if draining fails; RemoveNodes gives control. ACK takes no
 // size while autoscaling is on, so OverrideAutoscaler is [errors.ErrUnsupported]
 // there, as is an edge or Lingjun pool. A pool that has attached instances and no
-// size is [clusterkit.ErrNotAllowed], since a size lets ACK release them. The operation works only while it is polled.
+// size is [clusterkit.ErrNotAllowed], since a size lets ACK release them. The
+// operation works only while it is polled.
 func (c *Client) ScaleNodePool(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
 	return c.pools.Scale(ctx, clusterID, poolID, size, o)
 }
@@ -160,7 +161,9 @@ type UpgradeNodePoolOptions struct {
 // or the present one where the options name an image or a runtime.
 //
 // ACK does not report each node's version, so every call upgrades again; after
-// a crash, go on with the token. The operation works only while it is polled.
+// a crash, go on with the token. An upgrade that is still running takes the
+// place of this one only if reads then show that it did the same work. The
+// operation works only while it is polled.
 func (c *Client) UpgradeNodePool(ctx context.Context, clusterID, poolID, version string, o UpgradeNodePoolOptions) (*clusterkit.Operation, error) {
 	if err := poolIDs(clusterID, &poolID); err != nil {
 		return nil, err
