@@ -70,6 +70,9 @@ type Job struct {
 	// Sets are the fields whose values the job decides. An earlier call of the
 	// same client does not change them after this one has.
 	Sets []string
+	// Relative says that the job changes them from whatever they are, as removing
+	// a node lowers the size. Two such jobs do not overtake each other.
+	Relative bool
 
 	converges bool // a change that is undone from outside is due again
 	deletes   bool // it goes ahead of the client's earlier calls

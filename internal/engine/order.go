@@ -22,29 +22,47 @@ type callOrder struct {
 	swept     time.Time
 }
 
+// resource keeps slices, as they mostly hold one item, and a map would take ten times the room.
 type resource struct {
-	calls   map[int64]call       // those under way, by number
-	decided map[string]call      // by field, the latest call that went ahead with it
-	writes  map[string]sentWrite // by key
-	created createdResource
-	used    time.Time
+	calls     []call // those under way
+	decisions []decision
+	writes    []sentWrite
+	created   createdResource
+	used      time.Time
 }
 
 // call is an operation as the client's other calls see it.
 type call struct {
-	number  int64
-	digest  string // the same for calls that ask for the same
-	sets    []string
-	deletes bool
-	lock    string // under which it waits for its cluster's turn
+	number int64
+	digest string // the same for calls that ask for the same
+	sets   []string
+	lock   string // under which it waits for its cluster's turn
+
+	deletes, relative bool // as in its Job
 
 	applied bool      // it has no write left to send
 	rested  bool      // and has seen the resource idle since
 	expires time.Time // unless it is polled again, it then counts as dropped
 }
 
+// author is what is kept of a call that has gone ahead.
+type author struct {
+	number            int64
+	digest            string
+	deletes, relative bool
+}
+
+func (c call) author() author { return author{c.number, c.digest, c.deletes, c.relative} }
+
+// decision is the latest call that went ahead with a field. A deletion has no field.
+type decision struct {
+	field string
+	by    author
+}
+
 type sentWrite struct {
-	by      call
+	key     string
+	by      author
 	fields  []string
 	unsafe  bool
 	expires time.Time
@@ -91,26 +109,48 @@ func (o *callOrder) with(t Target, use func(r *resource, now time.Time)) {
 	}
 	r := o.resources[t]
 	if r == nil {
-		r = &resource{calls: map[int64]call{}, decided: map[string]call{}, writes: map[string]sentWrite{}}
+		r = &resource{}
 		o.resources[t] = r
 	}
 	r.used = now
-	maps.DeleteFunc(r.calls, func(_ int64, c call) bool { return now.After(c.expires) })
-	maps.DeleteFunc(r.writes, func(_ string, w sentWrite) bool { return now.After(w.expires) })
+	r.calls = slices.DeleteFunc(r.calls, func(c call) bool { return now.After(c.expires) })
+	r.forgetWrites(func(w sentWrite) bool { return now.After(w.expires) })
 	use(r, now)
+}
+
+// enter adds c to the calls under way, or brings it up to date.
+func (r *resource) enter(c call) {
+	r.leave(c.number)
+	r.calls = append(r.calls, c)
+}
+
+func (r *resource) leave(number int64) {
+	r.calls = slices.DeleteFunc(r.calls, func(c call) bool { return c.number == number })
+}
+
+func (r *resource) isUnderWay(number int64) bool {
+	return slices.ContainsFunc(r.calls, func(c call) bool { return c.number == number })
+}
+
+func (r *resource) forgetWrites(where func(sentWrite) bool) {
+	r.writes = slices.DeleteFunc(r.writes, where)
+}
+
+func (r *resource) wasDeleted() bool {
+	return slices.ContainsFunc(r.decisions, func(d decision) bool { return d.by.deletes })
 }
 
 // backlog returns what c has to wait for. A deletion waits for nothing, and nor
 // does a call that has gone ahead, as the earlier ones then wait for it.
 func (r *resource) backlog(c call) (b backlog) {
-	if c.deletes || slices.ContainsFunc(c.sets, func(field string) bool { return r.decided[field].number == c.number }) {
+	if c.deletes || slices.ContainsFunc(r.decisions, func(d decision) bool { return d.by.number == c.number && slices.Contains(c.sets, d.field) }) {
 		return b
 	}
 	for _, earlier := range r.calls {
 		if earlier.number < c.number && earlier.digest != c.digest {
 			b.sharesTurn = b.sharesTurn || earlier.lock == c.lock
 			b.unsent = b.unsent || !earlier.applied
-			b.contests = b.contests || earlier.deletes || !earlier.rested && overlap(earlier.sets, c.sets)
+			b.contests = b.contests || earlier.deletes || !earlier.rested && !c.relative && !earlier.relative && overlap(earlier.sets, c.sets)
 		}
 	}
 	return b
@@ -120,7 +160,7 @@ func (r *resource) backlog(c call) (b backlog) {
 // lately that c's read may be from before.
 func (r *resource) hasUnseenWrite(c call) bool {
 	for _, w := range r.writes {
-		if w.by.digest != c.digest && (w.by.deletes || overlap(w.fields, c.sets)) {
+		if w.by.digest != c.digest && (w.by.deletes || !c.relative && overlap(w.fields, c.sets)) {
 			return true
 		}
 	}
@@ -130,8 +170,8 @@ func (r *resource) hasUnseenWrite(c call) bool {
 // wouldRepeat reports whether another call has just sent this write or one like
 // it, which is unsafe to repeat.
 func (r *resource) wouldRepeat(c call, key string, fields []string) bool {
-	for k, w := range r.writes {
-		if w.unsafe && w.by.number != c.number && (k == key || overlap(w.fields, fields)) {
+	for _, w := range r.writes {
+		if w.unsafe && w.by.number != c.number && (w.key == key || overlap(w.fields, fields)) {
 			return true
 		}
 	}
@@ -139,13 +179,14 @@ func (r *resource) wouldRepeat(c call, key string, fields []string) bool {
 }
 
 // overtaker returns a later call that has gone ahead with one of the fields.
-func (r *resource) overtaker(c call, fields []string) (call, bool) {
-	for field, later := range r.decided {
-		if later.number > c.number && later.digest != c.digest && (later.deletes || overlap([]string{field}, fields)) {
-			return later, true
+func (r *resource) overtaker(c call, fields []string) (author, bool) {
+	for _, d := range r.decisions {
+		conflicts := d.by.deletes || overlap([]string{d.field}, fields) && (!c.relative || !d.by.relative)
+		if conflicts && d.by.number > c.number && d.by.digest != c.digest {
+			return d.by, true
 		}
 	}
-	return call{}, false
+	return author{}, false
 }
 
 // decide notes that c has gone ahead.
@@ -155,8 +196,11 @@ func (r *resource) decide(c call) {
 		fields = []string{""}
 	}
 	for _, field := range fields {
-		if r.decided[field].number < c.number {
-			r.decided[field] = call{number: c.number, digest: c.digest, deletes: c.deletes}
+		i := slices.IndexFunc(r.decisions, func(d decision) bool { return d.field == field && d.by.relative == c.relative })
+		if i < 0 {
+			r.decisions = append(r.decisions, decision{field, c.author()})
+		} else if r.decisions[i].by.number < c.number {
+			r.decisions[i].by = c.author()
 		}
 	}
 }

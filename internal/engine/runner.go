@@ -44,7 +44,11 @@ type runner struct {
 	err      error // of the last poll
 	parts    parts // of a composite
 
-	// These are for the poll under way.
+	*polling // nil between polls
+}
+
+// polling is what a runner holds only during a poll.
+type polling struct {
 	lock        *wait.Poll
 	detail      bool
 	observation observed
@@ -71,21 +75,21 @@ func (r *runner) poll(ctx context.Context) (clusterkit.Status, error) {
 		r.err = err
 		return r.status(pace.Initial), err
 	}
-	r.lock, r.begun = lock, true
+	r.polling, r.begun = &polling{lock: lock}, true
 	// A timer runs only while every observation gives its reason, which may be a detail.
 	r.detail = first || len(r.record.Timers) > 0 || r.polls%detailInCompany == detailInCompany-1 || r.polls%detailAlone == 0 && lock.Alone()
 	before, since, wasQueued := r.record.Target, r.record.Since, r.record.Phase == waitingTurn || r.record.Phase == following
 	var pause time.Duration
 	dropped := true // should a driver panic, the resource is unlocked
 	defer func() {
-		r.lock, r.observation = nil, observed{}
 		if dropped {
 			r.leaveOrder(before)
 			lock.Finish()
-			return
+		} else {
+			r.updateOrder(before, pause+2*pace.Initial)
+			lock.End(pause + 2*pace.Initial)
 		}
-		r.updateOrder(before, pause+2*pace.Initial)
-		lock.End(pause + 2*pace.Initial)
+		r.polling = nil
 	}()
 
 	r.updateOrder(before, r.engine.readLag)
@@ -117,7 +121,6 @@ func (r *runner) advance(ctx context.Context) error {
 	if r.record.LaggingSince = 0; r.work.composite != nil {
 		return r.advanceParts(ctx)
 	}
-	r.confirmed, r.baselines = false, nil
 	var e event = polled{hasTurn: r.record.Phase != waitingTurn || r.lock.Enqueue()}
 	for {
 		switch a := r.tell(e); a.do {

@@ -2,20 +2,20 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"time"
 )
 
 func (r *runner) call() call {
 	rec := r.record
 	return call{
-		number:  r.root().number,
-		digest:  rec.Verb + rec.Spec + rec.Call,
-		sets:    r.work.job.Sets,
-		deletes: r.work.job.deletes,
-		lock:    r.lockName(),
-		applied: rec.Applied,
-		rested:  rec.Applied && r.observation.Idle && rec.Phase == observing && !r.hasPendingWrite(),
+		number:   r.root().number,
+		digest:   rec.Verb + rec.Spec + rec.Call,
+		sets:     r.work.job.Sets,
+		deletes:  r.work.job.deletes,
+		relative: r.work.job.Relative,
+		lock:     r.lockName(),
+		applied:  rec.Applied,
+		rested:   rec.Applied && r.observation.Idle && rec.Phase == observing && !r.hasPendingWrite(),
 	}
 }
 
@@ -44,14 +44,12 @@ func (r *runner) orderTarget(t Target) Target {
 func (r *runner) updateOrder(before Target, keep time.Duration) {
 	c := r.call()
 	if before != r.record.Target {
-		r.engine.order.with(r.orderTarget(before), func(res *resource, _ time.Time) { delete(res.calls, c.number) })
+		r.engine.order.with(r.orderTarget(before), func(res *resource, _ time.Time) { res.leave(c.number) })
 	}
 	r.engine.order.with(r.orderTarget(r.record.Target), func(res *resource, now time.Time) {
 		c.expires = now.Add(keep)
-		res.calls[c.number] = c
-		maps.DeleteFunc(res.writes, func(key string, w sentWrite) bool {
-			return w.by.number == c.number && !r.record.Writes[key].State.pending()
-		})
+		res.enter(c)
+		res.forgetWrites(func(w sentWrite) bool { return w.by.number == c.number && !r.record.Writes[w.key].State.pending() })
 	})
 }
 
@@ -59,9 +57,9 @@ func (r *runner) leaveOrder(before Target) {
 	c := r.call()
 	for _, t := range []Target{before, r.record.Target} {
 		r.engine.order.with(r.orderTarget(t), func(res *resource, _ time.Time) {
-			delete(res.calls, c.number)
+			res.leave(c.number)
 			if r.record.Phase.finished() {
-				maps.DeleteFunc(res.writes, func(_ string, w sentWrite) bool { return w.by.number == c.number })
+				res.forgetWrites(func(w sentWrite) bool { return w.by.number == c.number })
 			}
 			if r.record.Phase == succeeded {
 				res.decide(c)
@@ -75,7 +73,7 @@ func (r *runner) backlog(e observed) (b backlog) {
 	c := r.call()
 	r.engine.order.with(r.record.Target, func(res *resource, _ time.Time) {
 		if e.err == nil && !e.Idle { // reads have caught up with the work
-			clear(res.writes)
+			res.writes = nil
 		}
 		b = res.backlog(c)
 		b.contests = b.contests || len(e.Writes) == 0 && !r.record.wrote() && res.hasUnseenWrite(c)
@@ -88,10 +86,10 @@ func (r *runner) goAhead(w Write, key string) (e event) {
 	c := r.call()
 	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
 		later, overtaken := res.overtaker(c, w.Fields)
-		_, underWay := res.calls[later.number]
+		underWay := res.isUnderWay(later.number)
 		// This call may have learnt the ID only in this poll, and so may an earlier one.
 		c.expires = now.Add(r.engine.readLag)
-		res.calls[c.number] = c
+		res.enter(c)
 		switch behind := res.backlog(c); {
 		case behind.unsent || behind.contests && !w.Eager:
 			e = heldBack{}
@@ -119,7 +117,12 @@ func (r *runner) remember(w Write, key string, unsafe bool, createdID string) {
 	}
 	c := r.call()
 	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
-		res.writes[key] = sentWrite{by: c, fields: w.Fields, unsafe: unsafe || w.Name == CreateWrite, expires: now.Add(r.lags(cmp.Or(w.ShowsWithin, 1)))}
+		res.forgetWrites(func(old sentWrite) bool { return old.key == key })
+		res.writes = append(res.writes, sentWrite{
+			key: key, by: c.author(), fields: w.Fields,
+			unsafe:  unsafe || w.Name == CreateWrite,
+			expires: now.Add(r.lags(cmp.Or(w.ShowsWithin, 1))),
+		})
 	})
 }
 
@@ -131,7 +134,7 @@ func (r *runner) rememberCreate(created createdResource) {
 		r.engine.order.with(t, func(res *resource, now time.Time) {
 			created.at = now
 			res.created = created
-			delete(res.writes, writeKey(CreateWrite))
+			res.forgetWrites(func(w sentWrite) bool { return w.key == writeKey(CreateWrite) })
 		})
 	}
 }
@@ -143,7 +146,7 @@ func (r *runner) awaitsCreate() (awaits bool) {
 		return false
 	}
 	r.engine.order.with(r.record.Target, func(res *resource, now time.Time) {
-		awaits = res.created.id != "" && !res.created.seen && now.Sub(res.created.at) < r.engine.readLag && res.decided[""].number == 0
+		awaits = res.created.id != "" && !res.created.seen && now.Sub(res.created.at) < r.engine.readLag && !res.wasDeleted()
 	})
 	return awaits
 }

@@ -17,7 +17,7 @@ import (
 
 // Work is a changing call that has passed validation, and has not begun.
 type Work struct {
-	identity record // which call it is
+	identity identity
 	job      Job
 	secrets  []string
 	// procedure says that it leaves no difference to compare afresh.
@@ -29,6 +29,13 @@ type Work struct {
 	composite Composite
 	// expectID, if set, is the resource of the caller's token.
 	expectID string
+}
+
+// identity tells one call from another. Its fields are those of the record.
+type identity struct {
+	Target
+	Verb, Spec, Call string
+	Args             json.RawMessage
 }
 
 // Procedure returns work that leaves no difference to close and needs its
@@ -45,7 +52,7 @@ func workWithSpec[S any](verb string, t Target, spec *S, job Job) (Work, error) 
 	if err != nil {
 		return Work{}, fmt.Errorf("%w: %w", clusterkit.ErrInvalid, err)
 	}
-	return Work{identity: record{Target: t, Verb: verb, Spec: digest(encoded, 9)}, job: job, secrets: secretsOf(reflect.ValueOf(spec))}, nil
+	return Work{identity: identity{Target: t, Verb: verb, Spec: digest(encoded, 9)}, job: job, secrets: secretsOf(reflect.ValueOf(spec))}, nil
 }
 
 // Start makes the first poll of the work, as every changing call does. token is
@@ -70,7 +77,7 @@ func (e *Engine) Start(ctx context.Context, w Work, token string) (*clusterkit.O
 		return e.restore(run), nil
 	}
 	if old != nil && !continued { // the token's operation is replaced, and holds nothing up
-		e.order.with(run.orderTarget(old.Target), func(res *resource, _ time.Time) { delete(res.calls, old.Called) })
+		e.order.with(run.orderTarget(old.Target), func(res *resource, _ time.Time) { res.leave(old.Called) })
 	}
 	run.policy.mayBeOld = continued && !journaled
 	if journal != nil {
@@ -128,7 +135,8 @@ func errDamagedToken() error { return check.Invalid("token", "is damaged") }
 // recordAfter returns the record to run with, given an earlier one of the same
 // resource, and whether that was of the same call.
 func (w Work) recordAfter(old *record) (r *record, continued bool) {
-	fresh := w.identity
+	id := w.identity
+	fresh := record{Target: id.Target, Verb: id.Verb, Spec: id.Spec, Call: id.Call, Args: id.Args}
 	if old == nil {
 		return &fresh, false
 	}

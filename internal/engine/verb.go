@@ -70,7 +70,7 @@ func (r Registered[A]) Work(clusterID, id string, args A) (Work, error) {
 		return Work{}, fmt.Errorf("%w: %w", clusterkit.ErrInvalid, err)
 	}
 	w := Work{job: job, procedure: v.Procedure, secrets: secretsOf(reflect.ValueOf(&args))}
-	w.identity = record{Target: t, Verb: v.Name, Args: encoded, Call: digest([]byte(canonical(reflect.ValueOf(&args))), 9)}
+	w.identity = identity{Target: t, Verb: v.Name, Args: encoded, Call: digest([]byte(canonical(reflect.ValueOf(&args))), 9)}
 	if v.Hidden != nil {
 		w.secrets = append(w.secrets, v.Hidden(args)...)
 	}
@@ -86,7 +86,7 @@ func (r Registered[A]) resume(rec *record) (Work, error) {
 		return Work{}, check.Invalid("token", "is of a %s that was still queued, and a token never sends one; check that it was not sent since, and make the call again", r.verb.Name)
 	}
 	job, err := r.verb.Job(rec.Target, args)
-	return Work{identity: *rec, job: job, procedure: r.verb.Procedure, followOnly: r.verb.NeedsCaller}, err
+	return Work{job: job, procedure: r.verb.Procedure, followOnly: r.verb.NeedsCaller}, err
 }
 
 // Resume is the body of a client's Resume method. It makes no request.

@@ -57,6 +57,7 @@ func (p *Pools[S, L]) removeJob(t engine.Target, r Removal) (engine.Job, error) 
 		}
 		return err
 	})
+	job.Sets, job.Relative = p.driver.SizeFields[:1], true
 	return job, cmp.Or(check.IDs("clusterID", t.Cluster, "poolID", t.ID), check.Args(func(v check.V) { v.NeedIDs("nodeIDs", r.Nodes) }))
 }
 

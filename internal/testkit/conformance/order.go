@@ -19,6 +19,8 @@ func (s Service[F, C]) testOrder(t *testing.T) {
 	for _, byName := range []bool{false, true} {
 		s.inScene(t, fmt.Sprint("the last size asked for wins, by name: ", byName), func(w *scene[F, C]) { w.lastSizeWins(byName) })
 	}
+	s.inScene(t, "an earlier call does not undo a removal", (*scene[F, C]).removalStands)
+	s.inScene(t, "a removal does not overtake another", (*scene[F, C]).removalsAddUp)
 	s.inScene(t, "by name and by ID it is one resource", (*scene[F, C]).oneDelta)
 	s.inScene(t, "a queued call with its token sends nothing", (*scene[F, C]).queuedIsSilent)
 	s.inScene(t, "a rollback joins the work of a dead process", func(w *scene[F, C]) {
@@ -44,10 +46,8 @@ func (s Service[F, C]) testOrder(t *testing.T) {
 			w.endsWith("new", -1, err)
 		})
 		s.inScene(t, fmt.Sprint("a removal is repeated after a crash, stale read ", stale), func(w *scene[F, C]) {
-			ids := []string{w.nodes(w.poolID)[0].ID}
-			remove := func() (*clusterkit.Operation, error) {
-				return w.Client.Scaler().RemoveNodes(w.ctx, w.ClusterID, w.poolID, ids, clusterkit.RemoveOptions{})
-			}
+			node := w.nodes(w.poolID)[0]
+			remove := func() (*clusterkit.Operation, error) { return w.remove(node) }
 			w.thenStale(stale, remove)
 			w.restart()
 			w.endsWith("web", 1, w.finish(remove()))
@@ -114,6 +114,30 @@ func (w *scene[F, C]) lastSizeWins(byName bool) {
 	_ = clusterkit.WaitAll(w.ctx, older, newer) // the older one may say that it was overtaken
 	testkit.Is(w.t, newer.Err(), nil)
 	w.endsWith("web", 3, older.Err())
+}
+
+// removalStands takes a node from a pool that a topology under way has already looked at.
+func (w *scene[F, C]) removalStands() {
+	spec := w.topology(Pool{Name: "web", Size: 2}, Pool{Name: "new", Size: 1})
+	earlier := testkit.Must(w.Topologies.ensure(w.ctx, w.Client, spec, clusterkit.ApplyOptions{}))(w.t)
+	testkit.Is(w.t, w.finish(w.remove(w.nodes(w.poolID)[1])), nil)
+	err := earlier.Wait(w.ctx)
+	testkit.Is(w.t, err, clusterkit.ErrNotAllowed)
+	w.endsWith("web", 1, err)
+
+	err = w.finish(w.Topologies.ensure(w.ctx, w.Client, spec, clusterkit.ApplyOptions{}))
+	w.endsWith("web", 2, err)
+}
+
+// removalsAddUp comes back to a queued removal after a later one has ended.
+func (w *scene[F, C]) removalsAddUp() {
+	nodes := w.nodes(w.poolID)
+	w.Server.Inject(clustertest.Fault{Kind: clustertest.Busy})
+	earlier := testkit.Must(w.remove(nodes[0]))(w.t)
+	w.Server.ClearFaults()
+	err := errors.Join(w.finish(w.remove(nodes[1])), earlier.Wait(w.ctx))
+	testkit.Is(w.t, err, nil)
+	w.endsWith("web", 0, err)
 }
 
 func (w *scene[F, C]) oneDelta() {

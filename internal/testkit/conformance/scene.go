@@ -77,6 +77,10 @@ func (w *scene[F, C]) resize(size int) (*clusterkit.Operation, error) {
 	return w.Client.Scaler().Scale(w.ctx, w.ClusterID, w.poolID, size, clusterkit.ScaleOptions{})
 }
 
+func (w *scene[F, C]) remove(node clusterkit.NodeSummary) (*clusterkit.Operation, error) {
+	return w.Client.Scaler().RemoveNodes(w.ctx, w.ClusterID, w.poolID, []string{node.ID}, clusterkit.RemoveOptions{})
+}
+
 func (w *scene[F, C]) finish(op *clusterkit.Operation, err error) error {
 	if err != nil {
 		return err
