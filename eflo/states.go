@@ -143,7 +143,7 @@ func (w *wireNode) describe() string { return "node " + w.NodeID + " " + w.descr
 
 // facts has no ProviderID, which Lingjun does not tell.
 func (w *wireNode) facts(groupImageID string) pools.Node {
-	n := pools.Node{Condition: pools.Unready, NodeSummary: clusterkit.NodeSummary{
+	n := pools.Node{Condition: pools.Unready, Unit: w.HyperNodeID, NodeSummary: clusterkit.NodeSummary{
 		ID: w.NodeID, Name: w.Hostname, State: w.OperatingState, Message: w.explanation(),
 		PoolID: w.NodeGroupID, MachineType: w.MachineType, Zone: w.ZoneID, CreatedAt: alibaba.Time(w.CreateTime),
 		Outdated: w.ImageID != "" && groupImageID != "" && w.ImageID != groupImageID,

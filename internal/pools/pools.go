@@ -94,6 +94,8 @@ type Node struct {
 	Aliases []string
 	// Fixed says why a rollout cannot remove it: "is prepaid".
 	Fixed string
+	// Unit, if set, is shared by nodes that can leave only together.
+	Unit string
 }
 
 // Condition is a node's state in the terms of all five services.

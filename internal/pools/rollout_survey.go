@@ -154,11 +154,22 @@ func (v survey) batch(b Bounds) (from member, batch []Node) {
 			nodes = nodes[:max(0, len(nodes)-b.Size)]
 		}
 		unready := len(nodes) - tally(nodes)[Ready]
-		if batch = nodes[:min(len(nodes), unready+max(spare, 0), largestBatch)]; len(batch) > 0 {
+		if batch = wholeUnits(nodes, min(unready+max(spare, 0), largestBatch)); len(batch) > 0 {
 			return m, batch
 		}
 	}
 	return from, nil
+}
+
+// wholeUnits returns the first n nodes, or more where that would split a unit.
+func wholeUnits(nodes []Node, n int) (first []Node) {
+	unit := func(n Node) string { return cmp.Or(n.Unit, n.ID) }
+	units := shape.Group(nodes, unit)
+	for i := 0; i < len(nodes) && len(first) < n; i++ {
+		first = append(first, units[unit(nodes[i])]...)
+		delete(units, unit(nodes[i]))
+	}
+	return first
 }
 
 // among returns those of one generation's nodes that have these IDs.
