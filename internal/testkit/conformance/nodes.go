@@ -27,6 +27,7 @@ func (s Service[F, C]) testSickNodes(t *testing.T) {
 			})
 		}
 		sick("a growth goes ahead and waits for its own nodes", (*scene[F, C]).growsBeside)
+		sick("a growth goes ahead of an earlier call that waits for the node", (*scene[F, C]).growsPastAWait)
 		sick("a delete goes ahead", func(w *scene[F, C], _ clusterkit.NodeSummary) {
 			testkit.Is(w.t, w.finish(w.DeletePool(w.ctx, w.Client, w.ClusterID, w.poolID)), nil)
 			w.endsWith("web", -1, nil)
@@ -66,6 +67,19 @@ func (w *scene[F, C]) growsBeside(sick clusterkit.NodeSummary) {
 	}
 	if status := op.Status(); !names(fmt.Sprint(err), sick) || !status.Done && !names(status.Message+status.Step, sick) {
 		w.t.Errorf("the error is %v, and the status %+v; want both to name %s", err, status, sick.ID)
+	}
+}
+
+func (w *scene[F, C]) growsPastAWait(clusterkit.NodeSummary) {
+	w.restart()
+	earlier := testkit.Must(w.resize(3))(w.t)
+	w.Server.Settle()
+	ctx, cancel := context.WithTimeout(w.ctx, 2*time.Minute) // less than the node's grace period
+	defer cancel()
+	later := testkit.Must(w.resize(4))(w.t)
+	_ = clusterkit.WaitAll(ctx, earlier, later) // neither can succeed
+	if !later.Status().Applied {
+		w.t.Errorf("the status is %+v after %v; want Applied", later.Status(), w.writes())
 	}
 }
 
