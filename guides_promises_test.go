@@ -2,7 +2,6 @@ package clusterkit_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -171,7 +170,7 @@ func TestGuideRollouts(t *testing.T) {
 		testkit.Is(t, err, clusterkit.ErrNotAllowed)
 		_, err = g.EnsurePool(t.Context(), long, replacing(clusterkit.Rollout{}))
 		testkit.Is(t, err, clusterkit.ErrInvalid)
-		testkit.Is(t, testkit.Must(g.PlanPool(t.Context(), long))(t).Check(replacing(clusterkit.Rollout{})), errors.ErrUnsupported)
+		testkit.Is(t, testkit.Must(g.PlanPool(t.Context(), long))(t).Check(replacing(clusterkit.Rollout{})), clusterkit.ErrInvalid)
 		if writes := testkit.Writes(g.srv); len(writes) > 0 {
 			t.Errorf("sent %v", writes)
 		}

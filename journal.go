@@ -31,10 +31,10 @@ type Journal struct {
 // and [Operation.Err] says why. If the service could not be read, it is not
 // Done, and can be polled again after [Status.RetryAfter].
 //
-// With the token of finished work, an Ensure, Update or Scale compares afresh.
-// Work that leaves no difference to compare, such as a reboot, is Done without
-// a request; clear Token to do it again. A write that failed is not sent again
-// until the spec changes or Token is cleared.
+// With the token of finished work, an Ensure, an Update, a Scale or a delete
+// compares afresh. Work that leaves no difference to compare, such as a reboot,
+// is Done without a request; clear Token to do it again. A write that failed is
+// not sent again until the spec changes or Token is cleared.
 func (j *Journal) Start(ctx context.Context, call func(context.Context) (*Operation, error)) *Operation {
 	run := &journaled{journal: j, call: call}
 	op := NewOperation(run.poll, Backoff{})

@@ -14,8 +14,9 @@ type Plan struct {
 	// They are no difference, and Ensure sends them only when it creates.
 	Unchecked []Change
 
-	// Kind is the sort of resource, such as "cluster" or "pool", and Name is
-	// its name. The Kind of a plan with Parts is "topology".
+	// Kind is the sort of resource, such as "cluster", and Name is its name. A
+	// pool's Kind is its service's word: "pool", "node pool" or "node group".
+	// The Kind of a plan with Parts is "topology".
 	Kind, Name string `json:",omitzero"`
 	// Delete says that the resource is to be pruned.
 	Delete bool `json:",omitzero"`
@@ -24,6 +25,10 @@ type Plan struct {
 	// Outdated are the nodes that are known to lag behind the pool's template.
 	// They are no difference; [Rollout.Outdated] replaces them.
 	Outdated []string `json:",omitzero"`
+	// Irreplaceable is set for a pool that needs replacement and cannot have it,
+	// such as a prepaid one. It is the [Reason] of the refusal, and a warning
+	// has its words.
+	Irreplaceable string `json:",omitzero"`
 	// Warnings are what a reviewer should know, such as a pool that has failed.
 	Warnings []string `json:",omitzero"`
 	// Parts are the plans of a topology's resources, in the order of the work.
@@ -67,8 +72,8 @@ type ApplyOptions struct {
 	// AllowDisruption allows changes whose effect is [Disrupts].
 	AllowDisruption bool
 	// Resume is the last [Status.Token] of an earlier run, which adds the
-	// memory of its tasks and failures. A token made for an older spec is
-	// ignored, and one for another resource is [ErrInvalid].
+	// memory of its tasks and failures. A token made for an older spec keeps
+	// only the resource's ID, and one for another resource is [ErrInvalid].
 	Resume string
 	// AllowReplacement lets an Ensure carry out a pool's changes whose effect
 	// is [NeedsReplacement], by a rollout. It is the consent to remove the old
@@ -87,9 +92,9 @@ func (p Plan) Empty() bool {
 // acts reports whether the plan's own resource is created, changed or deleted.
 func (p Plan) acts() bool { return p.Create || p.Delete || len(p.Changes) > 0 }
 
-// isPool reports whether the resource is of a kind that a rollout replaces.
-func (p Plan) isPool() bool {
-	return p.Kind == "pool" || p.Kind == "node pool" || p.Kind == "node group"
+// replaceable reports whether a rollout could replace the resource.
+func (p Plan) replaceable() bool {
+	return p.Irreplaceable == "" && (p.Kind == "pool" || p.Kind == "node pool" || p.Kind == "node group")
 }
 
 // flatten returns the plan and then all of its parts, at any depth.

@@ -1,9 +1,7 @@
 package clusterkit
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -11,7 +9,7 @@ import (
 // options, or nil. A change that they do not allow is [ErrNotAllowed], which
 // names every such change in the plan and its parts. A [Rollout] that
 // contradicts itself or the options is [ErrInvalid]. Replacing a pool that
-// cannot be replaced, whose Kind starts with "fixed", is [errors.ErrUnsupported].
+// cannot be replaced has the class that [Plan.Irreplaceable] names.
 //
 // Check sends nothing, and ignores [Rollout.OlderThan].
 func (p Plan) Check(o ApplyOptions) error {
@@ -20,9 +18,8 @@ func (p Plan) Check(o ApplyOptions) error {
 	}
 	var refusals []string
 	for _, part := range p.flatten() {
-		replaces := slices.ContainsFunc(part.Changes, func(c Change) bool { return c.Effect == NeedsReplacement })
-		if replaces && o.AllowReplacement && strings.HasPrefix(part.Kind, "fixed ") {
-			return fmt.Errorf("%s: %w: %s", part.subject(), errors.ErrUnsupported, strings.Join(part.Warnings, "; "))
+		if o.AllowReplacement && part.Irreplaceable != "" {
+			return fmt.Errorf("%s: %w: %s", part.subject(), classOf(part.Irreplaceable), strings.Join(part.Warnings, "; "))
 		}
 		if reasons := part.refusals(o); len(reasons) > 0 {
 			refusals = append(refusals, joinSet(": ", part.subject(), strings.Join(reasons, "; ")))
@@ -61,7 +58,7 @@ func (p Plan) refusals(o ApplyOptions) []string {
 	for _, c := range p.Changes {
 		var reason string
 		switch {
-		case c.Effect == NeedsReplacement && !p.isPool():
+		case c.Effect == NeedsReplacement && !p.replaceable():
 			reason = "cannot be changed in place; make a new resource and delete this one"
 		case c.Effect == NeedsReplacement && !o.AllowReplacement:
 			reason = "cannot be changed in place; set ApplyOptions.AllowReplacement to replace the " + p.Kind

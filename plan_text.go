@@ -26,7 +26,7 @@ func (p Plan) action() action {
 		return deletes
 	case p.Create:
 		return creates
-	case p.isPool() && p.has(NeedsReplacement):
+	case p.replaceable() && p.has(NeedsReplacement):
 		return replaces
 	case len(p.Changes) > 0:
 		return updates
@@ -130,12 +130,12 @@ func (p Plan) summary() string {
 	}
 	need("AllowShrink", func(part Plan) bool { return part.Delete || part.has(Shrinks) })
 	need("AllowDisruption", func(part Plan) bool { return part.has(Disrupts) })
-	need("AllowReplacement", func(part Plan) bool { return part.isPool() && part.has(NeedsReplacement) })
+	need("AllowReplacement", func(part Plan) bool { return part.replaceable() && part.has(NeedsReplacement) })
 	if len(needs) > 0 {
 		text += "; needs " + strings.Join(needs, ", ")
 	}
 	for _, part := range parts {
-		if !part.isPool() && part.has(NeedsReplacement) {
+		if !part.replaceable() && part.has(NeedsReplacement) {
 			return text + "; cannot be applied, as " + cmp.Or(part.subject(), "the resource") + " cannot be replaced"
 		}
 	}

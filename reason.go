@@ -14,11 +14,38 @@ func Reason(err error) string {
 	if err == nil {
 		return ""
 	}
-	// Where an error joins several, the one that most needs a person comes first.
-	for _, class := range []struct {
-		err  error
-		word string
-	}{
+	for _, class := range classes() {
+		if errors.Is(err, class.err) {
+			return class.word
+		}
+	}
+	if _, ok := errors.AsType[*OperationError](err); ok {
+		return "Failed"
+	}
+	if _, ok := errors.AsType[*APIError](err); ok {
+		return "Refused"
+	}
+	return "Unknown"
+}
+
+// classOf is the inverse of Reason. A word without a class gives errors.ErrUnsupported.
+func classOf(word string) error {
+	for _, class := range classes() {
+		if class.word == word {
+			return class.err
+		}
+	}
+	return errors.ErrUnsupported
+}
+
+type errorClass struct {
+	err  error
+	word string
+}
+
+// classes are in the order of how much they need a person, for an error that joins several.
+func classes() []errorClass {
+	return []errorClass{
 		{ErrOutcomeUnknown, "OutcomeUnknown"},
 		{ErrNoCapacity, "NoCapacity"},
 		{ErrQuota, "Quota"},
@@ -36,16 +63,5 @@ func Reason(err error) string {
 		{ErrUnavailable, "Unavailable"},
 		{context.DeadlineExceeded, "DeadlineExceeded"},
 		{context.Canceled, "Canceled"},
-	} {
-		if errors.Is(err, class.err) {
-			return class.word
-		}
 	}
-	if _, ok := errors.AsType[*OperationError](err); ok {
-		return "Failed"
-	}
-	if _, ok := errors.AsType[*APIError](err); ok {
-		return "Refused"
-	}
-	return "Unknown"
 }

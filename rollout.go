@@ -7,7 +7,7 @@ import (
 
 // Rollout says how a pool's machines are replaced. A new pool grows while the
 // old one gives up its nodes, and the old one is deleted when it is empty.
-// It needs [ApplyOptions.AllowReplacement].
+// A rollout needs [ApplyOptions.AllowReplacement].
 type Rollout struct {
 	// MaxSurge is how many nodes may exist above the pool's size, and
 	// MaxUnavailable how far the ready nodes may fall below it. If both are
@@ -19,8 +19,8 @@ type Rollout struct {
 	// OlderThan also replaces the pool if a node was made before this time.
 	// It must be at least [Config.ReadLag] in the past.
 	OlderThan time.Time
-	// Drainer empties each old node before it is removed. Nil leaves the
-	// draining to the service.
+	// Drainer empties each old node before it is removed, and each node of a
+	// pool that a topology prunes. Nil leaves the draining to the service.
 	Drainer Drainer
 }
 

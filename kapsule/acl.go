@@ -19,7 +19,7 @@ import (
 // ACL is the spec of who may reach a cluster's API server. A new cluster
 // allows 0.0.0.0/0. A change that shuts any address out is disruptive.
 type ACL struct {
-	// Required. ClusterID is the cluster that the rules guard.
+	// Required. ClusterID is the cluster that the rules guard. A Topology does without it.
 	ClusterID string `json:"clusterId,omitzero"`
 	// ACLRules replace all rules, in any order. Unset leaves them as they are,
 	// and an empty list is refused unless NoIPAllowed is set.

@@ -10,5 +10,9 @@
 // pool has exactly as many ready nodes as its size. A cluster without pools
 // settles in the state "pool_required", with its control plane shut down.
 //
+// [Client.EnsureTopology] makes a whole cluster match one [Topology]. A change
+// that Scaleway cannot make to a pool, such as another node type, replaces the
+// pool by a rollout if [clusterkit.ApplyOptions] allow it.
+//
 // Package kapsuletest is a fake to test against.
 package kapsule

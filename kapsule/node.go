@@ -125,8 +125,8 @@ func (c *Client) ReplaceNode(ctx context.Context, clusterID, nodeID string, _ Re
 }
 
 // RemoveNodes destroys the given nodes, which ends their billing, and lowers
-// the pool's size by as many. Scaleway drains them whatever SkipDrain says, for
-// now. A node that is already gone is a success. The operation works only
+// the pool's size by as many. Scaleway drains them whatever SkipDrain says.
+// A node that is already gone is a success. The operation works only
 // while it is polled.
 func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, nodeIDs []string, o clusterkit.RemoveOptions) (*clusterkit.Operation, error) {
 	return c.pools.Remove(ctx, clusterID, poolID, pools.Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain})

@@ -12,12 +12,12 @@ import (
 
 // Pool is the spec of a node pool.
 type Pool struct {
-	// Required. ClusterID is the pool's cluster. Update does without it.
+	// Required. ClusterID is the pool's cluster. Update and a Topology do without it.
 	ClusterID string `json:"clusterId,omitzero"`
 	// Required. Name is unique in the cluster. It cannot change.
 	Name string `json:"name,omitzero"`
 	// Required. NodeType is the instance type, as "PRO2-S" or "pro2_s", or
-	// "external" for Kosmos nodes from elsewhere. It cannot change.
+	// "external" for Kosmos nodes from elsewhere. A change replaces the pool.
 	NodeType string `json:"nodeType,omitzero"`
 	// Required. Size is the desired count of nodes. Lowering it shrinks.
 	// While autoscaling is on it counts only at creation.
@@ -48,29 +48,29 @@ type Pool struct {
 	StartupTaints []Taint `json:"startupTaints,omitzero"`
 	// UpgradePolicy paces the replacement of nodes. It changes in place.
 	UpgradePolicy *PoolUpgradePolicy `json:"upgradePolicy,omitzero"`
-	// ContainerRuntime is "containerd", the default. It cannot change.
+	// ContainerRuntime is "containerd", the default. A change replaces the pool.
 	ContainerRuntime string `json:"containerRuntime,omitzero"`
-	// RootVolumeType is the kind of system disk. It defaults by node type, and cannot change.
+	// RootVolumeType is the kind of system disk. It defaults by node type. A change replaces the pool.
 	RootVolumeType VolumeType `json:"rootVolumeType,omitzero"`
 	// RootVolumeSizeInGB is in units of 10^9 bytes, from 20 to 10,000. It
-	// defaults by node type, and cannot change.
+	// defaults by node type. A change replaces the pool.
 	RootVolumeSizeInGB *int `json:"rootVolumeSizeInGb,omitzero"`
-	// Zone, such as "fr-par-2", defaults to the profile's or the region's first. It cannot change.
+	// Zone, such as "fr-par-2", defaults to the profile's or the region's first. A change replaces the pool.
 	Zone string `json:"zone,omitzero"`
 	// Region, if set, must be the client's.
 	Region string `json:"region,omitzero"`
-	// PlacementGroupID names a group of at most 20 nodes. It cannot change.
+	// PlacementGroupID names a group of at most 20 nodes. A change replaces the pool.
 	PlacementGroupID string `json:"placementGroupId,omitzero"`
 	// SecurityGroupID is the nodes' firewall. It defaults to the zone's Kapsule group. It changes in place.
 	SecurityGroupID string `json:"securityGroupId,omitzero"`
 	// PublicIPDisabled gives the nodes no public address, and needs a Public
-	// Gateway on the network. The default is false, and it cannot change.
+	// Gateway on the network. The default is false. A change replaces the pool.
 	PublicIPDisabled *bool `json:"publicIpDisabled,omitzero"`
 	// PrivateNetworkID is the nodes' network, in the same VPC as the cluster's,
-	// which is the default. It cannot change.
+	// which is the default. A change replaces the pool.
 	PrivateNetworkID string `json:"privateNetworkId,omitzero"`
-	// UserData is the nodes' user data by key, as plain text. It cannot change,
-	// and plans do not show it.
+	// UserData is the nodes' user data by key, as plain text, which plans do not
+	// show. A change replaces the pool.
 	UserData map[string]string `json:"userData,omitzero"`
 	// MaxTerminationGracePeriod is how long a node may drain before it is deleted
 	// regardless of disruption budgets: "15m" by default, and "1h" at most.

@@ -56,15 +56,22 @@ func (p *Pools[S, L]) Assess(ctx context.Context, t engine.Target, want *S, r cl
 	if !found {
 		survivor = newest
 	}
-	if a.Plan, err = p.planFor(ctx, t, want, survivor, a.Replaces); err != nil || !a.Replaces {
+	if a.Plan, err = p.planFor(ctx, t, want, survivor, a.Replaces); err != nil {
 		return a, err
+	}
+	if !a.Replaces {
+		if survivor.lags && survivor.Size > 0 && survivor.CanShrink && p.driver.Rollouts != nil {
+			a.Plan.Warnings = append(a.Plan.Warnings, fmt.Sprintf("the present nodes stay as they are; AllowReplacement with Rollout.Outdated "+
+				"replaces them, which changes the %s's ID and its name in the nodes' labels", p.noun()))
+		}
+		return a, nil
 	}
 	a.survivor = survivor.Name
 	if a.refusal = p.planRollout(ctx, t, want, r, generations, &a); a.refusal != nil {
 		if !engine.IsFinal(a.refusal) && !engine.Unreadable(a.refusal) {
 			return Assessment{}, a.refusal
 		}
-		a.Plan.Kind = "fixed " + a.Plan.Kind // which no option lets a plan replace
+		a.Plan.Irreplaceable = clusterkit.Reason(a.refusal)
 		a.Plan.Warnings = append(a.Plan.Warnings, "it cannot be replaced: "+a.refusal.Error())
 	}
 	return a, nil

@@ -48,14 +48,10 @@ func (s *Server) machines(zone string) map[string]wireMachine {
 }
 
 // SetStock lets n more machines of the type be made, in all zones together. A
-// pool that needs more then goes to "warning". A negative n lifts the limit. A
-// type of cluster, such as "kapsule-dedicated-8", is sold out by an n of zero.
+// pool that needs more then goes to "warning". A type of cluster, such as
+// "kapsule-dedicated-8", is sold out by an n of zero.
 func (s *Server) SetStock(machineType string, n int) {
-	s.world.Do(func() {
-		if s.state.Stock[catalogName(machineType)] = n; n < 0 {
-			delete(s.state.Stock, catalogName(machineType))
-		}
-	})
+	s.world.Do(func() { s.state.Stock[catalogName(machineType)] = max(n, 0) })
 }
 
 // catalogName spells "dev1_m" as the Instance API does.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,6 +39,13 @@ func (s Service[F, C]) testRollouts(t *testing.T) {
 		r.options.Rollout.MaxSurge, r.options.Rollout.MaxUnavailable, r.fewest, r.most = 0, 1, 2, 3
 		r.finish()
 	})
+	in("the stored token of a drain", Pool{Size: 2}, func(r *rollout[F, C]) {
+		r.until(r.cordoned)
+		r.token = storedToken(r.t, "a rollout in its first drain", r.token)
+		r.restart()
+		r.finish()
+	})
+	in("the plan says what it takes", Pool{Size: 1}, (*rollout[F, C]).planTellsHow)
 	in("bad options", Pool{Size: 1}, (*rollout[F, C]).refusesBadOptions)
 	for _, stock := range []int{0, 1} {
 		in(fmt.Sprint("a stock of ", stock), Pool{Size: 2}, func(r *rollout[F, C]) { r.runsOutOfStock(stock) })
@@ -106,6 +114,15 @@ func (r *rollout[F, C]) refusesBadOptions() {
 		ended, err := r.pass()
 		r.expect(ended && errors.Is(err, tt.want) && r.writes() == 0, "with %+v: %v; want %v and no write", tt.options, err, tt.want)
 	}
+}
+
+// planTellsHow holds whether another type replaces the pool or reaches only new nodes.
+func (r *rollout[F, C]) planTellsHow() {
+	spec := r.spec
+	spec.ClusterID = ""
+	plan, err := r.Topologies.plan(r.t.Context(), r.Client, Topology{ClusterID: r.ClusterID, Pools: []Pool{spec}})
+	text := plan.String()
+	r.expect(err == nil && strings.Contains(text, "AllowReplacement") && strings.Contains(text, "labels"), "the plan (%v) is\n%s", err, text)
 }
 
 func (r *rollout[F, C]) runsOutOfStock(stock int) {
@@ -333,16 +350,21 @@ func (s Service[F, C]) testLargeRollout(t *testing.T) {
 	batch := timed(e.Client.Scaler().Scale(t.Context(), e.ClusterID, byHand, size+surge, clusterkit.ScaleOptions{}))
 	batch += timed(e.Client.Scaler().RemoveNodes(t.Context(), e.ClusterID, byHand, e.NodeIDs(t, byHand)[:surge], clusterkit.RemoveOptions{}))
 
-	e.ClusterID = e.Server.AddCluster()
-	testkit.Must(e.makePool(t.Context(), s, "web", size))(t)
-	spec, o := Pool{ClusterID: e.ClusterID, Name: "web", Size: size, Machine: s.Machines[1]}, clusterkit.ApplyOptions{AllowReplacement: true}
-	o.Rollout.Outdated = true
-	began, requests, writes := time.Now(), len(e.Server.Requests()), len(testkit.Writes(e.Server))
-	testkit.Done(s.EnsurePool(t.Context(), e.Client, spec, o))(t)
-	took, work := time.Since(began), size/surge*batch
-	writes = len(testkit.Writes(e.Server)) - writes
-	t.Logf("%s: a rollout of 100 nodes: %s for %s of work, %d reads, %d writes", s.Name, took.Round(time.Second), work.Round(time.Second), len(e.Server.Requests())-requests-writes, writes)
-	if took > work*115/100 {
-		t.Error("want at most 1.15 times the work")
+	roll := func(size int) (took time.Duration, reads, writes int) {
+		e.ClusterID = e.Server.AddCluster()
+		testkit.Must(e.makePool(t.Context(), s, "web", size))(t)
+		spec, o := Pool{ClusterID: e.ClusterID, Name: "web", Size: size, Machine: s.Machines[1]}, clusterkit.ApplyOptions{AllowReplacement: true}
+		o.Rollout.Outdated = true
+		began, requests, writes := time.Now(), len(e.Server.Requests()), len(testkit.Writes(e.Server))
+		testkit.Done(s.EnsurePool(t.Context(), e.Client, spec, o))(t)
+		writes = len(testkit.Writes(e.Server)) - writes
+		return time.Since(began), len(e.Server.Requests()) - requests - writes, writes
+	}
+	_, fewReads, _ := roll(size / surge) // as many batches, of one node each
+	took, reads, writes := roll(size)
+	work := size / surge * batch
+	t.Logf("%s: a rollout of 100 nodes: %s for %s of work, %d reads (%d for 4 nodes), %d writes", s.Name, took.Round(time.Second), work.Round(time.Second), reads, fewReads, writes)
+	if took > work*115/100 || reads > 2*fewReads {
+		t.Error("want at most 1.15 times the work, and twice the reads for 25 times the nodes")
 	}
 }

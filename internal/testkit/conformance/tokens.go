@@ -32,6 +32,24 @@ func storedTokens() map[string]string {
 	return tokens
 }
 
+// storedToken returns the token that an earlier release gave where this one gives fresh.
+func storedToken(t fatal, name, fresh string) string {
+	t.Helper()
+	token, ok := storedTokens()[name]
+	switch {
+	case !ok && testkit.Updating():
+		if err := storeToken(name, fresh); err != nil {
+			t.Fatalf("%v", err)
+		}
+		return fresh
+	case !ok:
+		t.Fatalf("%s has no token of %s; %s", tokenFile, name, testkit.HowToUpdate)
+	case specDigest(token) != specDigest(fresh):
+		t.Fatalf("the same spec has another digest now, so its stored token would be ignored")
+	}
+	return token
+}
+
 func storeToken(name, token string) error {
 	old, _ := os.ReadFile(tokenFile)
 	return errors.Join(os.MkdirAll("testdata", 0o750), os.WriteFile(tokenFile, fmt.Appendf(old, "%s\t%s\n", name, token), 0o600)) //nolint:gosec // A constant path.
@@ -57,26 +75,16 @@ func specDigest(token string) string {
 
 // testStoredTokens makes each call, and lets the stored token finish it.
 func (s Service[F, C]) testStoredTokens(t *testing.T) {
-	stored := storedTokens()
 	s.eachVerb(t, "stored token", func(t *testing.T, v Verb[F, C], clean cleanRun) int {
+		longest := 1000
 		if v.large {
-			return 0
+			longest = 8000
 		}
 		synctest.Test(t, func(t *testing.T) {
 			r := s.trial(t, v, "the stored token")
 			fresh := testkit.Must(r.Call(t.Context(), r.newClient()))(t).Status().Token
-			token, ok := stored[v.Name]
-			switch {
-			case !ok && testkit.Updating():
-				if token = fresh; storeToken(v.Name, fresh) != nil {
-					t.Fatal("cannot write", tokenFile)
-				}
-			case !ok:
-				t.Fatalf("%s has no token of %s; %s", tokenFile, v.Name, testkit.HowToUpdate)
-			case specDigest(token) != specDigest(fresh):
-				t.Fatal("the same spec has another digest now, so its stored token would be ignored")
-			}
-			if len(fresh) > 1000 || strings.ContainsFunc(fresh, func(c rune) bool { return c <= ' ' || c > '~' }) {
+			token := storedToken(t, v.Name, fresh)
+			if len(fresh) > longest || strings.ContainsFunc(fresh, func(c rune) bool { return c <= ' ' || c > '~' }) {
 				t.Errorf("the token is not short and printable: %q", fresh)
 			}
 			if _, err := r.Client.Resume(token); r.Again != nil && !errors.Is(err, clusterkit.ErrInvalid) {
