@@ -25,10 +25,8 @@ type Client struct {
 	ecs    *alibaba.ECS
 	engine *engine.Engine
 	region string
-	// groups counts managed scaling as autoscaling. rollable does not, since a
-	// rollout or a prune would wait for ever for it to be turned off.
-	groups, rollable *pools.Pools[NodeGroup, *liveGroup]
-	verbs            verbs
+	groups *pools.Pools[NodeGroup, *liveGroup]
+	verbs  verbs
 }
 
 // New returns a client of cfg.Region, which is required. It touches no network.
@@ -43,7 +41,6 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	}
 	c := &Client{api: api, ecs: ecs, engine: engine.New(service, cfg), region: cfg.Region}
 	c.groups, c.verbs = pools.New(c.groupDriver()), c.registerVerbs()
-	c.rollable = c.groups.With(func(d *pools.Driver[NodeGroup, *liveGroup]) { d.Summarize = c.summarizeByOwnPolicy })
 	return c, nil
 }
 

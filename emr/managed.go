@@ -23,6 +23,7 @@ type managedScaling struct {
 	policy  *ManagedScalingPolicy // nil if there is none
 	coming  *ManagedScalingPolicy // the one that the cluster's spec asks for
 	refusal error                 // why it could not be read
+	acted   bool                  // it could not be read, and has lately resized the cluster
 }
 
 func (m managedScaling) after() *ManagedScalingPolicy {

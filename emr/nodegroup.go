@@ -109,7 +109,7 @@ func (c *Client) ListNodeGroups(ctx context.Context, clusterID string, o ListNod
 
 // PlanNodeGroup says what EnsureNodeGroup would do. It only reads.
 func (c *Client) PlanNodeGroup(ctx context.Context, spec NodeGroup) (clusterkit.Plan, error) {
-	return c.rollable.Plan(ctx, spec)
+	return c.groups.Plan(ctx, spec)
 }
 
 // CreateNodeGroup makes a group, adds its nodes and then sets its policy, or
@@ -131,7 +131,7 @@ func (c *Client) UpdateNodeGroup(ctx context.Context, clusterID, nodeGroupID str
 // rollout if that is needed and allowed. The operation works only while it is
 // polled; after a crash, call it again.
 func (c *Client) EnsureNodeGroup(ctx context.Context, spec NodeGroup, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.rollable.Ensure(ctx, spec, o)
+	return c.groups.Ensure(ctx, spec, o)
 }
 
 // ScaleNodeGroup brings the group to size nodes, at most 500 at a time. Stopped

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
@@ -81,7 +80,7 @@ func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
 		Pool:       (*liveGroup).facts,
 		Nodes:      c.groupNodes,
 		Unread:     func(clusterID, id string) *liveGroup { return wireGroup{NodeGroupID: id}.live(clusterID) },
-		Summarize:  c.summarize,
+		Complete:   c.completeGroup,
 		Resize:     c.resizeGroup,
 		Remove:     c.removeNodes,
 		LookAgain:  c.lookAtNodesAgain,
@@ -168,18 +167,13 @@ func (c *Client) withOwnPolicy(ctx context.Context, live *liveGroup) (*liveGroup
 	return live, err
 }
 
-func (c *Client) summarize(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {
+// completeGroup also looks for signs of a managed policy that the key may not read.
+func (c *Client) completeGroup(ctx context.Context, live *liveGroup) (*liveGroup, error) {
 	live, err := c.describe(ctx, live)
-	summary := live.facts().PoolSummary
-	if err == nil && !summary.Autoscaling {
-		summary.Autoscaling, err = c.hasUnreadScaling(ctx, live)
+	if err == nil {
+		live.managed.acted, err = c.hasUnreadScaling(ctx, live)
 	}
-	return summary, err
-}
-
-func (c *Client) summarizeByOwnPolicy(ctx context.Context, _ engine.Scope, live *liveGroup) (clusterkit.PoolSummary, error) {
-	live, err := c.withOwnPolicy(ctx, live)
-	return live.facts().PoolSummary, err
+	return live, err
 }
 
 type diskArgs struct {

@@ -57,15 +57,17 @@ func (g *liveGroup) steady() bool {
 
 func (g *liveGroup) facts() pools.Pool {
 	size, policy := *g.spec.NodeCount, g.spec.AutoScalingPolicy
+	managed := g.managedBy() != nil || g.managed.acted
 	facts := pools.Pool{
 		PoolSummary: clusterkit.PoolSummary{
-			ID: g.id, Name: g.spec.NodeGroupName, Size: size, Autoscaling: g.autoscaled(),
+			ID: g.id, Name: g.spec.NodeGroupName, Size: size, Autoscaling: policy.on() || managed,
 			CanGrow: g.spec.NodeGroupType.grows(), CanShrink: g.spec.shrinks(),
 		},
-		State:    engine.State{Idle: g.steady(), Word: g.state, Ready: g.running},
-		Working:  !g.steady(), // a sick node never keeps a group busy here
-		Machines: g.running,
-		Mark:     g.mark,
+		State:             engine.State{Idle: g.steady(), Word: g.state, Ready: g.running},
+		Working:           !g.steady(), // a sick node never keeps a group busy here
+		ClusterAutoscaler: managed,
+		Machines:          g.running,
+		Mark:              g.mark,
 	}
 	if facts.Min, facts.Max = policy.bounds(); g.managedBy() != nil {
 		facts.Min, facts.Max = g.managedBy().bounds()

@@ -118,8 +118,6 @@ func (g *liveGroup) managedBy() *ManagedScalingPolicy {
 	return g.managed.policy
 }
 
-func (g *liveGroup) autoscaled() bool { return g.spec.AutoScalingPolicy.on() || g.managedBy() != nil }
-
 func (c *Client) policyRemoval(g *liveGroup) engine.Write {
 	return engine.Write{Name: removePolicy, Step: "remove the auto scaling policy", Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.set(ctx, removePolicy, g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id})

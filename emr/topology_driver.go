@@ -77,8 +77,8 @@ func (c *Client) topology(t Topology) sharedTopology {
 		}
 		return live, err
 	}
-	shared := t.shared(kind, c.rollable.Kind())
-	shared.ClusterPools, shared.Admit = c.rollable, func(_ context.Context, _ string, plan clusterkit.Plan) error {
+	shared := t.shared(kind, c.groups.Kind())
+	shared.ClusterPools, shared.Admit = c.groups, func(_ context.Context, _ string, plan clusterkit.Plan) error {
 		return c.admitTopology(t, plan)
 	}
 	return shared

@@ -162,7 +162,7 @@ func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S,
 		return check.Invalid("name", "is %q, one generation of %q; give that name to replace the %s", t.Name, name, p.noun())
 	}
 	s := p.scopeOf(t.Cluster, newest.live)
-	if err := p.planSize(ctx, s, want, generations, a); err != nil {
+	if err := p.planSize(ctx, want, generations, a); err != nil {
 		return err
 	}
 	if m, _ := parseMark(newest.Mark); a.isNew && a.Open && m.digest == a.goal.digest && !newest.tooOld && newest.Dead == nil {
@@ -193,11 +193,11 @@ func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S,
 
 // planSize works out the size to end with. In the middle of a rollout no pool
 // has the size of the whole, so the newest mark tells it.
-func (p *Pools[S, L]) planSize(ctx context.Context, s engine.Scope, want *S, generations []generation[L], a *Assessment) error {
+func (p *Pools[S, L]) planSize(ctx context.Context, want *S, generations []generation[L], a *Assessment) error {
 	newest := generations[len(generations)-1]
 	now, _ := parseMark(newest.Mark)
 	if !a.Open {
-		summary, err := p.summary(ctx, s, newest.live)
+		summary, err := p.ownSummary(ctx, newest.live)
 		if err != nil {
 			return err
 		}

@@ -41,9 +41,9 @@ type Driver[S, L any] struct {
 	Expect func(live L, nodes []Node) (counted []Node, desired int)
 	// Explain, if set, adds to a verdict what only further reads can tell.
 	Explain func(ctx context.Context, s engine.Scope, live L, nodes []Node, failure *clusterkit.OperationError)
-	// Summarize, if set, completes the pool's summary where its size or its
-	// autoscaler takes further reads.
-	Summarize func(ctx context.Context, s engine.Scope, live L) (clusterkit.PoolSummary, error)
+	// Complete, if set, returns the pool with its size and its autoscaler, where
+	// those take further reads.
+	Complete func(ctx context.Context, live L) (L, error)
 
 	// Resize lists in o the writes that bring the pool to size, and none if it
 	// has that size. It is nil where pools have no size to set.
@@ -70,6 +70,9 @@ type Pool struct {
 	// Working says that the service has work left on the pool, whatever its nodes
 	// show. Without it, a State that is not idle may be due to a sick node alone.
 	Working bool
+	// ClusterAutoscaler says that the autoscaler is the whole cluster's, and that no
+	// call turns it off. A rollout or a prune does not wait for that.
+	ClusterAutoscaler bool
 	// Dead is why no change could help, as for a pool that is being deleted.
 	Dead error
 	// Obstacle is what keeps the pool from growing. It fails a wait only while

@@ -83,7 +83,7 @@ func (r *rollout[S, L]) member(ctx context.Context, s engine.Scope, live L) (m m
 		m.nodes, err = r.driver.Nodes(ctx, s, live)
 		return m, engine.UnlessUnreadable(err)
 	}
-	if m.PoolSummary, err = r.summary(ctx, s, live); err != nil {
+	if m.PoolSummary, err = r.ownSummary(ctx, live); err != nil {
 		return m, err
 	}
 	if m.State, err = r.state(ctx, s, live); err != nil {

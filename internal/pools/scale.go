@@ -68,8 +68,8 @@ func (p *Pools[S, L]) admitScale(ctx context.Context, s engine.Scope, live L, a 
 	if err := p.refuseOpenRollout(ctx, s, live); err != nil || a.Override {
 		return err
 	}
-	summary, err := p.summary(ctx, s, live)
-	if summary.Autoscaling && err == nil {
+	facts, err := p.complete(ctx, live)
+	if facts.Autoscaling {
 		return engine.NotAllowed("%s: size belongs to its autoscaler; set ScaleOptions.OverrideAutoscaler to resize it all the same", s.Target)
 	}
 	return err

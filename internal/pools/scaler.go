@@ -29,9 +29,11 @@ func (s scaler[S, L]) Pools(ctx context.Context, clusterID string) ([]clusterkit
 	}
 	summaries := make([]clusterkit.PoolSummary, len(all))
 	for i, live := range all {
-		if summaries[i], err = p.summary(ctx, p.scopeOf(clusterID, live), live); err != nil {
+		facts, err := p.complete(ctx, live)
+		if err != nil {
 			return nil, err
 		}
+		summaries[i] = facts.PoolSummary
 	}
 	return summaries, nil
 }
@@ -65,9 +67,21 @@ func (s scaler[S, L]) RemoveNodes(ctx context.Context, clusterID, poolID string,
 	return s.pools.Remove(ctx, clusterID, poolID, Removal{Nodes: nodeIDs, SkipDrain: o.SkipDrain})
 }
 
-func (p *Pools[S, L]) summary(ctx context.Context, s engine.Scope, live L) (clusterkit.PoolSummary, error) {
-	if p.driver.Summarize != nil {
-		return p.driver.Summarize(ctx, s, live)
+// complete returns the facts of a pool with its size and its autoscaler.
+func (p *Pools[S, L]) complete(ctx context.Context, live L) (_ Pool, err error) {
+	if p.driver.Complete != nil {
+		if live, err = p.driver.Complete(ctx, live); err != nil {
+			return Pool{}, err
+		}
 	}
-	return p.driver.Pool(live).PoolSummary, nil
+	return p.driver.Pool(live), nil
+}
+
+// ownSummary counts only an autoscaler that the pool can turn off.
+func (p *Pools[S, L]) ownSummary(ctx context.Context, live L) (clusterkit.PoolSummary, error) {
+	facts, err := p.complete(ctx, live)
+	if facts.ClusterAutoscaler {
+		facts.Autoscaling, facts.Min, facts.Max = false, 0, 0
+	}
+	return facts.PoolSummary, err
 }
