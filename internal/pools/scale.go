@@ -40,6 +40,15 @@ func (p *Pools[S, L]) scaleJob(t engine.Target, a scaleArgs) (engine.Job, error)
 	}
 	kind := p.exact
 	kind.Get = p.getFromList
+	// A poll with detail has just read the list. Looking for other generations now
+	// costs no request, as it would after Inspect has read something newer.
+	var rolling error
+	kind.Inspect = func(ctx context.Context, s engine.Scope, want *S, live L) (L, error) {
+		if s.Detail {
+			rolling = p.refuseOpenRollout(ctx, s, live)
+		}
+		return p.inspect(ctx, s, want, live)
+	}
 	job := kind.Toward(func(ctx context.Context, s engine.Scope, live L, o *engine.Observation) error {
 		if size := p.driver.Pool(live).Size; a.Only == up && size >= a.Size || a.Only == down && size <= a.Size {
 			return nil
@@ -47,13 +56,13 @@ func (p *Pools[S, L]) scaleJob(t engine.Target, a scaleArgs) (engine.Job, error)
 		refusal := p.driver.Resize(ctx, s, live, a.Size, o)
 		admit := o.Admit
 		o.Admit = func(ctx context.Context) error {
-			if err := p.admitScale(ctx, s, live, a); err != nil || admit == nil {
+			if err := p.admitScale(ctx, s, live, a, rolling); err != nil || admit == nil {
 				return err
 			}
 			return admit(ctx)
 		}
 		if engine.IsFinal(refusal) { // an option that is missing is the clearer reason
-			return cmp.Or(p.admitScale(ctx, s, live, a), refusal)
+			return cmp.Or(p.admitScale(ctx, s, live, a, rolling), refusal)
 		}
 		return refusal
 	})
@@ -61,12 +70,16 @@ func (p *Pools[S, L]) scaleJob(t engine.Target, a scaleArgs) (engine.Job, error)
 	return job, cmp.Or(check.IDs("clusterID", t.Cluster, "poolID", t.ID), check.Args(func(v check.V) { check.Range(v, "size", &a.Size, 0, largestSize) }))
 }
 
-func (p *Pools[S, L]) admitScale(ctx context.Context, s engine.Scope, live L, a scaleArgs) error {
+// admitScale takes rolling as the refusal of an open rollout, on a poll with detail.
+func (p *Pools[S, L]) admitScale(ctx context.Context, s engine.Scope, live L, a scaleArgs, rolling error) error {
 	if a.Only != "" {
 		return nil
 	}
-	if err := p.refuseOpenRollout(ctx, s, live); err != nil || a.Override {
-		return err
+	if !s.Detail {
+		rolling = p.refuseOpenRollout(ctx, s, live)
+	}
+	if rolling != nil || a.Override {
+		return rolling
 	}
 	facts, err := p.complete(ctx, live)
 	if facts.Autoscaling {
