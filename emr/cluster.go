@@ -84,7 +84,7 @@ func (c *Client) describeCluster(ctx context.Context, clusterID string) (*Cluste
 	if err != nil {
 		return nil, err
 	}
-	managed, err := c.readManaged(ctx, clusterID)
+	managed, err := c.readManaged(ctx, clusterID, 0)
 	info := w.info()
 	info.Spec.Applications = slices.DeleteFunc(applications, addedByService)
 	info.Spec.BootstrapScripts, info.Spec.ManagedScalingPolicy = shape.Map(scripts, wireScript.normal), managed.policy

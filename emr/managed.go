@@ -52,10 +52,15 @@ type managedReply struct {
 	}
 }
 
-// readManaged takes a doubtful refusal as "none": how the service answers for a
-// cluster without the policy, or without YARN, is unconfirmed.
-func (c *Client) readManaged(ctx context.Context, clusterID string) (managedScaling, error) {
-	return wait.Cached(ctx, "managed policy of "+clusterID, func(ctx context.Context) (managedScaling, error) {
+// reuseInBurst is how long one read of the managed policy serves the Scale calls
+// that are made while others are under way.
+const reuseInBurst = 5 * time.Second
+
+// readManaged takes a read that is newer than the poll, or younger than age. It
+// takes a doubtful refusal as "none": how the service answers for a cluster
+// without the policy, or without YARN, is unconfirmed.
+func (c *Client) readManaged(ctx context.Context, clusterID string, age time.Duration) (managedScaling, error) {
+	return wait.Recent(ctx, "managed policy of "+clusterID, age, func(ctx context.Context) (managedScaling, error) {
 		var reply managedReply
 		err := c.api.RPC(ctx, alibaba.RPC{Action: "GetManagedScalingPolicy", Kind: transport.Read, Query: alibaba.Params{"ClusterId": clusterID}}, &reply)
 		switch w := reply.ScalingPolicy; {
@@ -97,7 +102,7 @@ func (c *Client) addManaged(ctx context.Context, live *liveCluster, want *Cluste
 	if want.ManagedScalingPolicy == nil && !slices.Contains(live.named, nil) {
 		return nil
 	}
-	managed, err := c.readManaged(ctx, live.wire.ClusterID)
+	managed, err := c.readManaged(ctx, live.wire.ClusterID, 0)
 	if live.spec.ManagedScalingPolicy = managed.policy; err != nil || want.ManagedScalingPolicy == nil {
 		return err
 	}

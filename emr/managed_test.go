@@ -1,6 +1,7 @@
 package emr_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -36,6 +37,17 @@ func TestManagedScaling(t *testing.T) {
 		w.wrote(t, put)
 		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 5, clusterkit.ScaleOptions{OverrideAutoscaler: true}))(t)
 		w.wrote(t, put, "IncreaseNodes")
+	})
+	run(t, "a burst of resizes reads it once, and still sees one that is set meanwhile", func(t *testing.T, w *world) {
+		scale := func(name string) error {
+			_, err := w.ScaleNodeGroup(t.Context(), w.cluster, w.srv.AddPool(w.cluster, name, 1), 2, manually)
+			return err
+		}
+		testkit.Is(t, errors.Join(scale("a"), scale("b")), nil)
+		equal(t, "the reads", w.values("GetManagedScalingPolicy", "ClusterId"), w.cluster)
+		testkit.Must(w.newClient(t).UpdateCluster(t.Context(), w.cluster, emr.Cluster{ManagedScalingPolicy: managed(20)}, safely))(t)
+		time.Sleep(5 * time.Second)
+		testkit.Is(t, scale("c"), clusterkit.ErrNotAllowed)
 	})
 	run(t, "leaves a group that is created by itself its count, and other types their size", func(t *testing.T, w *world) {
 		underPolicy(t, w)

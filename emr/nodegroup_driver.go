@@ -169,8 +169,11 @@ func (c *Client) withOwnPolicy(ctx context.Context, live *liveGroup) (*liveGroup
 
 // completeGroup also looks for signs of a managed policy that the key may not read.
 func (c *Client) completeGroup(ctx context.Context, live *liveGroup) (*liveGroup, error) {
-	live, err := c.describe(ctx, live)
-	if err == nil {
+	live, err := c.withOwnPolicy(ctx, live)
+	if err != nil || !live.mayBeManaged() {
+		return live, err
+	}
+	if live.managed, err = c.readManaged(ctx, live.spec.ClusterID, reuseInBurst); err == nil {
 		live.managed.acted, err = c.hasUnreadScaling(ctx, live)
 	}
 	return live, err

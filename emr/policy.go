@@ -104,15 +104,17 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 
 // addManagedBy reads the cluster's managed policy if that could own the group's size.
 func (c *Client) addManagedBy(ctx context.Context, g *liveGroup) (err error) {
-	if g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() {
-		g.managed, err = c.readManaged(ctx, g.spec.ClusterID)
+	if g.mayBeManaged() {
+		g.managed, err = c.readManaged(ctx, g.spec.ClusterID, 0)
 	}
 	return err
 }
 
+func (g *liveGroup) mayBeManaged() bool { return g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() }
+
 // managedBy returns the cluster's managed policy if that owns the group's size.
 func (g *liveGroup) managedBy() *ManagedScalingPolicy {
-	if !g.spec.autoscales() || g.spec.AutoScalingPolicy.on() {
+	if !g.mayBeManaged() {
 		return nil
 	}
 	return g.managed.policy

@@ -52,6 +52,27 @@ func Cached[T any](ctx context.Context, topic string, read func(context.Context)
 	return value, err
 }
 
+// Recent is Cached for a fact of the whole cluster that seldom changes. While
+// operations on the cluster are under way, it also takes a result that began
+// less than age ago, so that a burst of calls reads the fact once.
+func Recent[T any](ctx context.Context, topic string, age time.Duration, read func(context.Context) (T, error)) (T, error) {
+	if p, ok := ctx.Value(pollKey{}).(*Poll); ok {
+		if value, ok := p.recent(topic, age).(T); ok {
+			return value, nil
+		}
+	}
+	return Cached(ctx, topic, read)
+}
+
+func (p *Poll) recent(topic string, age time.Duration) any {
+	p.tracker.mu.Lock()
+	defer p.tracker.mu.Unlock()
+	if c := p.cluster.cache[topic]; c != nil && c.last != nil && time.Since(c.last.began) < age {
+		return c.last.value
+	}
+	return nil
+}
+
 // Refresh makes the rest of the poll use no read that has already begun.
 func Refresh(ctx context.Context) {
 	if taken, ok := ctx.Value(snapshotKey{}).(snapshot); ok {
