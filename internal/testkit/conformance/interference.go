@@ -48,7 +48,7 @@ func (s Service[F, C]) testInterference(t *testing.T) {
 	in("a queued rollout takes the autoscaler's new size", rolls && s.Autoscales, (*scene[F, C]).scaledBeforeSuccessor)
 	in("a successor's own name makes no second pool", rolls, (*scene[F, C]).realName)
 	in("a pool that is named like a successor rolls back", rolls, (*scene[F, C]).namedLikeSuccessor)
-	in("a failed rollout keeps hidden values to itself", rolls && s.Taints, (*scene[F, C]).rolloutHidesScript)
+	in("a failed rollout keeps hidden values to itself", rolls, (*scene[F, C]).rolloutHidesScript)
 }
 
 // drainer cordons at once, and then ends, blocks or fails.
@@ -246,6 +246,9 @@ func (w *scene[F, C]) rolloutHidesScript() {
 	spec, noStock := w.spec("web", 2), regexp.MustCompile(`(?i)out of stock|sold out|insufficient`)
 	spec.Machine, spec.Script = w.Machines[1], "S3CRETMARKER"
 	w.Server.SetStock(spec.Machine, 1)
+	if !w.Taints { // on EMR the script makes the nodes pods, which use up no stock
+		w.Server.Inject(clustertest.Fault{Kind: clustertest.NoCapacity})
+	}
 	c := w.client(w.t, testkit.Watch(w.Server.Config(), func(x *testkit.Exchange) {
 		x.Reply = noStock.ReplaceAll(x.Reply, []byte("$0 quoting "+spec.Script))
 	}))
