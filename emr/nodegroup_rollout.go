@@ -88,8 +88,6 @@ func (c *Client) inheritGroup(ctx context.Context, _ engine.Scope, old *liveGrou
 		return nil, old.managed.refusal
 	case old.managedBy() != nil:
 		return nil, unsupported("managed scaling sizes %s, and no call pauses it", old.spec.NodeGroupName)
-	case old.spec.AutoScalingPolicy.on() && want.sizing().Autoscaling == nil:
-		return nil, unsupported("a rollout removes the scaling rules of %s, and only a spec that has them can bring them back; set autoScalingPolicy", old.spec.NodeGroupName)
 	}
 	have := *old.spec
 	if want.InstanceTypes != nil && !shape.SameSet(want.InstanceTypes, have.InstanceTypes) {

@@ -3,8 +3,10 @@ package emr_test
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/emr"
@@ -110,6 +112,22 @@ func TestRollout(t *testing.T) {
 		equal(t, "the first writes", testkit.Writes(w.srv)[1:5], "TagResources", "CreateNodeGroup", "RemoveAutoScalingPolicy", "IncreaseNodes")
 		if got := w.pool(t, id); got.Size != 3 || !got.Autoscaling || got.Max != 20 {
 			t.Errorf("pool = %+v; want 3 nodes, autoscaled up to 20", got)
+		}
+	})
+	run(t, "a rollback needs the rules too", func(t *testing.T, w *world) {
+		old := w.srv.AddPool(w.cluster, "web", 2)
+		testkit.Done(w.UpdateNodeGroup(t.Context(), w.cluster, old, emr.NodeGroup{AutoScalingPolicy: fullPolicy()}, safely))(t)
+		spec := larger(w)
+		spec.AutoScalingPolicy = fullPolicy()
+		for !slices.Contains(testkit.Writes(w.srv), "IncreaseNodes") {
+			testkit.Must(w.newClient(t).EnsureNodeGroup(t.Context(), spec, replacing))(t)
+			time.Sleep(time.Minute)
+		}
+		spec = w.group("web", 2)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, replacing))(t), errors.ErrUnsupported)
+		spec.AutoScalingPolicy = fullPolicy()
+		if testkit.Done(w.EnsureNodeGroup(t.Context(), spec, replacing))(t); !w.pool(t, old).Autoscaling {
+			t.Error("the old group has lost its rules")
 		}
 	})
 	byName := scripts("agent")

@@ -206,6 +206,9 @@ func (p *Pools[S, L]) planSize(ctx context.Context, want *S, generations []gener
 	asked := p.driver.Rollouts.Sizing(want)
 	goal := mark{digest: a.goal.digest, size: *cmp.Or(asked.Size, &now.size), min: *cmp.Or(asked.Min, &now.min), max: *cmp.Or(asked.Max, &now.max)}
 	if goal.autoscaling = *cmp.Or(asked.Autoscaling, &now.autoscaling); goal.autoscaling {
+		if !p.restartsAutoscaler(want) {
+			return unsupported("a rollout removes the scaling rules of %s, and only a spec that has them can bring them back; set %s", newest.Name, p.driver.SizeFields[1])
+		}
 		goal.size = max(min(now.size, goal.max), goal.min)
 		a.Plan.Warnings = append(a.Plan.Warnings, "autoscaling is off until the rollout ends or is rolled back")
 	}
@@ -224,6 +227,14 @@ func (p *Pools[S, L]) planSize(ctx context.Context, want *S, generations []gener
 		})
 	}
 	return nil
+}
+
+// restartsAutoscaler reports whether the spec is enough to turn the autoscaler on
+// again. It is not where turning it off removes its rules.
+func (p *Pools[S, L]) restartsAutoscaler(want *S) bool {
+	spec := new(shape.Clone(*want))
+	p.driver.Rollouts.SetSizing(spec, Sizing{Autoscaling: new(true)})
+	return shape.Value(p.driver.Rollouts.Sizing(spec).Autoscaling)
 }
 
 // planOutgoing says which pools go, and refuses those whose nodes cannot.
