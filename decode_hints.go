@@ -13,11 +13,17 @@ func whyUnknown(folded string, keys map[string]specKey) string {
 	case "clientcert", "clientkey", "clustercacert", "skipsetcertificateauthority":
 		return "is a key that only Terraform can act on; remove it, and call Kubeconfig for credentials"
 	case "count", "foreach", "dependson", "lifecycle", "provider", "provisioner", "dynamic", "timeouts",
-		"enableforcenew", "keepecs":
+		"enableforcenew":
 		return "is a key that only Terraform can act on; remove it"
+	case "keepecs":
+		return "is a key that only Terraform can act on; remove it, and call DeleteNodeAttach in place of DeleteNode to keep the server"
+	case "autopay":
+		return "is a key of Terraform's that no spec has a field for; remove it, but know that a prepaid order is always paid at once"
+	case "annotations":
+		return "is a key of Terraform's that this spec has no field for; remove it"
 	case "billingmode", "extendparamchargingmode":
 		return `is an older key of Terraform's, with other values; set chargingMode to "prePaid" or "postPaid"`
-	case "highwaysubnetid", "enisubnetcidr", "supportistio", "autopay", "privatekey", "publickey",
+	case "highwaysubnetid", "enisubnetcidr", "supportistio", "privatekey", "publickey",
 		"ecsperformancetype", "productid", "orderid":
 		return "is a key of Terraform's that no spec has a field for; remove it"
 	case "organizationid", "id", "status", "srn", "createdat", "updatedat", "createtime", "currentsize", "currentnodecount",

@@ -122,7 +122,7 @@ func (a *application[S, L]) observe(ctx context.Context, run *runner) (Observati
 		return Observation{}, err
 	case a.mode == creating && !created:
 		return Observation{}, fmt.Errorf("%s: %w, as %s", rec.Target, clusterkit.ErrExists, rec.ID)
-	case run.work.expectID != "" && run.work.expectID != rec.ID && !created:
+	case run.work.expectID != "" && run.work.expectID != rec.ID && run.work.expectID != rec.FormerID && !created:
 		return Observation{}, otherResource(Target{Kind: a.Name, ID: run.work.expectID})
 	}
 	s := run.scope()
@@ -155,7 +155,8 @@ func (a *application[S, L]) locate(ctx context.Context, run *runner) (L, error) 
 	if err != nil {
 		return live, err
 	}
-	rec.ID, _ = a.Describe(live)
+	id, _ := a.Describe(live)
+	rec.follow(id)
 	rec.Recalled = false
 	if rec.stateOf(CreateWrite).pending() {
 		run.rememberCreate(createdResource{id: rec.ID, seen: true})

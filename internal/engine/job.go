@@ -142,6 +142,9 @@ type Write struct {
 	// Parallel sends it in the same poll as the Parallel writes beside it, and
 	// follows its task only now and then, to learn of a failure.
 	Parallel bool
+	// SendsBack says that it also carries values as they were read. It waits until
+	// the client's other writes to the resource have shown, or it might undo them.
+	SendsBack bool
 	// More says that further writes will follow, which cannot be listed yet.
 	More bool
 	// ShowsWithin is how long its effect may take to show; one lag by default.

@@ -72,10 +72,12 @@ type Kind[S, L any] struct {
 	// Review, if set, adds warnings and outdated nodes to the resource's plan.
 	Review func(ctx context.Context, s Scope, want *S, live L, plan *clusterkit.Plan) error
 
-	// Task, Summary and Exclusive are those of [Job].
+	// Task, Summary, Exclusive and Vars are those of [Job]. A kind with Vars is
+	// made anew for each call.
 	Task      func(ctx context.Context, s Scope, id string) (State, error)
 	Summary   func(context.Context, Scope) (State, error)
 	Exclusive bool
+	Vars      any
 }
 
 // Plan finds the resource and diffs it. It only reads.
@@ -215,7 +217,7 @@ func (k Kind[S, L]) Secrets(want *S) []string {
 
 // Job returns a job that follows tasks and takes turns as the kind does.
 func (k Kind[S, L]) Job(observe func(context.Context, Scope) (Observation, error)) Job {
-	return Job{Observe: observe, Task: k.Task, Summary: k.Summary, Exclusive: k.Exclusive}
+	return Job{Observe: observe, Task: k.Task, Summary: k.Summary, Exclusive: k.Exclusive, Vars: k.Vars}
 }
 
 func (k Kind[S, L]) verifier(s Scope, want *S, live L) func(context.Context) (State, error) {

@@ -62,7 +62,7 @@ func (m *machine) handle(e event) action {
 		m.markSeen(e.keys)
 	case verified:
 		if e.err == nil && e.state.Idle { // a reset may give a node a new ID
-			m.ID = cmp.Or(e.state.ResourceID, m.ID)
+			m.follow(cmp.Or(e.state.ResourceID, m.ID))
 		}
 		return m.conclude(m.allowForCreate(e.state, e.err), e.err)
 	case progressed:

@@ -167,6 +167,16 @@ func (r *resource) hasUnseenWrite(c call) bool {
 	return false
 }
 
+// hasAnyUnseenWrite is hasUnseenWrite for every field.
+func (r *resource) hasAnyUnseenWrite(c call) bool {
+	for _, w := range r.writes {
+		if w.by.digest != c.digest {
+			return true
+		}
+	}
+	return false
+}
+
 // wouldRepeat reports whether another call has just sent this write or one like
 // it, which is unsafe to repeat.
 func (r *resource) wouldRepeat(c call, key string, fields []string) bool {

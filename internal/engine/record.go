@@ -14,6 +14,9 @@ type record struct {
 	Service string `json:"svc,omitempty"`
 	Region  string `json:"region,omitempty"`
 	Target
+	// FormerID is the ID that the call gave, if a reset has changed it since.
+	FormerID string `json:"formerId,omitempty"`
+
 	Verb string          `json:"op,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"` // of a Verb
 	Spec string          `json:"spec,omitempty"` // a digest, for work that needs its spec
@@ -106,6 +109,14 @@ func (r *record) wrote() bool {
 		}
 	}
 	return r.Wrote
+}
+
+// follow takes the ID that the resource has now.
+func (r *record) follow(id string) {
+	if r.Name == "" && r.ID != "" && r.ID != id {
+		r.FormerID = r.ID
+	}
+	r.ID = id
 }
 
 func (r *record) task() string {

@@ -97,7 +97,7 @@ func (r *runner) goAhead(w Write, key string) (e event) {
 			e = heldBack{}
 		case overtaken:
 			e = sent{write: w, err: NotAllowed("%s: a later call of this client has decided %s, so this one does not change it", r.record.Target, w.subject())}
-		case !w.Traceless && res.wouldRepeat(c, key, w.Fields):
+		case !w.Traceless && res.wouldRepeat(c, key, w.Fields), w.SendsBack && res.hasAnyUnseenWrite(c):
 			e = heldBack{}
 		default:
 			res.decide(c)

@@ -121,9 +121,9 @@ func (e *Engine) earlierRecord(w *Work, token string, journal *handoff.Journal) 
 }
 
 // mayBe reports whether nothing tells the two resources apart.
-func (t Target) mayBe(other Target) bool {
+func (r *record) mayBe(other Target) bool {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	return t.Kind == other.Kind && t.Cluster == other.Cluster && !differ(t.Name, other.Name) && !differ(t.ID, other.ID)
+	return r.Kind == other.Kind && r.Cluster == other.Cluster && !differ(r.Name, other.Name) && (!differ(r.ID, other.ID) || r.FormerID == other.ID)
 }
 
 func otherResource(t Target) error {
