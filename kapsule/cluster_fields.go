@@ -117,7 +117,7 @@ func (c *Client) diffCluster(_ engine.Scope, want *Cluster, live liveCluster) (e
 	marked.Tags = pools.KeepMarksIn(want.Tags, have.Tags, tagKey)
 	// One PATCH carries all it can: each costs a minute of "updating".
 	diff := clusterFields().Diff(&marked, have,
-		engine.Call[Cluster]{Name: updateCluster, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
+		engine.Call[Cluster]{Name: updateCluster, Like: engine.Write{SendsBack: want.AutoUpgrade != nil}, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {
 			return c.patchCluster(ctx, live.ID, patch, have)
 		}},
 		engine.Call[Cluster]{Name: setClusterType, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) {

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 	"github.com/clusterkit/clusterkit/kapsule"
 )
@@ -60,6 +62,23 @@ func TestClusterChangesGoInOneRequest(t *testing.T) {
 		if !slices.Equal(w.bodies, []string{want}) {
 			t.Errorf("sent %v; want %s", w.bodies, want)
 		}
+	})
+}
+
+func TestAMaintenanceDayKeepsTheHourThatWasJustSet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		update := func(window kapsule.ClusterAutoUpgrade) *clusterkit.Operation {
+			return testkit.Must(w.UpdateCluster(t.Context(), w.cluster, kapsule.Cluster{AutoUpgrade: &window}, safely))(t)
+		}
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.StaleRead})
+		update(kapsule.ClusterAutoUpgrade{MaintenanceWindowStartHour: new(4)})
+		w.srv.Settle()
+		time.Sleep(30 * time.Second)
+		op := update(kapsule.ClusterAutoUpgrade{MaintenanceWindowDay: "monday"})
+		w.srv.ClearFaults()
+		testkit.Done(op, nil)(t)
+		testkit.Says(t, w.lastWrite(), `{"start_hour":4,"day":"monday"}`)
 	})
 }
 

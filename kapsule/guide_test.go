@@ -117,7 +117,7 @@ func TestGuidePools(t *testing.T) {
 		w := newWorld(t)
 		id := w.srv.AddPool(w.cluster, "web", 1)
 		node := w.nodes(t, id)[0]
-		for _, name := range []string{node.Name, node.ProviderID} {
+		for _, name := range []string{node.Name, node.ProviderID, node.PublicIP} {
 			w.refused(t, testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, id, []string{name}, clusterkit.RemoveOptions{}))(t), clusterkit.ErrInvalid, "nodeIDs")
 		}
 	})

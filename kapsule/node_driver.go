@@ -36,11 +36,16 @@ func nodeCondition(w *k8s.Node) pools.Condition {
 
 // nodeFacts never says Outdated: a node has no version or revision.
 func nodeFacts(w *k8s.Node) pools.Node {
-	message := shape.Value(w.ErrorMessage)
-	return pools.Node{Condition: nodeCondition(w), Class: failureClass(message), NodeSummary: clusterkit.NodeSummary{
-		ID: w.ID, Name: w.Name, State: string(w.Status), Message: message,
-		ProviderID: w.ProviderID, PoolID: w.PoolID, CreatedAt: shape.Value(w.CreatedAt),
-	}}
+	n := nodeInfo(w)
+	return pools.Node{
+		NodeSummary: clusterkit.NodeSummary{
+			ID: n.ID, Name: n.Name, State: n.State, Message: n.Message,
+			ProviderID: n.ProviderID, PoolID: n.PoolID, CreatedAt: n.CreatedAt,
+		},
+		Condition: nodeCondition(w),
+		Class:     failureClass(n.Message),
+		Aliases:   []string{n.PublicIP, n.PublicIPv6},
+	}
 }
 
 func (c *Client) poolNodes(ctx context.Context, s engine.Scope, pool livePool) ([]pools.Node, error) {

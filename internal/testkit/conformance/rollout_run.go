@@ -193,6 +193,9 @@ func (r *rollout[F, C]) Avoid(ctx context.Context, n clusterkit.NodeSummary) err
 func (r *rollout[F, C]) Drain(ctx context.Context, n clusterkit.NodeSummary) (done bool, _ error) {
 	r.host("drain", n, func(h *podHost) {
 		if ctx.Err() == nil {
+			if !h.avoided {
+				r.fail("node %s is drained, and Avoid was not called for it", n.ID)
+			}
 			h.drained, h.cordoned = h.drained || h.cordoned && !r.blocked, true
 			done = h.drained
 		}
