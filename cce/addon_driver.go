@@ -3,9 +3,9 @@ package cce
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -16,8 +16,9 @@ import (
 
 const addonKind = "addon"
 
-// abnormalGrace is how long an add-on may have no pod running. In a new cluster it waits for nodes.
-const abnormalGrace engine.Lags = 30
+// addonGrace is how long an add-on may have no pod running, or none of its new
+// version. In a new cluster it waits for nodes.
+const addonGrace engine.Lags = 30
 
 // addonRules is the part of the kind that needs no client.
 func addonRules() engine.Kind[Addon, *wireAddon] {
@@ -79,7 +80,7 @@ func (w *wireAddon) failed() bool {
 
 func (w *wireAddon) progress() engine.State {
 	s := w.Status
-	return engine.State{Word: s.Status, Message: strings.Join(distinct(s.Reason, s.Message), ": "), Idle: w.up() || w.failed() || s.Status == AddonAbnormal}
+	return engine.State{Word: s.Status, Message: joinWords(s.Reason, s.Message), Idle: w.up() || w.failed() || s.Status == AddonAbnormal}
 }
 
 func addonFailure(state engine.State) (engine.State, error) {
@@ -96,12 +97,16 @@ func addonState(_ context.Context, _ engine.Scope, w *wireAddon) (engine.State, 
 func verifyAddon(_ context.Context, _ engine.Scope, _ *Addon, w *wireAddon) (engine.State, error) {
 	state := w.progress()
 	if state.Word == AddonAbnormal {
-		state.Grace = engine.Grace{Reason: "abnormal", Lags: abnormalGrace}
+		state.Grace = engine.Grace{Reason: "abnormal", Lags: addonGrace}
 	}
 	if !w.up() {
 		return addonFailure(state)
 	}
-	state.Idle = passes(w.Status.Current.Version, w.Spec.Version)
+	if running := w.Status.Current.Version; !passes(running, w.Spec.Version) {
+		state.Message = fmt.Sprintf("the add-on should have the version %s, and still runs %s", w.Spec.Version, running)
+		state.Grace = engine.Grace{Reason: "oldVersion", Lags: addonGrace}
+		return addonFailure(state)
+	}
 	return state, nil
 }
 

@@ -22,7 +22,9 @@ func addonFields() engine.Table[Addon] {
 }
 
 func (c *Client) diffAddon(s engine.Scope, want *Addon, live *wireAddon) (engine.Diff, error) {
-	write := engine.Write{Name: updateAddon, Step: "update the add-on", StartsLate: true, Send: func(ctx context.Context) (engine.Receipt, error) { return c.putAddon(ctx, s, want, live) }}
+	write := engine.Write{Name: updateAddon, Step: "update the add-on", StartsLate: true, SendsBack: true, Send: func(ctx context.Context) (engine.Receipt, error) {
+		return c.putAddon(ctx, s, want, live)
+	}}
 	diff := addonFields().Diff(want, &Addon{TemplateName: live.Spec.Template})
 	if !passes(want.Version, live.Spec.Version) {
 		diff = append(diff, engine.Changed(clusterkit.Change{Field: "version", From: live.Spec.Version, To: want.Version, Effect: inPlace}, write)...)
@@ -40,12 +42,20 @@ func (c *Client) diffAddon(s engine.Scope, want *Addon, live *wireAddon) (engine
 	return diff, nil
 }
 
-// shownValue keeps text out of a plan, as add-ons take passwords and keys among their values.
-func shownValue(value any) string {
+// isShown keeps text out of plans and exports, as add-ons take passwords and keys among their values.
+func isShown(value any) bool {
 	switch value.(type) {
-	case nil:
-		return ""
 	case bool, json.Number:
+		return true
+	}
+	return false
+}
+
+func shownValue(value any) string {
+	switch {
+	case value == nil:
+		return ""
+	case isShown(value):
 		return fmt.Sprint(value)
 	}
 	return clusterkit.Secret{}.String()

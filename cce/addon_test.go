@@ -3,6 +3,10 @@ package cce_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -106,5 +110,37 @@ func TestAnAddonThatStaysAbnormalOrUndeletedEndsTheWait(t *testing.T) {
 		w.srv.SetState(id, cce.AddonDeleteFailed)
 		equal(t, "the code", failureOf(t, op.Wait(t.Context())).Code, cce.AddonDeleteFailed)
 		w.wrote(t, "DeleteAddonInstance")
+	})
+}
+
+func TestARefusalDoesNotEchoAnAddonsValues(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		password := func(text string) *cce.AddonValues {
+			return &cce.AddonValues{Custom: map[string]string{"password": text}}
+		}
+		id := testkit.Done(w.EnsureAddon(t.Context(), cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Values: password("hunter2")}, safely))(t)
+		refuse := testkit.Through(w.srv.Config(), func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if name := callOf(r).name; name != "UpdateAddonInstance" && name != "UpgradeCluster" {
+				return next.RoundTrip(r)
+			}
+			quoted := regexp.MustCompile(`hunter\d`).FindString(string(testkit.Must(io.ReadAll(r.Body))(t)))
+			return &http.Response{StatusCode: http.StatusBadRequest, Body: io.NopCloser(strings.NewReader(`{"errorCode":"CCE.03400001","message":"bad value ` + quoted + `"}`))}, nil
+		})
+		c := testkit.Must(cce.New(refuse))(t)
+		// The first two send the password that the add-on has, which their specs lack.
+		testkit.Says(t, fmt.Sprint(testkit.Outcome(c.UpdateAddon(t.Context(), w.cluster, id, cce.Addon{Version: "1.30.33"}, safely))(t)), "bad value [redacted]")
+		for _, values := range []*cce.AddonValues{nil, password("hunter1"), {Basic: map[string]string{"key": "hunter0"}}} {
+			spec := w.upgrade()
+			spec.Addons = []cce.UpgradeAddon{{AddonTemplateName: "coredns", Version: "1.30.33", Values: values}}
+			testkit.Says(t, fmt.Sprint(testkit.Outcome(c.UpgradeCluster(t.Context(), spec, safely))(t)), "bad value [redacted]")
+		}
+	})
+}
+
+func TestAnAddonThatKeepsItsOldVersionEndsTheWait(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.rewriting("Addon", `"currentVersion":{"version":"1.30.33"`, `"currentVersion":{"version":"1.29.4"`)
+		err := testkit.Outcome(w.EnsureAddon(t.Context(), cce.Addon{ClusterID: w.cluster, TemplateName: "coredns", Version: "1.30.33"}, safely))(t)
+		testkit.Says(t, failureOf(t, err).Message, "1.30.33, and still runs 1.29.4")
 	})
 }

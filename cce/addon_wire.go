@@ -3,7 +3,6 @@ package cce
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -43,16 +42,10 @@ func (w wireAddon) whole() error {
 }
 
 func (w *wireAddon) spec(clusterID string) *Addon {
-	part := func(name string) json.RawMessage {
-		if w.Spec.Values.child(name) == nil {
-			return nil
-		}
-		encoded, _ := json.Marshal(w.Spec.Values[name]) // it was decoded from JSON
-		return encoded
-	}
+	v := w.Spec.Values
 	return &Addon{
 		ClusterID: clusterID, TemplateName: w.Spec.Template, Version: w.Spec.Version,
-		Values: &AddonValues{BasicJSON: part("basic"), CustomJSON: part("custom"), FlavorJSON: part("flavor")},
+		Values: &AddonValues{BasicJSON: v.child("basic").encode(), CustomJSON: v.child("custom").encode(), FlavorJSON: v.child("flavor").encode()},
 	}
 }
 
@@ -143,6 +136,6 @@ func (c *Client) putAddon(ctx context.Context, s engine.Scope, want *Addon, live
 		return engine.Receipt{}, err
 	}
 	body := addonBody(s.Cluster, live.Spec.Template, version, values, "addon.upgrade/type", "upgrade")
-	_, err = call[wireAddon](ctx, c, repeatable(updateAddon, http.MethodPut, addonsPath+transport.Path(live.Metadata.UID), body))
+	_, err = call[wireAddon](ctx, c, repeatable(updateAddon, http.MethodPut, addonsPath+transport.Path(live.Metadata.UID), body).hiding(values.secrets()...))
 	return engine.Receipt{}, err
 }

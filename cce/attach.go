@@ -46,14 +46,14 @@ func (c *Client) FindNodeAttach(ctx context.Context, clusterID, serverID string)
 // PlanNodeAttach says what EnsureNodeAttach would do. It only reads. A plan that
 // creates wipes the server's disks.
 func (c *Client) PlanNodeAttach(ctx context.Context, spec NodeAttach) (clusterkit.Plan, error) {
-	return c.attaches(new(string)).Plan(ctx, spec)
+	return c.attaches().Plan(ctx, spec)
 }
 
 // CreateNodeAttach makes the server a node, which wipes its system and data
 // disks, or fails with [clusterkit.ErrExists] if it is one. The operation works
 // only while it is polled.
 func (c *Client) CreateNodeAttach(ctx context.Context, spec NodeAttach) (*clusterkit.Operation, error) {
-	return c.attaches(new(string)).Create(ctx, spec)
+	return c.attaches().Create(ctx, spec)
 }
 
 // UpdateNodeAttach changes the fields that spec sets. For any but the name it
@@ -65,7 +65,7 @@ func (c *Client) UpdateNodeAttach(ctx context.Context, clusterID, nodeID string,
 	if err := check.IDs("clusterID", clusterID, "nodeID", nodeID); err != nil {
 		return nil, err
 	}
-	return c.attaches(new(string)).Update(ctx, clusterID, nodeID, spec, o)
+	return c.attaches().Update(ctx, clusterID, nodeID, spec, o)
 }
 
 // EnsureNodeAttach attaches the server, which wipes its system and data disks,
@@ -73,7 +73,7 @@ func (c *Client) UpdateNodeAttach(ctx context.Context, clusterID, nodeID string,
 // again, and needs AllowDisruption. The operation works only while it is polled;
 // after a crash, call it again.
 func (c *Client) EnsureNodeAttach(ctx context.Context, spec NodeAttach, o clusterkit.ApplyOptions) (*clusterkit.Operation, error) {
-	return c.attaches(new(string)).Ensure(ctx, spec, o)
+	return c.attaches().Ensure(ctx, spec, o)
 }
 
 // ResetNode reinstalls any node, which wipes its system and data disks. What
@@ -87,7 +87,7 @@ func (c *Client) ResetNode(ctx context.Context, clusterID, nodeID string, spec N
 	err := cmp.Or(
 		check.IDs("clusterID", clusterID, "nodeID", nodeID),
 		check.Parent("clusterId", spec.ClusterID, clusterID),
-		c.engine.Enforce(check.Spec(&spec, check.Partial, c.attaches(new(string)).Rules)))
+		c.engine.Enforce(check.Spec(&spec, check.Partial, c.attaches().Rules)))
 	if err != nil {
 		return nil, err
 	}

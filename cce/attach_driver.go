@@ -17,8 +17,10 @@ const (
 )
 
 // attaches follows the node's server, since a reset may give the node a new ID.
-// It keeps the server's ID in *server.
-func (c *Client) attaches(server *string) engine.Kind[NodeAttach, *wireNode] {
+func (c *Client) attaches() engine.Kind[NodeAttach, *wireNode] {
+	var vars struct {
+		Server string `json:"server,omitempty"`
+	}
 	kind := awake(c, engine.Kind[NodeAttach, *wireNode]{
 		Engine: c.engine,
 		Name:   attachKind,
@@ -33,8 +35,8 @@ func (c *Client) attaches(server *string) engine.Kind[NodeAttach, *wireNode] {
 		Get: func(ctx context.Context, s engine.Scope) (*wireNode, error) {
 			w, err := c.watchNode(ctx, s)
 			if err == nil {
-				*server = w.Status.ServerID
-			} else if id := cmp.Or(*server, s.Name); id != "" && errors.Is(err, clusterkit.ErrNotFound) {
+				vars.Server = w.Status.ServerID
+			} else if id := cmp.Or(vars.Server, s.Name); id != "" && errors.Is(err, clusterkit.ErrNotFound) {
 				return c.readNodeOnServer(ctx, s.Cluster, id)
 			}
 			return w, err
@@ -48,6 +50,7 @@ func (c *Client) attaches(server *string) engine.Kind[NodeAttach, *wireNode] {
 		Verify:  verifyNode[NodeAttach],
 		Task:    c.followJob,
 		Summary: c.summarizeNode,
+		Vars:    &vars,
 	}, nil)
 	kind.Admit = func(ctx context.Context, s engine.Scope, want *NodeAttach, live *wireNode, due engine.Diff) error {
 		switch {
@@ -68,16 +71,12 @@ func (c *Client) resetWrite(s engine.Scope, want *NodeAttach, live *wireNode) en
 }
 
 func (c *Client) resetWork(t engine.Target, want *NodeAttach) (engine.Work, error) {
-	var vars struct {
-		Server string `json:"server,omitempty"`
-	}
-	job := c.attaches(&vars.Server).Toward(func(_ context.Context, s engine.Scope, w *wireNode, o *engine.Observation) error {
+	job := c.attaches().Toward(func(_ context.Context, s engine.Scope, w *wireNode, o *engine.Observation) error {
 		write := c.resetWrite(s, want, w)
 		write.Traceless = true
 		o.Writes = []engine.Write{write}
 		return check.Parent("serverId", want.ServerID, w.Status.ServerID)
 	})
-	job.Vars = &vars
 	return engine.Procedure("reset", t, want, job, attachFields().Hidden(want)...)
 }
 

@@ -176,3 +176,16 @@ func TestTimesOfBothFormsAreRead(t *testing.T) {
 		equal(t, "the ages", []time.Duration{time.Since(info.CreatedAt), time.Since(info.UpdatedAt)}, []time.Duration{0, -time.Hour})
 	})
 }
+
+func TestEndpointsMayComeFromTheEnvironment(t *testing.T) {
+	t.Setenv("HUAWEICLOUD_SDK_REGION_CCE_XX_MADEUP_1", "https://cce.fake.invalid")
+	t.Setenv("HUAWEICLOUD_SDK_IAM_ENDPOINT", "iam.fake.invalid")
+	var hosts []string
+	cfg := clusterkit.Config{Region: "xx-madeup-1", Credentials: clusterkit.Credentials{AccessKey: "made-up", SecretKey: clusterkit.NewSecret("made-up")}}
+	cfg = testkit.Serve(cfg, func(w http.ResponseWriter, r *http.Request) { // it stands in for both hosts
+		hosts = append(hosts, r.URL.Host)
+		_, _ = io.WriteString(w, `{"projects":[{"id":"p1"}],"items":[]}`)
+	})
+	testkit.Must(testkit.Must(cce.New(cfg))(t).ListClusters(t.Context(), cce.ListClustersOptions{}))(t)
+	equal(t, "the hosts", hosts, []string{"iam.fake.invalid", "cce.fake.invalid"})
+}

@@ -62,7 +62,7 @@ func (c *Client) diffComponents(want *Cluster, live liveCluster) (diff engine.Di
 		return nil
 	}
 	body := &wireConfiguration{wireType: typed("Configuration"), Metadata: wireMetadata{Name: "configuration"}, Spec: shape.Clone(live.components.Spec)}
-	write := engine.Write{Name: configureCluster, Send: func(ctx context.Context) (engine.Receipt, error) {
+	write := engine.Write{Name: configureCluster, SendsBack: true, Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.write(ctx, repeatable(configureCluster, http.MethodPut, componentsPath(live.Metadata.UID), body))
 	}}
 	for _, wanted := range wireComponents(want.ComponentConfigurations) {

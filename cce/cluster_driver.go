@@ -41,11 +41,25 @@ func clusterRules() engine.Kind[Cluster, liveCluster] {
 	}
 }
 
-func (c *Client) clusters() engine.Kind[Cluster, liveCluster] {
+func (c *Client) clusters() engine.Kind[Cluster, liveCluster] { return c.clustersWith(&upgradeVars{}) }
+
+func (c *Client) clustersWith(vars *upgradeVars) engine.Kind[Cluster, liveCluster] {
 	kind := clusterRules()
 	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(spec *Cluster) string { return spec.Region })
 	kind.Inspect, kind.Diff, kind.Admit, kind.Send = c.inspectCluster, c.diffCluster, c.admitCluster, c.postCluster
-	kind.State, kind.Task = c.clusterState, c.followTask
+	kind.State, kind.Vars = c.clusterState, vars
+	kind.Task = func(ctx context.Context, s engine.Scope, task string) (engine.State, error) {
+		if strings.HasPrefix(task, upgradeTask+"/") {
+			vars.Upgraded = "1"
+		}
+		return c.followTask(ctx, s, task)
+	}
+	kind.Verify = func(ctx context.Context, s engine.Scope, _ *Cluster, live liveCluster) (engine.State, error) {
+		if vars.Upgraded == "" || live.asleep() {
+			return live.progress(), nil
+		}
+		return c.judgeUpgradedNodes(ctx, s.ID, live.Status.Phase)
+	}
 	kind.Find = func(ctx context.Context, _ engine.Scope, want *Cluster) (liveCluster, error) {
 		w, err := c.readClusterNamed(ctx, want.Name)
 		return liveCluster{wireCluster: w}, err
@@ -90,9 +104,12 @@ func (c *Client) inspectCluster(ctx context.Context, _ engine.Scope, want *Clust
 	}
 	// The version can show while the nodes are still being upgraded.
 	order := engine.CompareVersions(want.ClusterVersion, live.Spec.Version)
-	if want.ClusterVersion != "" && !live.asleep() && (order > 0 || order == 0 && live.Status.Phase == ClusterUpgrading) {
+	if want.ClusterVersion != "" && (order > 0 || order == 0 && live.Status.Phase == ClusterUpgrading) {
 		live.upgrade, err = c.planUpgrade(ctx, &ClusterUpgrade{ClusterID: live.Metadata.UID, TargetVersion: want.ClusterVersion}, "clusterVersion")
 		live.upgrade.unread = err
+	}
+	if live.asleep() { // CCE may tell of its upgrades only once it is awake
+		return live, nil
 	}
 	return live, engine.UnlessUnreadable(err)
 }
@@ -114,7 +131,7 @@ func (c *Client) admitCluster(_ context.Context, _ engine.Scope, want *Cluster, 
 
 func (w *wireCluster) progress() engine.State {
 	s := w.Status
-	return engine.State{Word: s.Phase, Message: strings.Join(distinct(s.Reason, s.Message), ": "), Idle: s.Phase == ClusterAvailable || s.Phase == ClusterHibernated}
+	return engine.State{Word: s.Phase, Message: joinWords(s.Reason, s.Message), Idle: s.Phase == ClusterAvailable || s.Phase == ClusterHibernated}
 }
 
 func (w *wireCluster) broken() bool {

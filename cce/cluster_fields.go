@@ -107,8 +107,10 @@ func (c *Client) diffCluster(_ engine.Scope, want *Cluster, live liveCluster) (e
 	bind := func(name string, send func(context.Context, *wireCluster, *Cluster) (engine.Receipt, error)) engine.Call[Cluster] {
 		return engine.Call[Cluster]{Name: name, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) { return send(ctx, w, patch) }}
 	}
+	update := bind(updateCluster, c.putCluster)
+	update.Like.SendsBack = true
 	diff := slices.Concat(
-		clusterFields(live.canDropRanges).Diff(withWhatStays(want, have), have, bind(updateCluster, c.putCluster), bind(tagCluster, c.putTags)),
+		clusterFields(live.canDropRanges).Diff(withWhatStays(want, have), have, update, bind(tagCluster, c.putTags)),
 		c.diffComponents(want, live), c.diffFlavor(want, w), c.diffEIP(want, w), diffVersion(want, live))
 
 	switch asleep := *have.Hibernate; {

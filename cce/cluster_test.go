@@ -236,3 +236,26 @@ func TestAnEIPOfAnotherAddressIsBoundOnce(t *testing.T) {
 		w.wrote(t, "UpdateClusterEip")
 	})
 }
+
+func TestAClustersWritesGoInOrder(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.cluster, cce.ClusterHibernated)
+		spec := cce.Cluster{
+			Hibernate: new(false), Alias: "other", Tags: map[string]string{"a": "b"}, ComponentConfigurations: parameter("kube-scheduler", "kube-api-qps"),
+			FlavorID: "cce.s2.xlarge", EIP: new(ccetest.EIPAddress(key)), EIPID: key, ClusterVersion: "v1.32",
+		}
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, spec, anyway))(t)
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Hibernate: new(true), Tags: map[string]string{}}, anyway))(t)
+		w.wrote(t, "AwakeCluster", "UpdateCluster", "BatchCreateClusterTags", "UpdateNodePoolConfiguration", "ResizeCluster", "UpdateClusterEip",
+			"CreateUpgradeWorkFlow", "CreatePreCheck", "UpgradeCluster", "BatchDeleteClusterTags", "HibernateCluster")
+	})
+}
+
+func TestAHibernatedClusterIsNotWokenForAVersionOutOfReach(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.SetState(w.cluster, cce.ClusterHibernated)
+		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Hibernate: new(false), Alias: "other", ClusterVersion: "v1.33"}, anyway))(t)
+		equal(t, "the fields", testkit.Fields(err), []string{"clusterVersion"})
+		w.wrote(t)
+	})
+}

@@ -36,7 +36,7 @@ func refusal(reply *transport.Reply) *transport.Refusal {
 	codes := distinct(e.Code, e.OtherCode, e.Nested.Code)
 	r := &transport.Refusal{
 		Code:      cmp.Or(codes...),
-		Message:   strings.Join(distinct(cmp.Or(e.ErrorMsg, e.ErrorMessage), e.Message, e.Nested.Message), ": "),
+		Message:   joinWords(cmp.Or(e.ErrorMsg, e.ErrorMessage), e.Message, e.Nested.Message),
 		RequestID: e.RequestID,
 	}
 	if len(codes) > 1 {
@@ -66,6 +66,9 @@ func distinct(texts ...string) (kept []string) {
 	}
 	return kept
 }
+
+// joinWords makes one message of a reason and its details.
+func joinWords(texts ...string) string { return strings.Join(distinct(texts...), ": ") }
 
 // classOf goes by the code, since the status misleads: "busy" is a 400, 403 or
 // 429, and the gateway's 404 (APIGW.0101) is a wrong route, not a missing resource.

@@ -178,7 +178,7 @@ func jobFailure(root *wireJob) error {
 		if j.Status.Phase != phaseFailed {
 			continue
 		}
-		reason := strings.Join(distinct(j.Status.Reason, j.Status.Message), ": ")
+		reason := joinWords(j.Status.Reason, j.Status.Message)
 		subject := strings.Join(distinct(j.Spec.Type, cmp.Or(j.Spec.ResourceName, j.Spec.ResourceID)), " ")
 		reasons = append(reasons, cmp.Or(subject, "job")+": "+cmp.Or(reason, "failed"))
 		if j.Spec.Type == "InstallNode" && j.Spec.ResourceID != "" {

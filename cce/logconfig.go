@@ -113,7 +113,7 @@ func (c *Client) logConfigs(planned *Cluster) engine.Kind[LogConfig, *LogConfig]
 		return wait.Cached(ctx, "logs", func(ctx context.Context) (*LogConfig, error) { return c.readLogConfig(ctx, s.Cluster) })
 	}
 	kind.Diff = func(s engine.Scope, want, have *LogConfig) (engine.Diff, error) {
-		return logFields().Diff(want, have, engine.Call[LogConfig]{Name: updateLogs, Send: func(ctx context.Context, patch *LogConfig) (engine.Receipt, error) {
+		return logFields().Diff(want, have, engine.Call[LogConfig]{Name: updateLogs, Like: engine.Write{SendsBack: true}, Send: func(ctx context.Context, patch *LogConfig) (engine.Receipt, error) {
 			return c.putLogConfig(ctx, s, have, patch)
 		}}), nil
 	}

@@ -92,9 +92,16 @@ type wireChangingParams struct {
 	Reinforcement string  `json:"securityReinforcementType,omitzero"`
 }
 
+// dropEmpty is for a create. "" removes a setting in an update, and what it does in a create is unconfirmed.
+func (w *wireChangingParams) dropEmpty() {
+	for _, text := range []**string{&w.AgencyName, &w.Preinstall, &w.Postinstall, &w.NodeImageID} {
+		*text = shape.NonZero(shape.Value(*text))
+	}
+}
+
 // secrets are the login's hash and the scripts, which often hold keys.
 func (w *wireChangingParams) secrets(l wireLogin) []string {
-	return []string{l.UserPassword.Password, shape.Value(w.Preinstall), shape.Value(w.Postinstall)}
+	return append(engine.Texts([]*string{w.Preinstall, w.Postinstall}), l.UserPassword.Password)
 }
 
 type wireNodeParams struct {
@@ -251,5 +258,5 @@ func sameVolumes(want, have []Volume) bool { return slices.EqualFunc(want, have,
 
 // scripts often hold keys, so they are kept out of errors.
 func (e *NodeExtendParams) scripts() []string {
-	return distinct(shape.Value(shape.Value(e).Preinstall), shape.Value(shape.Value(e).Postinstall))
+	return engine.Texts([]*string{shape.Value(e).Preinstall, shape.Value(e).Postinstall})
 }

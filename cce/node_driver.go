@@ -1,6 +1,7 @@
 package cce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,11 +38,10 @@ func (w *wireNode) working() bool {
 	return w.condition() == pools.Coming || w.condition() == pools.Leaving
 }
 
-func (w *wireNode) failure() clusterkit.NodeFailure {
-	return clusterkit.NodeFailure{ID: w.id(), Message: w.Status.Phase}
-}
+// ownFacts are those of a node whose pool does not matter.
+func (w *wireNode) ownFacts() pools.Node { return w.facts(&wireMachine{}) }
 
-// facts takes the template of the node's pool, which may be empty.
+// facts takes the template of the node's pool.
 func (w *wireNode) facts(template *wireMachine) pools.Node {
 	n := pools.Node{Condition: w.condition(), Aliases: distinct(w.Status.ServerID, w.Status.PrivateIP), NodeSummary: clusterkit.NodeSummary{
 		ID: w.id(), Name: w.Metadata.Name, State: w.Status.Phase, Outdated: w.lagsBehind(template),
@@ -73,13 +73,17 @@ func nodeState(_ context.Context, _ engine.Scope, w *wireNode) (engine.State, er
 	return w.progress(), nil
 }
 
-// verifyNode judges the node as a pool of one.
-func verifyNode[S any](_ context.Context, _ engine.Scope, _ *S, w *wireNode) (engine.State, error) {
-	alone := pools.Pool{PoolSummary: clusterkit.PoolSummary{ID: w.id()}, State: engine.State{Idle: true, Word: w.Status.Phase}}
-	state, err := pools.Judge(alone, []pools.Node{w.facts(&wireMachine{})}, 1)
+// judgeNodes judges nodes as if they were a pool. message is that of a failure.
+func judgeNodes(nodes []*wireNode, word, message string) (engine.State, error) {
+	state, err := pools.Judge(pools.Pool{State: engine.State{Idle: true, Word: word}}, shape.Map(nodes, (*wireNode).ownFacts), len(nodes))
 	if failure, ok := errors.AsType[*clusterkit.OperationError](err); ok {
-		failure.Code, failure.Message = w.Status.Phase, "the node is not ready"
+		failure.Code, failure.Message = cmp.Or(failure.Code, NodeAbnormal), message
 	}
+	return state, err
+}
+
+func verifyNode[S any](_ context.Context, _ engine.Scope, _ *S, w *wireNode) (engine.State, error) {
+	state, err := judgeNodes([]*wireNode{w}, w.Status.Phase, "the node is not ready")
 	state.ResourceID = w.id()
 	return state, err
 }

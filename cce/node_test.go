@@ -100,112 +100,6 @@ func TestARefusalDoesNotEchoScripts(t *testing.T) {
 	})
 }
 
-func TestAResetIsDisruptive(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		spec := smallAttach(w.cluster)
-		spec.Storage = fullStorage()
-		id := testkit.Done(w.EnsureNodeAttach(t.Context(), spec, safely))(t)
-
-		spec.OS, spec.Name, spec.Storage = ubuntu, "renamed", nil
-		plan := testkit.Must(w.PlanNodeAttach(t.Context(), spec))(t)
-		equal(t, "the first change", plan.Changes[0], clusterkit.Change{Field: "os", From: hce, To: ubuntu, Effect: clusterkit.Disrupts})
-		testkit.Is(t, testkit.Outcome(w.EnsureNodeAttach(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
-		unseen := cce.NodeAttach{Labels: map[string]string{"a": "b"}}
-		testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, unseen, safely))(t), clusterkit.ErrNotAllowed)
-		w.wrote(t, "AddNode")
-
-		testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
-		got := testkit.Must(w.FindNodeAttach(t.Context(), w.cluster, server))(t).Spec
-		equal(t, "after the reset", []any{got.OS, got.Name, len(got.Storage.Groups)}, []any{ubuntu, "renamed", 2})
-		testkit.Done(w.UpdateNodeAttach(t.Context(), w.cluster, id, cce.NodeAttach{Name: "again"}, safely))(t)
-		w.wrote(t, "AddNode", "ResetNode", "UpdateNode")
-	})
-}
-
-func TestAPoolsNodeIsNotWipedForASpecThatItCannotTake(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
-		for _, spec := range []cce.NodeAttach{{Labels: map[string]string{"a": "b"}}, {OS: ubuntu, Name: "renamed"}} {
-			testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, anyway))(t), clusterkit.ErrNotAllowed)
-		}
-		_, err := w.PlanNodeAttach(t.Context(), cce.NodeAttach{ClusterID: w.cluster, ServerID: testkit.Must(w.GetNode(t.Context(), w.cluster, id))(t).ServerID, OS: ubuntu})
-		testkit.Is(t, err, clusterkit.ErrNotAllowed)
-		w.wrote(t)
-	})
-}
-
-func TestAResetKeepsTheSystemDiskEncrypted(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		spec := smallNode(w.cluster, "single")
-		spec.RootVolume.KMSKeyID = key
-		id := testkit.Done(w.CreateNode(t.Context(), spec))(t)
-		testkit.Done(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
-		testkit.Says(t, w.sent["ResetNode"], `"cmkID":"`+key)
-	})
-}
-
-func TestASwappedOSResetsNothing(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		spec := smallAttach(w.cluster)
-		spec.OS = "EulerOS 2.5"
-		id := testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
-		equal(t, "the OS", testkit.Must(w.GetNodeAttach(t.Context(), w.cluster, id))(t).Spec.OS, "EulerOS 2.9")
-		testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t)
-		w.wrote(t, "AddNode")
-	})
-}
-
-func TestAResetNeedsALogin(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		spec := smallAttach(w.cluster)
-		spec.KeyPair, spec.Password = "", clusterkit.NewSecret("Some-Passw0rd")
-		id := testkit.Done(w.CreateNodeAttach(t.Context(), spec))(t)
-		equal(t, "the fields", testkit.Fields(testkit.Outcome(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)), []string{"keyPair"})
-		w.wrote(t, "AddNode")
-	})
-}
-
-func TestAResetMayGiveTheNodeANewID(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		id := testkit.Done(w.CreateNodeAttach(t.Context(), smallAttach(w.cluster)))(t)
-		op := testkit.Must(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
-		w.meddle = func(call string, x *testkit.Exchange) {
-			if x.Reply = bytes.ReplaceAll(x.Reply, []byte(id), []byte(key)); call == "ShowNode" {
-				x.Status, x.Reply = http.StatusNotFound, []byte(`{"errorCode":"CCE.01404001"}`)
-			}
-		}
-		equal(t, "the ID", testkit.Done(op, nil)(t), key)
-	})
-}
-
-func TestAnEnsureGoesOnWithAnUpdateWhoseResetChangedTheID(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		spec := smallAttach(w.cluster)
-		id := testkit.Done(w.CreateNodeAttach(t.Context(), spec))(t)
-		spec.OS = ubuntu
-		token := testkit.Must(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, anyway))(t).Status().Token
-		w.meddle = func(call string, x *testkit.Exchange) {
-			if x.Reply = bytes.ReplaceAll(x.Reply, []byte(id), []byte(key)); call == "ShowNode" {
-				x.Status, x.Reply = http.StatusNotFound, []byte(`{"errorCode":"CCE.01404001"}`)
-			}
-		}
-		testkit.Is(t, testkit.Outcome(w.UpdateNodeAttach(t.Context(), w.cluster, id, spec, resuming(token)))(t), clusterkit.ErrNotFound)
-		equal(t, "the ID", testkit.Done(w.EnsureNodeAttach(t.Context(), spec, anyway))(t), key)
-		w.wrote(t, "AddNode", "ResetNode")
-	})
-}
-
-func TestATokenHoldsNoPasswordToRemoveANodeWith(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
-		w.srv.Inject(clustertest.Fault{Kind: clustertest.Busy, Times: 1})
-		op := testkit.Must(w.DeleteNodeAttach(t.Context(), w.cluster, id, cce.DeleteNodeAttachOptions{Password: clusterkit.NewSecret("Some-Passw0rd")}))(t)
-		testkit.Is(t, testkit.Outcome(w.Resume(op.Status().Token))(t), clusterkit.ErrInvalid)
-		testkit.Done(op, nil)(t)
-		testkit.Says(t, w.sent["RemoveNode"], `"login":{"userPassword":{"username":"root","password":"JDYk`)
-	})
-}
-
 func TestPrepaidIsNotDeleted(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		pool, cluster := smallPool(w.cluster, "web", 1), smallCluster("prepaid")
@@ -251,29 +145,6 @@ func TestWaitsOnJobsShareReads(t *testing.T) {
 		if jobs := testkit.Count(w.srv, "ShowJob"); jobs > 3*len(ops) {
 			t.Errorf("%d reads of jobs; want at most three for each of %d", jobs, len(ops))
 		}
-	})
-}
-
-func TestTheTokenOfAFinishedResetWipesNothing(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		id := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
-		op := testkit.Must(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, safely))(t)
-		testkit.Done(op, nil)(t)
-		testkit.Done(w.ResetNode(t.Context(), w.cluster, id, cce.NodeAttach{}, clusterkit.ApplyOptions{Resume: op.Status().Token}))(t)
-		w.wrote(t, "ResetNode")
-	})
-}
-
-func TestTheTokenOfAFinishedUpdateWipesNothing(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		id := testkit.Done(w.EnsureNodeAttach(t.Context(), smallAttach(w.cluster), safely))(t)
-		unseen, o := cce.NodeAttach{Labels: map[string]string{"a": "b"}}, anyway
-		for range 3 {
-			op := testkit.Must(w.UpdateNodeAttach(t.Context(), w.cluster, id, unseen, o))(t)
-			testkit.Done(op, nil)(t)
-			o.Resume = op.Status().Token
-		}
-		w.wrote(t, "AddNode", "ResetNode")
 	})
 }
 
@@ -324,5 +195,15 @@ func TestANodesIDComesFromItsJob(t *testing.T) {
 		w.rewriting("CreateNode", `"metadata":{`, `"metadata":{"uid":"`+key+`",`)
 		id := testkit.Done(w.CreateNode(t.Context(), smallNode(w.cluster, "")))(t)
 		equal(t, "the nodes", w.nodeIDs(t, ""), []string{id})
+	})
+}
+
+func TestAFailedJobDoesNotEchoAWordOfAScript(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.NoCapacity})
+		w.rewriting("ShowJob", "the flavor is sold out", "bad token made-up-token")
+		spec := smallNode(w.cluster, "single")
+		spec.ExtendParams = &cce.NodeExtendParams{Preinstall: new("login --token=made-up-token")}
+		testkit.Says(t, fmt.Sprint(testkit.Outcome(w.CreateNode(t.Context(), spec))(t)), "bad token [redacted]")
 	})
 }

@@ -3,8 +3,8 @@ package cce
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -16,7 +16,8 @@ const (
 	poolKind      = "nodepool"
 	lockedByOrder = "LockedByOrder"
 
-	// syncGrace is how long running nodes may take to get the pool's labels, taints and tags.
+	// syncGrace is how long running nodes may take to get the pool's labels, taints
+	// and tags, and the pool's status to count them.
 	syncGrace engine.Lags = 10
 )
 
@@ -130,9 +131,12 @@ func (w *wirePool) mark() string {
 
 // verifyPool is asked once the list of nodes is as it should be.
 func verifyPool(_ context.Context, _ engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
-	state := engine.State{Idle: w.Status.Current == w.Spec.Count}
+	if w.Status.Current != w.Spec.Count {
+		words := fmt.Sprintf("CCE counts %d nodes in the pool, and lists the %d that it should have", w.Status.Current, w.Spec.Count)
+		return engine.State{Message: words, Grace: engine.Grace{Reason: "miscounted", Lags: syncGrace}}, engine.Failed("", "%s", words)
+	}
 	if want == nil {
-		return state, nil
+		return engine.State{Idle: true}, nil
 	}
 	for _, sync := range []struct {
 		field, condition string
@@ -143,11 +147,11 @@ func verifyPool(_ context.Context, _ engine.Scope, want *NodePool, w *wirePool) 
 		{"tags", "UserTagsSynchronizing", want.Tags != nil},
 	} {
 		if words := w.condition(sync.condition, "True"); sync.set && words != "" {
-			state = engine.State{Message: words, Grace: engine.Grace{Reason: "syncing", Lags: syncGrace}}
+			state := engine.State{Message: words, Grace: engine.Grace{Reason: "syncing", Lags: syncGrace}}
 			return state, engine.Failed(sync.condition, "the pool has its %s, but CCE is still bringing them to its nodes: %s", sync.field, words)
 		}
 	}
-	return state, nil
+	return engine.State{Idle: true}, nil
 }
 
 // obstacle is what keeps the pool from growing, if anything does.
@@ -166,17 +170,21 @@ func (w *wirePool) obstacle() *clusterkit.OperationError {
 			return &cause
 		}
 	}
-	if w.Status.Phase == NodePoolSoldOut {
-		return &clusterkit.OperationError{Code: NodePoolSoldOut, Class: clusterkit.ErrNoCapacity, Message: cmp.Or(notScalable, "no stock or no quota is left")}
+	var reasons []string // the cause may be a condition that is not known here
+	for _, c := range w.Status.Conditions {
+		reasons = append(reasons, c.Reason, c.Message)
 	}
-	return engine.Failed("Scalable", "the pool cannot grow: %s", notScalable)
+	if w.Status.Phase == NodePoolSoldOut {
+		return &clusterkit.OperationError{Code: NodePoolSoldOut, Class: clusterkit.ErrNoCapacity, Message: cmp.Or(joinWords(reasons...), "no stock or no quota is left")}
+	}
+	return engine.Failed("Scalable", "the pool cannot grow: %s", cmp.Or(joinWords(reasons...), notScalable))
 }
 
 // condition returns the words of a condition that has this status, or "".
 func (w *wirePool) condition(kind, status string) string {
 	for _, c := range w.Status.Conditions {
 		if c.Type == kind && c.Status == status {
-			return cmp.Or(strings.Join(distinct(c.Reason, c.Message), ": "), kind+" is "+status)
+			return cmp.Or(joinWords(c.Reason, c.Message), kind+" is "+status)
 		}
 	}
 	return ""

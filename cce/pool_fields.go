@@ -142,7 +142,7 @@ func (c *Client) diffPool(s engine.Scope, want *NodePool, live *wirePool) (engin
 		row := &fields[slices.IndexFunc(fields, func(f engine.Field[NodePool]) bool { return f.Path == "password" })]
 		row.Seen, row.Same = engine.Reported, engine.With(clusterkit.Secret.Equal)
 	}
-	settings := fields.Diff(&marked, have, engine.Call[NodePool]{Name: updatePool, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+	settings := fields.Diff(&marked, have, engine.Call[NodePool]{Name: updatePool, Like: engine.Write{SendsBack: true}, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 		return c.putPool(ctx, s, live, patch)
 	}})
 	first := live.awaitsFirstNodes(want)

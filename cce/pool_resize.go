@@ -143,6 +143,7 @@ func (c *Client) scaleWrite(s engine.Scope, live *wirePool, size int) engine.Wri
 	w := engine.Write{
 		Name: scalePool, Step: fmt.Sprint("scale to ", next.Count), Fields: []string{countField},
 		StartsLate: live.obstacle() != nil, // or the last resize's failure would pass for this one's
+		SendsBack:  next.Groups == nil,
 		Send:       func(ctx context.Context) (engine.Receipt, error) { return c.sendScale(ctx, s, live, next) },
 	}
 	if w.More = next.Count != size; w.More {

@@ -87,3 +87,12 @@ func TestAShrinkSparesProtectedNodesOrIsRefused(t *testing.T) {
 		equal(t, "the nodes", w.nodeIDs(t, id), protected)
 	})
 }
+
+func TestAPoolWhoseCountIsIgnoredStartsInItsOwnZone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := threeZones(w.cluster, 3)
+		spec.IgnoreInitialNodeCount = new(true)
+		testkit.Done(w.CreateNodePool(t.Context(), spec))(t)
+		equal(t, "the zones", w.spread(t), [3]int{3, 0, 0})
+	})
+}

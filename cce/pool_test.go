@@ -182,6 +182,7 @@ func TestSoldOut(t *testing.T) {
 			op := testkit.Must(w.CreateNodePool(t.Context(), smallPool(w.cluster, "gpu", 2)))(t)
 			err := op.Wait(t.Context())
 			testkit.Is(t, err, tt.want)
+			testkit.Says(t, fmt.Sprint(err, op.Status().Message), "the flavor is sold out")
 			id := testkit.Must(w.FindNodePool(t.Context(), w.cluster, "gpu"))(t).ID
 			if equal(t, "the status's ID", op.Status().ResourceID, id); op.Status().Done {
 				equal(t, "the error's ID", failureOf(t, err).ResourceID, id)
@@ -418,16 +419,19 @@ func TestNodeSummaries(t *testing.T) {
 	})
 }
 
-func TestAnUpdateSendsAnAutoscaledPoolsLatestCount(t *testing.T) {
+func TestAPoolThatMiscountsItsNodesEndsTheWait(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		id := w.srv.AddPool(w.cluster, "web", 3)
-		testkit.Done(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{ScallEnable: new(true), MaxNodeCount: new(5)}, safely))(t)
-		w.meddle = func(call string, _ *testkit.Exchange) {
-			if call == "ShowCluster" { // which comes between the read of the pool and the write
-				w.rewriting("ShowNodePool", `"initialNodeCount":3`, `"initialNodeCount":5`)
-			}
-		}
-		testkit.Must(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Name: "renamed"}, safely))(t)
-		testkit.Says(t, w.sent["UpdateNodePool"], `"initialNodeCount":5`, `"ignoreInitialNodeCount":true`)
+		w.rewriting("NodePool", `"currentNode":2`, `"currentNode":3`)
+		err := testkit.Outcome(w.CreateNodePool(t.Context(), smallPool(w.cluster, "web", 2)))(t)
+		testkit.Says(t, failureOf(t, err).Message, "counts 3 nodes")
+	})
+}
+
+func TestASwappedOSFailsAPoolAndResetsNoNode(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 1)
+		err := testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{OS: "EulerOS 2.5"}, anyway))(t)
+		testkit.Says(t, failureOf(t, err).Message, "the change to os")
+		w.wrote(t, "UpdateNodePool")
 	})
 }

@@ -61,8 +61,9 @@ func (c *Client) putPool(ctx context.Context, s engine.Scope, live *wirePool, pa
 	body.Spec.wirePoolSettings = patch.settings(live.Spec.wirePoolSettings)
 	body.Spec.Type = cmp.Or(live.Spec.Type, defaultPoolType)
 	body.Spec.Count, body.Spec.IgnoreCount = *cmp.Or(patch.InitialNodeCount, &live.Spec.Count), patch.InitialNodeCount == nil
-	if body.Spec.IgnoreCount && live.Spec.Autoscaling.Enable {
-		// A partner cloud obeys the count, and the autoscaler may have raised it since a shared read.
+	if body.Spec.IgnoreCount {
+		// A partner cloud obeys the count, which someone may have raised since the
+		// poll's read. Either read may lag, so the higher count goes.
 		now, err := c.readPool(ctx, s.Cluster, live.Metadata.UID)
 		if err != nil {
 			return engine.Receipt{}, err

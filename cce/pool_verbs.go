@@ -128,14 +128,13 @@ func (c *Client) removeNodes(ctx context.Context, s engine.Scope, _ *wirePool, r
 // lookAtNodesAgain asks for a few nodes one by one, and for more in the list.
 func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, ids []string) (nodes []pools.Node, err error) {
 	const mostOneByOne = 5
-	facts := func(w *wireNode) pools.Node { return w.facts(&wireMachine{}) }
 	if len(ids) > mostOneByOne {
 		all, err := c.readNodes(ctx, clusterID)
-		return shape.Map(all, facts), err
+		return shape.Map(all, (*wireNode).ownFacts), err
 	}
 	for _, id := range ids {
 		if w, err := c.readNode(ctx, clusterID, id); err == nil {
-			nodes = append(nodes, facts(w))
+			nodes = append(nodes, w.ownFacts())
 		} else if !errors.Is(err, clusterkit.ErrNotFound) {
 			return nil, err
 		}

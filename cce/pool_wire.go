@@ -199,6 +199,7 @@ func (c *Client) postPool(ctx context.Context, s engine.Scope, p *NodePool, _ st
 		return engine.Receipt{}, err
 	}
 	template.AZ = cmp.Or(template.AZ, randomZone) // an empty one is refused
+	template.ExtendParam.dropEmpty()
 	body := wirePool{wireType: typed("NodePool"), Metadata: wireMetadata{Name: p.Name}, Spec: wirePoolSpec{
 		wirePoolSettings: p.settings(wirePoolSettings{}),
 		Type:             cmp.Or(p.Type, defaultPoolType), // some releases have no default

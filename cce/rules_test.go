@@ -2,6 +2,8 @@ package cce_test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -145,6 +147,10 @@ func TestNodeAddonAndUpgradeRules(t *testing.T) {
 	breaks[cce.Node]{
 		{"eipId", func(s *cce.Node) { s.EIPID, s.IPType = key, "5_bgp" }},
 		{"bandwidthSize", func(s *cce.Node) { s.IPType = "5_bgp" }},
+		{"bandwidthChargeMode", func(s *cce.Node) {
+			s.IPType, s.BandwidthSize, s.BandwidthChargeMode = "5_bgp", new(5), "traffic"
+			s.ChargingMode, s.PeriodUnit, s.Period = cce.PrePaid, "month", new(1)
+		}},
 	}.run(t, smallNode(vpc, ""))
 	breaks[cce.Addon]{
 		{"values.custom", func(s *cce.Addon) { s.Values.CustomJSON = json.RawMessage(`{}`) }},
@@ -168,4 +174,45 @@ func TestRulesThatNeedTheClusterOrTheClient(t *testing.T) {
 		equal(t, "the fields", testkit.Fields(testkit.Outcome(w.CreateNodePool(t.Context(), spec))(t)), []string{"region"})
 		w.wrote(t)
 	})
+}
+
+func TestAPlanGivesTheRefusalsOfAnEnsure(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		refusal := func(_ clusterkit.Plan, err error) error { return err }
+		name := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec.Name
+		equal(t, "the fields", testkit.Fields(refusal(w.PlanCluster(t.Context(), cce.Cluster{Name: name, EIP: new("203.0.113.5")}))), []string{"eipId"})
+		equal(t, "the fields", testkit.Fields(refusal(w.PlanCluster(t.Context(), cce.Cluster{Name: name, Description: new("a (b)")}))), []string{"description"})
+		w.openWorkflow(t)
+		testkit.Is(t, refusal(w.PlanCluster(t.Context(), cce.Cluster{Name: name, ClusterVersion: "v1.33"})), clusterkit.ErrNotAllowed)
+
+		pool := smallPool(w.cluster, "web", 1)
+		pool.ChargingMode, pool.PeriodUnit, pool.Period = cce.PrePaid, "month", new(1)
+		testkit.Done(w.CreateNodePool(t.Context(), pool))(t)
+		plan := func(spec cce.NodePool) error {
+			spec.ClusterID, spec.Name = w.cluster, "web"
+			return refusal(w.PlanNodePool(t.Context(), spec))
+		}
+		testkit.Is(t, plan(cce.NodePool{InitialNodeCount: new(0)}), errors.ErrUnsupported)
+		equal(t, "the fields", testkit.Fields(plan(cce.NodePool{MaxNodeCount: new(1001)})), []string{"maxNodeCount"})
+		w.srv.SetState(w.cluster, cce.ClusterHibernated)
+		testkit.Is(t, plan(cce.NodePool{Priority: new(1)}), clusterkit.ErrNotAllowed)
+	})
+}
+
+func TestTerraformsOtherInputsAreRefusedWithTheReason(t *testing.T) {
+	refused := func(spec conformance.Validator, reason string, keys ...string) {
+		t.Helper()
+		for _, key := range keys {
+			err := clusterkit.Decode(strings.NewReader(key+": a"), spec)
+			equal(t, "the fields", testkit.Fields(err), []string{key})
+			testkit.Says(t, fmt.Sprint(err), reason)
+		}
+	}
+	refused(&cce.Cluster{}, "that no spec has a field for", "highway_subnet_id", "eni_subnet_cidr", "support_istio")
+	refused(&cce.Node{}, "that no spec has a field for", "private_key", "public_key", "ecs_performance_type", "product_id", "order_id")
+	refused(&cce.Node{}, "set chargingMode", "billing_mode", "extend_param_charging_mode")
+	refused(&cce.Node{}, "only Terraform can act on", "enable_force_new")
+	refused(&cce.Node{}, "DeleteNodeAttach", "keep_ecs")
+	refused(&cce.Node{}, "always paid at once", "auto_pay")
+	refused(&cce.Node{}, "that this spec has no field for", "annotations")
 }

@@ -30,26 +30,34 @@ type flow struct {
 	workflow *wireTask
 }
 
+// upgradeVars are what an operation on a cluster remembers.
+type upgradeVars struct {
+	Upgraded string `json:"upgraded,omitempty"` // set once the operation answers for the nodes
+}
+
 func (c *Client) upgradeWork(u *ClusterUpgrade) (engine.Work, error) {
-	var vars struct {
-		Upgraded string `json:"upgraded,omitempty"` // set once the operation answers for the nodes
-	}
-	job := c.clusters().Toward(func(ctx context.Context, _ engine.Scope, live liveCluster, o *engine.Observation) error {
+	var vars upgradeVars
+	job := c.clustersWith(&vars).Toward(func(ctx context.Context, _ engine.Scope, live liveCluster, o *engine.Observation) error {
 		if live.asleep() {
 			return asleepError(u.ClusterID)
 		}
 		plan, err := c.planUpgrade(ctx, u, "targetVersion")
-		if o.Writes = plan.writes; len(o.Writes) > 0 {
-			vars.Upgraded = "1"
+		if err != nil {
+			return err
 		}
-		o.Admit = func(context.Context) error { return plan.refusal }
-		if vars.Upgraded != "" {
-			o.Verify = func(ctx context.Context) (engine.State, error) { return c.judgeUpgradedNodes(ctx, u.ClusterID, o.Word) }
+		o.Writes, o.Admit = plan.writes, func(context.Context) error { return plan.refusal }
+		if len(o.Writes) == 0 {
+			return nil
+		}
+		vars.Upgraded = "1"
+		if o.Idle && o.Writes[0].Name == confirmUpgrade { // it tells CCE that all is well, so the nodes must be
+			o.State, err = c.judgeUpgradedNodes(ctx, u.ClusterID, o.Word)
 		}
 		return err
 	})
-	job.Vars, job.Sets = &vars, []string{"clusterVersion"}
-	return engine.Procedure("upgrade", engine.Target{Kind: engine.ClusterKind, ID: u.ClusterID}, u, job)
+	job.Sets = []string{"clusterVersion"}
+	secrets := engine.Texts(shape.Map(u.Addons, func(a UpgradeAddon) *AddonValues { return a.Values }))
+	return engine.Procedure("upgrade", engine.Target{Kind: engine.ClusterKind, ID: u.ClusterID}, u, job, secrets...)
 }
 
 // planUpgrade reads where the upgrade stands. field is where the caller gave its version.
@@ -199,7 +207,11 @@ func (f *flow) upgrade(task *wireTask) engine.Write {
 		if err != nil {
 			return engine.Receipt{}, err
 		}
-		return f.startTask(ctx, upgradeTask, once(upgradeCluster, http.MethodPost, operationPath(f.spec.ClusterID, "upgrade"), body))
+		r := once(upgradeCluster, http.MethodPost, operationPath(f.spec.ClusterID, "upgrade"), body)
+		for _, addon := range body.Spec.Action.Addons {
+			r.secrets = append(r.secrets, addon.Values.secrets()...)
+		}
+		return f.startTask(ctx, upgradeTask, r)
 	}
 	if task != nil {
 		return joining(w, upgradeTask, task.Metadata.UID)
@@ -222,21 +234,17 @@ func (f *flow) startTask(ctx context.Context, taskType string, r request) (engin
 	return taskReceipt(taskType, w.id()), nil
 }
 
-// postcheck tells CCE that all is well, so it is not sent over nodes that are not.
+// postcheck returns the write that confirms the upgrade, if that is still due.
 func (f *flow) postcheck() []engine.Write {
-	const name = "CreatePostCheck"
 	if f.workflow == nil || !shape.Value(f.spec.IsPostcheck) {
 		return nil
 	}
 	if _, phase := f.workflow.point(postcheckTask); phase == phaseSuccess {
 		return nil
 	}
-	return []engine.Write{{Name: name, Step: "confirm the upgrade", Traceless: true, Send: func(ctx context.Context) (engine.Receipt, error) {
-		if state, err := f.judgeUpgradedNodes(ctx, f.spec.ClusterID, ""); err != nil || !state.Idle {
-			return engine.Receipt{}, cmp.Or(err, engine.Busy("some nodes are still being upgraded"))
-		}
+	return []engine.Write{{Name: confirmUpgrade, Step: "confirm the upgrade", Traceless: true, Send: func(ctx context.Context) (engine.Receipt, error) {
 		body := wireTask{wireType: typed("PostCheckTask"), Spec: f.hop()}
-		w, err := call[wirePostcheck](ctx, f.Client, repeatable(name, http.MethodPost, operationPath(f.spec.ClusterID, "postcheck"), body))
+		w, err := call[wirePostcheck](ctx, f.Client, repeatable(confirmUpgrade, http.MethodPost, operationPath(f.spec.ClusterID, "postcheck"), body))
 		if err == nil && w.Status.Phase != phaseSuccess {
 			err = engine.Failed(w.Status.Phase, "the cluster was upgraded, but the post-check did not pass")
 		}

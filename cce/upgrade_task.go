@@ -44,9 +44,11 @@ func (c *Client) followTask(ctx context.Context, scope engine.Scope, task string
 		return engine.State{}, err
 	}
 	s := w.Status
-	state := engine.State{Word: s.Phase, Message: strings.Join(distinct(taskName(taskType), s.Progress), ": "), Idle: s.Phase == phaseSuccess, Paused: s.Phase == phasePaused}
+	state := engine.State{Word: s.Phase, Message: joinWords(taskName(taskType), s.Progress), Idle: s.Phase == phaseSuccess, Paused: s.Phase == phasePaused}
 	if state.Idle && taskType == upgradeTask {
-		return c.judgeUpgradedNodes(ctx, scope.ID, s.Phase)
+		if nodes, err := c.judgeUpgradedNodes(ctx, scope.ID, s.Phase); nodes.Grace.Lags == 0 { // a node that may recover is left to Verify
+			return nodes, err
+		}
 	}
 	if !w.failed() {
 		return state, nil
@@ -61,32 +63,19 @@ func (c *Client) followTask(ctx context.Context, scope engine.Scope, task string
 	if taskType == upgradeTask { // it gives no reason
 		reasons = append(reasons, "see its task "+id+" in the console, retry it there, and call again")
 	}
-	failure.Message = strings.Join(distinct(taskName(taskType)+" failed", strings.Join(reasons, "; ")), ": ")
+	failure.Message = joinWords(taskName(taskType)+" failed", strings.Join(reasons, "; "))
 	return state, failure
 }
 
-// judgeUpgradedNodes is needed because an upgrade reports success over nodes that failed.
+// judgeUpgradedNodes is needed because an upgrade reports success over nodes
+// that are not ready. It passes over those that are being added or deleted.
 func (c *Client) judgeUpgradedNodes(ctx context.Context, clusterID, word string) (engine.State, error) {
 	nodes, err := c.readNodes(ctx, clusterID)
 	if err != nil {
 		return engine.State{}, err
 	}
-	state := engine.State{Word: word, Desired: len(nodes), Idle: true}
-	failure := &clusterkit.OperationError{Code: NodeError, Message: "the cluster was upgraded, but some of its nodes have failed"}
-	for _, n := range nodes {
-		switch {
-		case n.active():
-			state.Ready++
-		case n.failed():
-			failure.Nodes = append(failure.Nodes, n.failure())
-		case n.Status.Phase == NodeUpgrading:
-			state.Idle, state.Message = false, "node "+n.id()+" is "+NodeUpgrading
-		}
-	}
-	if failure.Nodes != nil {
-		return state, failure
-	}
-	return state, nil
+	nodes = slices.DeleteFunc(nodes, func(n *wireNode) bool { return n.working() && n.Status.Phase != NodeUpgrading })
+	return judgeNodes(nodes, word, "the cluster was upgraded, but some of its nodes are not ready")
 }
 
 // stalledUpgrade says why an upgrade waits for a person, or is "". The cluster's
@@ -113,7 +102,7 @@ func (w wireChecks) failures() (failed []string) {
 			if sorts := distinct(item.Kind, item.Level); sorts != nil {
 				label += " (" + strings.Join(sorts, ", ") + ")"
 			}
-			failed = append(failed, strings.Join(distinct(label, item.Message), ": "))
+			failed = append(failed, joinWords(label, item.Message))
 		}
 	}
 	return failed

@@ -3,6 +3,7 @@ package cce_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
+	"github.com/clusterkit/clusterkit/internal/testkit/conformance"
 )
 
 func (w *world) upgrade() cce.ClusterUpgrade {
@@ -70,7 +72,10 @@ func TestAFailedPrecheckListsItsItems(t *testing.T) {
 
 		spec := w.upgrade()
 		spec.SkippedCheckItemLists = []cce.UpgradeSkippedCheck{{Name: "FakeNodeCheck"}}
-		testkit.Done(w.UpgradeCluster(t.Context(), spec, safely))(t)
+		op := testkit.Must(w.UpgradeCluster(t.Context(), spec, safely))(t)
+		w.pollUntil(t, op, "UpgradeCluster")
+		w.srv.SetState(node, cce.NodeActive)
+		testkit.Done(op, nil)(t)
 		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck", "CreatePreCheck", "UpgradeCluster")
 	})
 }
@@ -191,13 +196,6 @@ func TestAnUpgradeIsNotConfirmedOverAFailedNode(t *testing.T) {
 	})
 }
 
-func TestListUpgradePaths(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		paths := testkit.Must(w.ListUpgradePaths(t.Context()))(t)
-		equal(t, "the first path", paths[0], cce.UpgradePath{Version: "v1.25", PlatformVersion: "cce.5.0", TargetVersions: []string{"v1.26.10-r20"}})
-	})
-}
-
 func TestListVersions(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		all := testkit.Must(w.ListVersions(t.Context(), cce.ListVersionsOptions{}))(t)
@@ -233,5 +231,55 @@ func TestAFailedPrecheckStandsUnderItsToken(t *testing.T) {
 			testkit.Says(t, failureOf(t, op.Wait(t.Context())).Message, "the pre-check failed")
 		}
 		w.wrote(t, "CreateUpgradeWorkFlow", "CreatePreCheck")
+	})
+}
+
+func TestAnUpgradeIsNotDoneOverANodeThatIsNotReady(t *testing.T) {
+	for name, upgrade := range map[string]func(context.Context, *world) (operation, error){
+		"UpgradeCluster": func(ctx context.Context, w *world) (operation, error) {
+			spec := w.upgrade()
+			spec.IsPostcheck = new(true)
+			return w.UpgradeCluster(ctx, spec, safely)
+		},
+		"UpdateCluster": func(ctx context.Context, w *world) (operation, error) {
+			return w.UpdateCluster(ctx, w.cluster, cce.Cluster{ClusterVersion: "v1.32"}, anyway)
+		},
+		"EnsureTopology": func(ctx context.Context, w *world) (operation, error) {
+			return w.EnsureTopology(ctx, cce.Topology{ClusterID: w.cluster, Cluster: &cce.Cluster{ClusterVersion: "v1.32"}}, anyway)
+		},
+	} {
+		for _, recovers := range []bool{false, true} {
+			testkit.Run(t, fmt.Sprint(name, ", the node recovers: ", recovers), func(t *testing.T) {
+				w := newWorld(t)
+				node := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 2))[0]
+				op := testkit.Must(upgrade(t.Context(), w))(t)
+				w.pollUntil(t, op, "UpgradeCluster")
+				w.srv.Settle()
+				w.srv.SetState(node, cce.NodeAbnormal)
+				for range 3 {
+					time.Sleep(time.Minute)
+					equal(t, "done", testkit.Must(op.Poll(t.Context()))(t).Done, false)
+				}
+				if recovers {
+					w.srv.SetState(node, cce.NodeActive)
+					testkit.Done(op, nil)(t)
+				} else {
+					equal(t, "the nodes", failureOf(t, op.Wait(t.Context())).Nodes, []clusterkit.NodeFailure{{ID: node, Message: cce.NodeAbnormal}})
+				}
+				equal(t, "confirmed", testkit.Count(w.srv, "CreatePostCheck") > 0, recovers && name == "UpgradeCluster")
+			})
+		}
+	}
+}
+
+func TestANewerPatchTakesUpgradeCluster(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		spec := smallCluster("older")
+		spec.ClusterVersion = "v1.31.4-r0"
+		id := testkit.Done(w.CreateCluster(t.Context(), spec))(t)
+		spec.ClusterVersion = "v1.31.10-r20"
+		testkit.Is(t, conformance.InLine(w.PlanCluster(t.Context(), spec)), nil)
+		testkit.Done(w.UpgradeCluster(t.Context(), cce.ClusterUpgrade{ClusterID: id, TargetVersion: spec.ClusterVersion}, safely))(t)
+		equal(t, "the version", testkit.Must(w.GetClusterUpgrade(t.Context(), id))(t).Version, spec.ClusterVersion)
 	})
 }

@@ -15,7 +15,10 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-const upgradeCluster = "UpgradeCluster"
+const (
+	upgradeCluster = "UpgradeCluster"
+	confirmUpgrade = "CreatePostCheck"
+)
 
 // The types of a workflow's tasks.
 const (

@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/clusterkit/clusterkit/internal/engine"
 )
 
 // object is free-form JSON, whose shape only an add-on's template knows. Its
@@ -39,6 +41,18 @@ func (o object) child(key string) object {
 	child, _ := o[key].(map[string]any)
 	return child
 }
+
+// encode gives nil for nil.
+func (o object) encode() json.RawMessage {
+	if o == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(o) // it was decoded from JSON
+	return encoded
+}
+
+// secrets are the texts among an add-on's own settings, where it takes passwords and keys.
+func (o object) secrets() []string { return engine.Texts(o.child("custom")) }
 
 // flatText is a value from a map form, which can hold only text.
 type flatText string

@@ -15,6 +15,7 @@ import (
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
 	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -111,4 +112,20 @@ func TestTheFakeChecksTheSignature(t *testing.T) {
 		_, err := api.CreateKubernetesClusterCert(&model.CreateKubernetesClusterCertRequest{ClusterId: clusterID, Body: &model.ClusterCertDuration{Duration: new(int32(1))}})
 		equal(t, "with another "+name, vendorRefusal(t, err), "401 APIGW.0301")
 	}
+}
+
+func TestTheFakeIsAsStrictAsTheService(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		testkit.Done(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{AgencyName: "narrow", DeletionProtection: new(true)}, safely))(t)
+		testkit.Must(vendorClient(t, w.srv.Config()).UpdateCluster(&model.UpdateClusterRequest{
+			ClusterId: w.cluster, Body: &model.ClusterInformation{Spec: &model.ClusterInformationSpec{Description: new("text")}},
+		}))(t)
+		got := testkit.Must(w.GetCluster(t.Context(), w.cluster))(t).Spec
+		equal(t, "the agency and the protection are kept", []bool{got.AgencyName == "narrow", *got.DeletionProtection}, []bool{false, false})
+
+		cfg, pool := w.srv.Config(), smallPool(w.cluster, "web", 0)
+		cfg.SkipValidation, pool.Storage = true, fullStorage()
+		testkit.Is(t, testkit.Outcome(testkit.Must(cce.New(cfg))(t).CreateNodePool(t.Context(), pool))(t), clusterkit.ErrInvalid)
+		equal(t, "the creates that the fake refused", testkit.Count(w.srv, "CreateNodePool"), 1)
+	})
 }
