@@ -54,7 +54,7 @@ func (c *Client) FindAddon(ctx context.Context, clusterID, templateName string) 
 	if err := check.IDs("clusterID", clusterID); err != nil {
 		return nil, err
 	}
-	return infoOf(addonInfo(clusterID))(c.readAddonNamed(ctx, clusterID, templateName))
+	return infoOf(addonInfo(clusterID))(c.findAddon(ctx, clusterID, templateName))
 }
 
 // ListAddonsOptions are filters.

@@ -41,13 +41,17 @@ func (c *Client) addons(planned *Cluster) engine.Kind[Addon, *wireAddon] {
 	kind.Engine, kind.Rules = c.engine, inRegion(c, kind.Rules, func(a *Addon) string { return a.Region })
 	kind.Get, kind.Diff, kind.Send = c.watchAddon, c.diffAddon, c.postAddon
 	kind.Find = func(ctx context.Context, s engine.Scope, _ *Addon) (*wireAddon, error) {
-		all, err := c.watchAddons(ctx, s.Cluster)
-		if err != nil {
-			return nil, err
-		}
-		return addonNamed(all, s.Name)
+		return c.findAddon(ctx, s.Cluster, s.Name)
 	}
 	return kind
+}
+
+func (c *Client) findAddon(ctx context.Context, clusterID, template string) (*wireAddon, error) {
+	all, err := c.watchAddons(ctx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	return addonNamed(all, template)
 }
 
 func (c *Client) watchAddons(ctx context.Context, clusterID string) ([]*wireAddon, error) {

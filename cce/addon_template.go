@@ -10,7 +10,6 @@ import (
 
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // AddonTemplateInfo is an add-on that can be installed.
@@ -53,12 +52,7 @@ type wireTemplate struct {
 	} `json:"spec"`
 }
 
-func (w wireTemplate) whole() error {
-	if w.Metadata.Name == "" {
-		return transport.Lacks("metadata.name")
-	}
-	return nil
-}
+func (w wireTemplate) whole() error { return mustHold("metadata.name", w.Metadata.Name != "") }
 
 type wireVersion struct {
 	Version  string `json:"version"`

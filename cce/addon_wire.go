@@ -72,14 +72,6 @@ func addonNamed(all []*wireAddon, template string) (*wireAddon, error) {
 	return engine.Named(addonKind, template, all, func(w *wireAddon) (string, string) { return w.Metadata.UID, w.Spec.Template })
 }
 
-func (c *Client) readAddonNamed(ctx context.Context, clusterID, template string) (*wireAddon, error) {
-	all, err := c.readAddons(ctx, clusterID)
-	if err != nil {
-		return nil, err
-	}
-	return addonNamed(all, template)
-}
-
 func addonBody(clusterID, template, version string, values object, annotation, action string) wireAddon {
 	body := wireAddon{wireType: typed("Addon"), Metadata: wireMetadata{Annotations: map[string]string{annotation: action}}}
 	body.Spec.ClusterID, body.Spec.Template, body.Spec.Version, body.Spec.Values = clusterID, template, version, values

@@ -78,13 +78,18 @@ func (a *NodeAttach) check(v check.V) {
 	if v.Creating() {
 		v.Required("os", a.OS != "")
 	}
-	installation{
-		os: a.OS, keyPair: a.KeyPair, password: a.Password, runtime: a.Runtime, runtimeClass: a.RuntimeClass, storage: a.Storage, hostname: a.HostnameConfig,
-		labels: a.Labels, tags: a.Tags, taints: a.Taints, conditions: a.InitializedConditions,
-	}.check(v)
+	a.asPool().checkInstallation(v)
 	v.Exclusive(map[string]bool{"storage": a.Storage != nil, "lvmConfig": a.LVMConfig != ""})
 	checkLimits(v, a.RuntimeClass, a.MaxPods, a.DockerBaseSize)
 	checkScripts(v, a.Preinstall, a.Postinstall)
+}
+
+// asPool returns a pool that installs its nodes alike, to share its rules.
+func (a *NodeAttach) asPool() *NodePool {
+	return &NodePool{
+		OS: a.OS, KeyPair: a.KeyPair, Password: a.Password, Runtime: a.Runtime, RuntimeClass: a.RuntimeClass, Storage: a.Storage,
+		Labels: a.Labels, Taints: a.Taints, Tags: a.Tags, InitializedConditions: a.InitializedConditions, HostnameConfig: a.HostnameConfig,
+	}
 }
 
 func (a *NodeAttach) checkResetLogin() error {

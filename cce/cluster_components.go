@@ -9,7 +9,6 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 const configureCluster = "UpdateNodePoolConfiguration"
@@ -33,10 +32,7 @@ type wireConfiguration struct {
 }
 
 func (w wireConfiguration) whole() error {
-	if w.Kind == "" && w.Spec.Components == nil {
-		return transport.Lacks("spec.packages")
-	}
-	return nil
+	return mustHold("spec.packages", w.Kind != "" || w.Spec.Components != nil)
 }
 
 func (c ClusterComponentConfiguration) wire() (w wireComponent, ok bool) {

@@ -42,12 +42,6 @@ func canResize(from, to string) bool {
 	return a == flavor{} || b == flavor{} || a.family == b.family && b.nodes > a.nodes
 }
 
-// minorOf cuts "v1.31.10-r0" to "v1.31".
-func minorOf(version string) string {
-	parts := strings.SplitN(version, ".", 3)
-	return strings.Join(parts[:min(len(parts), 2)], ".")
-}
-
 // checkNewDescription holds a rule of the update, which a create does not have.
 func (c *Cluster) checkNewDescription(v check.V) {
 	const banned = `~$%^&*<>[]{}()'"#\`

@@ -201,8 +201,8 @@ func (w *wireCluster) spec() *Cluster {
 	}
 	if len(s.Masters) > 0 {
 		c.Masters = s.Masters
-	} else {
-		c.MultiAZ = flagOf(p.ClusterAZ, multiZone)
+	} else if p.ClusterAZ != "" {
+		c.MultiAZ = new(p.ClusterAZ == multiZone)
 	}
 	return c
 }

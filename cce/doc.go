@@ -1,6 +1,9 @@
 // Package cce manages Huawei Cloud CCE: Standard and Turbo clusters, their node
 // pools, single and attached nodes, add-ons, log settings and upgrades.
 //
+// [Client.EnsureTopology] makes a whole cluster match one spec, and
+// [Client.EnsureNodePool] can replace a pool's machines by a rollout.
+//
 // [New] needs a region. Keys come from the Config or else from Huawei's own
 // chain, and a project that neither names is looked up at IAM on first use.
 //

@@ -13,14 +13,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
-// The effects, as the field tables spell them.
-const (
-	inPlace  = clusterkit.InPlace
-	newNodes = clusterkit.NewNodesOnly
-	disrupts = clusterkit.Disrupts
-	replaces = clusterkit.NeedsReplacement
-)
-
 // The ends that jobs and the tasks of an upgrade share.
 const (
 	phaseSuccess = "Success"
@@ -48,10 +40,7 @@ type wireStarted struct {
 }
 
 func (w wireStarted) whole() error {
-	if cmp.Or(w.JobID, w.Status.JobID, w.Metadata.UID, w.OrderID, w.Spec.ExtendParam.OrderID) == "" {
-		return transport.Lacks("the ID of a job, a resource or an order")
-	}
-	return nil
+	return mustHold("the ID of a job, a resource or an order", cmp.Or(w.JobID, w.Status.JobID, w.Metadata.UID, w.OrderID, w.Spec.ExtendParam.OrderID) != "")
 }
 
 // start makes a write, and returns the job to follow.
@@ -79,12 +68,7 @@ type wireJob struct {
 	} `json:"status"`
 }
 
-func (j wireJob) whole() error {
-	if j.Status.Phase == "" {
-		return transport.Lacks("status.phase")
-	}
-	return nil
-}
+func (j wireJob) whole() error { return mustHold("status.phase", j.Status.Phase != "") }
 
 func (j *wireJob) tree() []*wireJob {
 	all := []*wireJob{j}

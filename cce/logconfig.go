@@ -131,12 +131,7 @@ type wireLog struct {
 	Type   string `json:"type,omitzero"`
 }
 
-func (w wireLogConfig) whole() error {
-	if w.TTL == nil && w.Logs == nil {
-		return transport.Lacks("log_configs")
-	}
-	return nil
-}
+func (w wireLogConfig) whole() error { return mustHold("log_configs", w.TTL != nil || w.Logs != nil) }
 
 // logPath has "cluster" in the singular, unlike every other.
 func logPath(clusterID string) string {

@@ -42,51 +42,41 @@ func checkNodeName(v check.V, name string) {
 	v.MaxLen("name", name, 56)
 }
 
-// installation is what pools, nodes and attached nodes all put on a server.
-type installation struct {
-	os, keyPair, runtime, runtimeClass string
-	password                           clusterkit.Secret
-	storage                            *Storage
-	hostname                           *HostnameConfig
-	labels, tags                       map[string]string
-	taints                             []Taint
-	conditions                         []string
-}
-
-func (n installation) check(v check.V) {
-	checkLogin(v, n.keyPair, n.password)
-	if v.Creating() && n.keyPair == "" && n.password.IsZero() {
+// checkInstallation holds the rules of what pools, nodes and attached nodes all put on a server.
+func (p *NodePool) checkInstallation(v check.V) {
+	checkLogin(v, p.KeyPair, p.Password)
+	if v.Creating() && p.KeyPair == "" && p.Password.IsZero() {
 		v.Addf("keyPair", "is required, unless password is set")
 	}
-	check.OneOf(v, "runtime", n.runtime, "containerd", "docker")
-	if n.runtime == "docker" && !passes(n.runtimeClass, plainRuntime) {
-		v.Addf("runtimeClass", "is %.80q, which needs the runtime containerd", n.runtimeClass)
+	check.OneOf(v, "runtime", p.Runtime, "containerd", "docker")
+	if p.Runtime == "docker" && !passes(p.RuntimeClass, plainRuntime) {
+		v.Addf("runtimeClass", "is %.80q, which needs the runtime containerd", p.RuntimeClass)
 	}
-	n.storage.check(v.At("storage"), n.os)
-	check.OneOf(v, "hostnameConfig.type", shape.Value(n.hostname).Type, "privateIp", nameFromNode)
-	n.checkLabels(v)
-	for _, key := range slices.Sorted(maps.Keys(n.tags)) {
+	p.Storage.check(v.At("storage"), p.OS)
+	check.OneOf(v, "hostnameConfig.type", shape.Value(p.HostnameConfig).Type, "privateIp", nameFromNode)
+	p.checkLabels(v)
+	for _, key := range slices.Sorted(maps.Keys(p.Tags)) {
 		if key == "" || reservedTag(key) {
 			v.Addf("tags", "has the key %.80q; must not be empty or start with CCE-, _sys_ or __type_baremetal", key)
 		}
 	}
-	v.MaxItems("initializedConditions", len(n.conditions), 2)
-	for i, condition := range n.conditions {
+	v.MaxItems("initializedConditions", len(p.InitializedConditions), 2)
+	for i, condition := range p.InitializedConditions {
 		v.Index("initializedConditions", i).Match("", condition, conditionPattern, `1 to 20 letters and digits, and perhaps a time-out from ":1m" to ":99m"`)
 	}
 }
 
-func (n installation) checkLabels(v check.V) {
+func (p *NodePool) checkLabels(v check.V) {
 	const word = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
-	v.MaxItems("labels", len(n.labels), maxLabels)
-	for _, key := range slices.Sorted(maps.Keys(n.labels)) {
+	v.MaxItems("labels", len(p.Labels), maxLabels)
+	for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
 		if !labelKeyPattern.MatchString(key) {
 			v.Addf("labels", "has the key %.80q; must be %s, after an optional DNS prefix", key, word)
 		}
-		v.At("labels").Match(key, n.labels[key], labelValuePattern, word)
+		v.At("labels").Match(key, p.Labels[key], labelValuePattern, word)
 	}
-	v.MaxItems("taints", len(n.taints), maxLabels)
-	for i, t := range n.taints {
+	v.MaxItems("taints", len(p.Taints), maxLabels)
+	for i, t := range p.Taints {
 		v := v.Item("taints", i)
 		v.Taint(t.Key, t.Effect)
 		v.Required("effect", t.Effect != "")

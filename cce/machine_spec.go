@@ -108,7 +108,8 @@ type HostnameConfig struct {
 }
 
 // NodeExtendParams are the further settings of a pool's or a single node. On a
-// pool, those that are not said to change cannot; on a node none can.
+// pool, a change replaces the pool unless the field says otherwise. On a node
+// none can change.
 type NodeExtendParams struct {
 	// MaxPods is the most pods on a node: 16 to 256, or to 1024 with the runtime class
 	// kuasar-vmm. The default depends on the flavor.

@@ -2,10 +2,7 @@ package cce
 
 import (
 	"cmp"
-	"encoding/json"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -168,93 +165,6 @@ func (w *wireNodeParams) spec() *NodeExtendParams {
 func (w *wireMachine) hostname() *HostnameConfig {
 	return &HostnameConfig{Type: cmp.Or(w.Hostname.Type, "privateIp")}
 }
-
-type wireVolume struct {
-	Size        int                  `json:"size"`
-	VolumeType  VolumeType           `json:"volumetype"`
-	IOPS        int                  `json:"iops,omitzero"`
-	Throughput  int                  `json:"throughput,omitzero"`
-	ExtendParam map[string]looseText `json:"extendParam,omitzero"`
-	DSSPoolID   string               `json:"cluster_id,omitzero"`
-	PoolType    string               `json:"cluster_type,omitzero"`
-	Passthrough *bool                `json:"hw:passthrough,omitzero"`
-	Metadata    struct {
-		Encrypted string `json:"__system__encrypted,omitzero"`
-		KeyID     string `json:"__system__cmkid,omitzero"`
-	} `json:"metadata,omitzero"`
-}
-
-// looseText is a value of a free-form map, where the service may add any JSON.
-type looseText string
-
-func (t *looseText) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(t)) != nil {
-		*t = looseText(data)
-	}
-	return nil
-}
-
-func convertTexts[To, From ~string](texts map[string]From) map[string]To {
-	if len(texts) == 0 {
-		return nil
-	}
-	converted := make(map[string]To, len(texts))
-	for key, text := range texts {
-		converted[key] = To(text)
-	}
-	return converted
-}
-
-func (d *Volume) wire() *wireVolume {
-	if d == nil {
-		return nil
-	}
-	w := &wireVolume{
-		Size: shape.Value(d.Size), VolumeType: d.VolumeType, IOPS: shape.Value(d.IOPS), Throughput: shape.Value(d.Throughput),
-		ExtendParam: convertTexts[looseText](d.ExtendParams), DSSPoolID: d.DSSPoolID, Passthrough: d.HWPassthrough,
-	}
-	if d.DSSPoolID != "" {
-		w.PoolType = "dss"
-	}
-	if d.KMSKeyID != "" {
-		w.Metadata.Encrypted, w.Metadata.KeyID = "1", d.KMSKeyID
-	}
-	return w
-}
-
-func wireVolumes(volumes []Volume) []wireVolume {
-	return shape.Map(volumes, func(d Volume) wireVolume { return *d.wire() })
-}
-
-func (w wireVolume) spec() Volume {
-	return Volume{
-		Size: new(w.Size), VolumeType: w.VolumeType, IOPS: shape.NonZero(w.IOPS), Throughput: shape.NonZero(w.Throughput),
-		KMSKeyID: w.Metadata.KeyID, DSSPoolID: w.DSSPoolID, HWPassthrough: w.Passthrough, ExtendParams: convertTexts[string](w.ExtendParam),
-	}
-}
-
-func (w *wireMachine) volumes() (root *Volume, data []Volume) {
-	if w.RootVolume != nil {
-		root = new(w.RootVolume.spec())
-	}
-	return root, shape.Map(w.DataVolumes, wireVolume.spec)
-}
-
-// sameVolume lets the service complete a disk, and add keys to its extendParam.
-func sameVolume(want, have Volume) bool {
-	for key, value := range want.ExtendParams {
-		if have.ExtendParams[key] != value {
-			return false
-		}
-	}
-	if strings.EqualFold(string(want.VolumeType), string(have.VolumeType)) {
-		want.VolumeType = ""
-	}
-	want.ExtendParams = nil
-	return engine.Matches(want, have)
-}
-
-func sameVolumes(want, have []Volume) bool { return slices.EqualFunc(want, have, sameVolume) }
 
 // scripts often hold keys, so they are kept out of errors.
 func (e *NodeExtendParams) scripts() []string {

@@ -111,10 +111,9 @@ func (n *Node) check(v check.V) {
 	for i, nic := range n.ExtensionNICs {
 		v.Item("extensionNics", i).Required("subnetId", nic.SubnetID != "")
 	}
-	switch {
-	case n.buysEIP() && n.EIPID != "":
+	if n.newEIP() != nil && n.EIPID != "" {
 		v.Addf("eipId", "is set together with the settings of a new EIP; set only one of them")
-	case n.buysEIP():
+	} else {
 		n.newEIP().check(v, n.ChargingMode)
 	}
 }
@@ -125,11 +124,10 @@ func checkAddress(v check.V, field, text string) {
 	}
 }
 
+// newEIP is nil unless the node buys one.
 func (n *Node) newEIP() *PublicIP {
 	return shape.NonZero(PublicIP{n.IPType, n.BandwidthSize, n.BandwidthChargeMode, n.ShareType})
 }
-
-func (n *Node) buysEIP() bool { return n.newEIP() != nil }
 
 // asPool returns the pool that would make such a node, to share its rules and its wire form.
 func (n *Node) asPool() *NodePool {

@@ -165,7 +165,7 @@ func (n *Node) publicIP() *wirePublicIP {
 	switch {
 	case n.EIPID != "":
 		return &wirePublicIP{IDs: []string{n.EIPID}}
-	case !n.buysEIP():
+	case n.newEIP() == nil:
 		return nil
 	}
 	return &wirePublicIP{Count: 1, New: n.newEIP().wire()}

@@ -137,7 +137,8 @@ func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, node
 type DeleteNodePoolOptions struct{}
 
 // DeleteNodePool deletes the pool with its servers, their disks and their EIPs.
-// One that is already gone is a success. The operation works only while it is polled.
+// One that is already gone is a success. Prepaid nodes may outlive their pool, so
+// unsubscribe from them first. The operation works only while it is polled.
 func (c *Client) DeleteNodePool(ctx context.Context, clusterID, poolID string, _ DeleteNodePoolOptions) (*clusterkit.Operation, error) {
 	return c.verbs.deletePool.Start(ctx, clusterID, poolID, struct{}{})
 }

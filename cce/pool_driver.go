@@ -120,14 +120,7 @@ func (w *wirePool) facts() pools.Pool {
 	return facts
 }
 
-func (w *wirePool) mark() string {
-	for _, tag := range w.Spec.Template.Tags {
-		if tag.Key == pools.MarkKey {
-			return shape.Value(tag.Value)
-		}
-	}
-	return ""
-}
+func (w *wirePool) mark() string { return tagsOf(w.Spec.Template.Tags)[pools.MarkKey] }
 
 // verifyPool is asked once the list of nodes is as it should be.
 func verifyPool(_ context.Context, _ engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {

@@ -11,6 +11,14 @@ import (
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
+// The effects, as the field tables spell them.
+const (
+	inPlace  = clusterkit.InPlace
+	newNodes = clusterkit.NewNodesOnly
+	disrupts = clusterkit.Disrupts
+	replaces = clusterkit.NeedsReplacement
+)
+
 const (
 	updatePool = "UpdateNodePool"
 	scalePool  = "ScaleNodePool"

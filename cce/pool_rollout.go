@@ -12,7 +12,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // usualTagLimit is how many tags most regions let a server have.
@@ -105,12 +104,7 @@ type wireLimits struct {
 	} `json:"absolute"`
 }
 
-func (w wireLimits) whole() error {
-	if w.Absolute == nil {
-		return transport.Lacks("absolute")
-	}
-	return nil
-}
+func (w wireLimits) whole() error { return mustHold("absolute", w.Absolute != nil) }
 
 // checkRoom refuses more nodes than the cluster or the account can take.
 func (c *Client) checkRoom(ctx context.Context, clusterFlavor string, nodes, more int) error {

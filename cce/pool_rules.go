@@ -58,10 +58,7 @@ func (p *NodePool) checkMachine(v check.V) {
 	if v.Creating() {
 		v.Required("flavorId", p.FlavorID != "")
 	}
-	installation{
-		os: p.OS, keyPair: p.KeyPair, password: p.Password, runtime: p.Runtime, runtimeClass: p.RuntimeClass, storage: p.Storage, hostname: p.HostnameConfig,
-		labels: p.Labels, tags: p.Tags, taints: p.Taints, conditions: p.InitializedConditions,
-	}.check(v)
+	p.checkInstallation(v)
 	p.checkVolumes(v)
 	p.ExtendParams.check(v.At("extendParams"), p.RuntimeClass, p.ChargingMode)
 	p.billing().check(v)

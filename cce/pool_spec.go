@@ -6,7 +6,7 @@ import (
 )
 
 // NodePool is the spec of a node pool. "New nodes only" means that running
-// nodes keep the old setting until UpgradeNodePool resets them.
+// nodes keep the old setting until a rollout replaces them or UpgradeNodePool resets them.
 type NodePool struct {
 	// Required. ClusterID is the pool's cluster. Update and a topology need none.
 	ClusterID string `json:"clusterId,omitzero"`
@@ -21,12 +21,13 @@ type NodePool struct {
 	// IgnoreInitialNodeCount makes the count matter only at creation even without
 	// autoscaling. The default is false, where Terraform's is true.
 	IgnoreInitialNodeCount *bool `json:"ignoreInitialNodeCount,omitzero"`
-	// Type is "vm" (the default), "ElasticBMS" or "pm". It cannot change.
+	// Type is "vm" (the default), "ElasticBMS" or "pm". A change replaces the pool.
 	Type string `json:"type,omitzero"`
-	// Required. FlavorID is the machine type, such as "c7.xlarge.2". It cannot change.
+	// Required. FlavorID is the machine type, such as "c7.xlarge.2". A change replaces
+	// the pool.
 	FlavorID string `json:"flavorId,omitzero"`
 	// AvailabilityZone is the nodes' zone. The default is "random", which
-	// ExtensionScaleGroups do not allow. It cannot change.
+	// ExtensionScaleGroups do not allow. A change replaces the pool.
 	AvailabilityZone string `json:"availabilityZone,omitzero"`
 	// OS, such as "Huawei Cloud EulerOS 2.0", is required without a private image. New nodes only.
 	OS string `json:"os,omitzero"`
@@ -81,9 +82,9 @@ type NodePool struct {
 	// TagPolicyOnExistingNodes is the same for tags; "ignore" by default.
 	TagPolicyOnExistingNodes string `json:"tagPolicyOnExistingNodes,omitzero"`
 
-	// ScallEnable (spelt so in the documented type) gives the count to the
-	// "autoscaler" add-on, which must be installed. The default is false. It and
-	// the next four change in place, and remove no node themselves.
+	// ScallEnable gives the count to the "autoscaler" add-on, which must be installed.
+	// The default is false. It and the next four change in place, and remove no node
+	// themselves. The documented type spells it so.
 	ScallEnable *bool `json:"scallEnable,omitzero"`
 	// MinNodeCount is the autoscaler's lower bound, 0 by default.
 	MinNodeCount *int `json:"minNodeCount,omitzero"`
@@ -109,12 +110,12 @@ type NodePool struct {
 	NodeNameTemplate *NodeNameTemplate `json:"nodeNameTemplate,omitzero"`
 	// RepairPolicy says how CCE repairs a broken node. It changes in place.
 	RepairPolicy *RepairPolicy `json:"repairPolicy,omitzero"`
-	// HostnameConfig says what the nodes are called in Kubernetes. It cannot change.
+	// HostnameConfig says what the nodes are called in Kubernetes. A change replaces the pool.
 	HostnameConfig *HostnameConfig `json:"hostnameConfig,omitzero"`
 	// EnterpriseProjectID is the enterprise project that the servers are billed to, by
 	// default the cluster's. New nodes only.
 	EnterpriseProjectID string `json:"enterpriseProjectId,omitzero"`
-	// Partition is the edge partition of a distributed cluster. It cannot change.
+	// Partition is the edge partition of a distributed cluster. A change replaces the pool.
 	Partition string `json:"partition,omitzero"`
 
 	// ChargingMode is "postPaid" (the default) or "prePaid". It and the next three cannot

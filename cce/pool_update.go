@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -123,14 +122,3 @@ func templateUpdate(live *wirePool, patch *NodePool) (wireTemplateUpdate, error)
 	}
 	return t, nil
 }
-
-// mergeVolumes does not carry one type's provisioning over to another.
-func mergeVolumes(have, want *Volume) *Volume {
-	merged := shape.Overlay(have, want)
-	if have != nil && !strings.EqualFold(string(have.VolumeType), string(merged.VolumeType)) {
-		merged.IOPS, merged.Throughput = want.IOPS, want.Throughput
-	}
-	return merged
-}
-
-func (w *wirePool) prepaid() bool { return w.Spec.Template.BillingMode != 0 }

@@ -104,6 +104,8 @@ func (w wirePool) whole() error {
 	return w.Metadata.whole()
 }
 
+func (w *wirePool) prepaid() bool { return w.Spec.Template.BillingMode != 0 }
+
 func poolPath(clusterID, poolID string, below ...string) string {
 	return clusterPath(clusterID, "nodepools", poolID) + transport.Path(below...)
 }

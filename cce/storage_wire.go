@@ -2,9 +2,109 @@ package cce
 
 import (
 	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
 
+	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
+
+type wireVolume struct {
+	Size        int                  `json:"size"`
+	VolumeType  VolumeType           `json:"volumetype"`
+	IOPS        int                  `json:"iops,omitzero"`
+	Throughput  int                  `json:"throughput,omitzero"`
+	ExtendParam map[string]looseText `json:"extendParam,omitzero"`
+	DSSPoolID   string               `json:"cluster_id,omitzero"`
+	PoolType    string               `json:"cluster_type,omitzero"`
+	Passthrough *bool                `json:"hw:passthrough,omitzero"`
+	Metadata    struct {
+		Encrypted string `json:"__system__encrypted,omitzero"`
+		KeyID     string `json:"__system__cmkid,omitzero"`
+	} `json:"metadata,omitzero"`
+}
+
+// looseText is a value of a free-form map, where the service may add any JSON.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) != nil {
+		*t = looseText(data)
+	}
+	return nil
+}
+
+func convertTexts[To, From ~string](texts map[string]From) map[string]To {
+	if len(texts) == 0 {
+		return nil
+	}
+	converted := make(map[string]To, len(texts))
+	for key, text := range texts {
+		converted[key] = To(text)
+	}
+	return converted
+}
+
+func (d *Volume) wire() *wireVolume {
+	if d == nil {
+		return nil
+	}
+	w := &wireVolume{
+		Size: shape.Value(d.Size), VolumeType: d.VolumeType, IOPS: shape.Value(d.IOPS), Throughput: shape.Value(d.Throughput),
+		ExtendParam: convertTexts[looseText](d.ExtendParams), DSSPoolID: d.DSSPoolID, Passthrough: d.HWPassthrough,
+	}
+	if d.DSSPoolID != "" {
+		w.PoolType = "dss"
+	}
+	if d.KMSKeyID != "" {
+		w.Metadata.Encrypted, w.Metadata.KeyID = "1", d.KMSKeyID
+	}
+	return w
+}
+
+func wireVolumes(volumes []Volume) []wireVolume {
+	return shape.Map(volumes, func(d Volume) wireVolume { return *d.wire() })
+}
+
+func (w wireVolume) spec() Volume {
+	return Volume{
+		Size: new(w.Size), VolumeType: w.VolumeType, IOPS: shape.NonZero(w.IOPS), Throughput: shape.NonZero(w.Throughput),
+		KMSKeyID: w.Metadata.KeyID, DSSPoolID: w.DSSPoolID, HWPassthrough: w.Passthrough, ExtendParams: convertTexts[string](w.ExtendParam),
+	}
+}
+
+func (w *wireMachine) volumes() (root *Volume, data []Volume) {
+	if w.RootVolume != nil {
+		root = new(w.RootVolume.spec())
+	}
+	return root, shape.Map(w.DataVolumes, wireVolume.spec)
+}
+
+// sameVolume lets the service complete a disk, and add keys to its extendParam.
+func sameVolume(want, have Volume) bool {
+	for key, value := range want.ExtendParams {
+		if have.ExtendParams[key] != value {
+			return false
+		}
+	}
+	if strings.EqualFold(string(want.VolumeType), string(have.VolumeType)) {
+		want.VolumeType = ""
+	}
+	want.ExtendParams = nil
+	return engine.Matches(want, have)
+}
+
+func sameVolumes(want, have []Volume) bool { return slices.EqualFunc(want, have, sameVolume) }
+
+// mergeVolumes does not carry one type's provisioning over to another.
+func mergeVolumes(have, want *Volume) *Volume {
+	merged := shape.Overlay(have, want)
+	if have != nil && !strings.EqualFold(string(have.VolumeType), string(merged.VolumeType)) {
+		merged.IOPS, merged.Throughput = want.IOPS, want.Throughput
+	}
+	return merged
+}
 
 type wireStorage struct {
 	Selectors []wireSelector     `json:"storageSelectors"`

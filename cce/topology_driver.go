@@ -3,7 +3,6 @@ package cce
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
@@ -58,58 +57,4 @@ func (c *Client) admitTopology(ctx context.Context, t *Topology, clusterID strin
 			t.Pools[i].checkFits(v.Index("pools", i), t.Cluster.FlavorID)
 		}
 	}))
-}
-
-// upgradePath returns the fewest upgrades that lead to want. The cluster's own
-// targets give the first, and the region's paths the others.
-func (c *Client) upgradePath(ctx context.Context, clusterID, want string) ([]string, error) {
-	info, err := c.readUpgradeInfo(ctx, clusterID)
-	if err != nil {
-		return nil, err
-	}
-	hops := []string{want}
-	if outOfReach := info.checkReach("clusterVersion", want); outOfReach != nil {
-		paths, err := c.ListUpgradePaths(ctx)
-		if engine.UnlessUnreadable(err) != nil {
-			return nil, err
-		}
-		if hops = shortestPath(info, paths, want); hops == nil {
-			return nil, outOfReach
-		}
-	}
-	first, err := c.planUpgrade(ctx, &ClusterUpgrade{ClusterID: clusterID, TargetVersion: hops[0]}, "clusterVersion")
-	if errors.Is(first.refusal, clusterkit.ErrNotAllowed) { // a workflow for another version is open
-		return nil, first.refusal
-	}
-	return hops, err
-}
-
-// shortestPath searches by minor version, breadth first. A cluster whose only
-// target is a patch of its own minor has to take that first.
-func shortestPath(info *ClusterUpgradeInfo, paths []UpgradePath, want string) []string {
-	targets := map[string][]string{}
-	for _, p := range paths {
-		targets[minorOf(p.Version)] = append(targets[minorOf(p.Version)], shape.Map(p.TargetVersions, minorOf)...)
-	}
-	var queue [][]string
-	for _, v := range info.TargetVersions {
-		if minorOf(v) != minorOf(info.Version) {
-			queue = append(queue, []string{minorOf(v)})
-		}
-	}
-	if len(queue) == 0 {
-		queue = [][]string{{slices.MaxFunc(info.TargetVersions, engine.CompareVersions)}}
-	}
-	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
-		path := queue[0]
-		for _, next := range targets[minorOf(path[len(path)-1])] {
-			if next == minorOf(want) {
-				return append(path, want)
-			}
-			if !seen[next] {
-				seen[next], queue = true, append(queue, append(slices.Clone(path), next))
-			}
-		}
-	}
-	return nil
 }

@@ -46,7 +46,7 @@ type ClusterUpgrade struct {
 	// IsSnapshot backs the masters up first. The default is false.
 	IsSnapshot *bool `json:"isSnapshot,omitzero"`
 	// IsPostcheck confirms to CCE, in your name, that the cluster works after the upgrade.
-	// CCE checks nothing itself. It is sent only if no node has failed. The default is
+	// CCE checks nothing itself. It is sent only once the nodes are ready. The default is
 	// false.
 	IsPostcheck *bool `json:"isPostcheck,omitzero"`
 }

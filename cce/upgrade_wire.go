@@ -39,10 +39,7 @@ type wireUpgradeInfo struct {
 }
 
 func (w wireUpgradeInfo) whole() error {
-	if w.Spec.Versions.Release == "" {
-		return transport.Lacks("spec.versionInfo.release")
-	}
-	return nil
+	return mustHold("spec.versionInfo.release", w.Spec.Versions.Release != "")
 }
 
 func (c *Client) readUpgradeInfo(ctx context.Context, clusterID string) (*ClusterUpgradeInfo, error) {
@@ -50,23 +47,6 @@ func (c *Client) readUpgradeInfo(ctx context.Context, clusterID string) (*Cluste
 		v := w.Spec.Versions
 		return ClusterUpgradeInfo{strings.Join(distinct(v.Release, v.Patch), "-"), v.Targets}
 	})(call[wireUpgradeInfo](transport.About(ctx, clusterID, clusterID), c, get("ShowClusterUpgradeInfo", clusterPath(clusterID, "upgradeinfo"))))
-}
-
-type wireUpgradePaths struct {
-	Paths []wireUpgradePath `json:"upgradePaths"`
-}
-
-type wireUpgradePath struct {
-	Version         string   `json:"version"`
-	PlatformVersion string   `json:"platformVersion"`
-	TargetVersions  []string `json:"targetVersions"`
-}
-
-func (w wireUpgradePaths) whole() error {
-	if w.Paths == nil {
-		return transport.Lacks("upgradePaths")
-	}
-	return nil
 }
 
 // wireHop is the spec of a workflow and of its two checks, which must repeat
@@ -173,12 +153,7 @@ type wirePostcheck struct {
 	} `json:"status"`
 }
 
-func (w wirePostcheck) whole() error {
-	if w.Status.Phase == "" {
-		return transport.Lacks("status.phase")
-	}
-	return nil
-}
+func (w wirePostcheck) whole() error { return mustHold("status.phase", w.Status.Phase != "") }
 
 type wireUpgrade struct {
 	Type wireType `json:"metadata"` // here alone, kind and apiVersion are inside metadata

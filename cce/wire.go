@@ -31,12 +31,7 @@ type wireMetadata struct {
 	Updated     string            `json:"updateTimestamp,omitzero"`
 }
 
-func (m wireMetadata) whole() error {
-	if m.UID == "" {
-		return transport.Lacks("metadata.uid")
-	}
-	return nil
-}
+func (m wireMetadata) whole() error { return mustHold("metadata.uid", m.UID != "") }
 
 // goTimeLayout is how CCE writes most times: as Go prints them.
 const goTimeLayout = "2006-01-02 15:04:05.999999999 -0700 MST"
@@ -128,7 +123,7 @@ func tagsOf(tags []wireTag) map[string]string {
 }
 
 func reservedTag(key string) bool {
-	return strings.HasPrefix(key, "_sys_") || strings.HasPrefix(key, "CCE-") || strings.HasPrefix(key, "__type_baremetal")
+	return strings.HasPrefix(key, systemTag) || strings.HasPrefix(key, "CCE-") || strings.HasPrefix(key, "__type_baremetal")
 }
 
 // numberText is for the numbers that CCE wants as strings.
@@ -159,13 +154,6 @@ func flagText(flag *bool, yes, no string) string {
 		return yes
 	}
 	return no
-}
-
-func flagOf(text, yes string) *bool {
-	if text == "" {
-		return nil
-	}
-	return new(text == yes)
 }
 
 // overlaid is shape.Overlay, but nil if both are.

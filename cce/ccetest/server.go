@@ -1,5 +1,6 @@
 // Package ccetest is a fake of Huawei's CCE API, of the IAM call that looks up a
-// project, and of ECS's list of flavors. Huawei's own SDK works against it, given its address and project.
+// project, and of ECS's flavors and limits. Huawei's own SDK works against it,
+// given its address and project.
 //
 // It has the service's traps:
 //   - An update without a count empties a pool.
@@ -133,10 +134,10 @@ func (s *Server) SetState(id, phase string) {
 	})
 }
 
-// SetStock lets n more servers of the flavor be made. After that a pool is
+// SetStock lets n more servers of a flavor be made. After that a pool is
 // "SoldOut", and the job of a single node fails. Flavors have no limit at first.
-func (s *Server) SetStock(flavor string, n int) {
-	s.world.Do(func() { s.state.Stock[flavor] = max(n, 0) })
+func (s *Server) SetStock(machineType string, n int) {
+	s.world.Do(func() { s.state.Stock[machineType] = max(n, 0) })
 }
 
 // FailDeletion makes the next deletion of a cluster, pool or node fail after it

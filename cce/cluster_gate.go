@@ -1,0 +1,68 @@
+package cce
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/wait"
+)
+
+// watchCluster reads the cluster of a resource, through the poll's cache.
+func (c *Client) watchCluster(ctx context.Context, id string) (*wireCluster, error) {
+	return wait.Cached(ctx, "cluster "+id, func(ctx context.Context) (*wireCluster, error) { return c.readCluster(ctx, id) })
+}
+
+// openCluster is for a write below a cluster, which is not worth sending while
+// the cluster is at work: a refusal would use up one of the minute's ten.
+func (c *Client) openCluster(ctx context.Context, s engine.Scope) (*wireCluster, error) {
+	w, err := c.watchCluster(ctx, s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	switch stalled, err := c.stalledUpgrade(ctx, w); {
+	case err != nil:
+		return nil, err
+	case stalled != "":
+		return nil, fmt.Errorf("cluster %s: %w: %s", s.Cluster, clusterkit.ErrPaused, stalled)
+	case w.asleep():
+		return nil, asleepError(s.Cluster)
+	case slices.Contains([]string{ClusterCreating, ClusterUpgrading, ClusterResizing, ClusterRollingBack, ClusterAwaking}, w.Status.Phase):
+		return nil, engine.Busy("the cluster is %s", w.Status.Phase)
+	}
+	return w, nil
+}
+
+// admitBelow refuses a change below a cluster that is hibernated, and otherwise
+// returns the cluster's flavor, if that can be read. planned, if set, is what a
+// topology makes of the cluster first.
+func (c *Client) admitBelow(ctx context.Context, clusterID string, planned *Cluster) (flavorID string, err error) {
+	w, err := c.watchCluster(ctx, clusterID)
+	if err != nil {
+		return "", engine.UnlessUnreadable(err)
+	}
+	cluster := shape.Overlay(&Cluster{FlavorID: w.Spec.Flavor, Hibernate: new(w.asleep())}, planned)
+	if *cluster.Hibernate {
+		return "", asleepError(clusterID)
+	}
+	return cluster.FlavorID, nil
+}
+
+// awake gives a kind below a cluster the refusals of admitBelow.
+func awake[S, L any](c *Client, kind engine.Kind[S, L], planned *Cluster) engine.Kind[S, L] {
+	kind.AdmitCreate = func(ctx context.Context, s engine.Scope, _ *S) error {
+		_, err := c.admitBelow(ctx, s.Cluster, planned)
+		return err
+	}
+	kind.Admit = func(ctx context.Context, s engine.Scope, want *S, _ L, _ engine.Diff) error {
+		return kind.AdmitCreate(ctx, s, want)
+	}
+	return kind
+}
+
+func asleepError(clusterID string) error {
+	return engine.NotAllowed("cluster %s is hibernated; wake it first", clusterID)
+}
