@@ -123,7 +123,7 @@ func (c *Client) deleteAddonJob(t engine.Target, _ struct{}) (engine.Job, error)
 		// A failed deletion looks the same before ours and after it.
 		o.Writes = []engine.Write{{Name: name, Step: "delete the add-on", Eager: true, StartsLate: true, Traceless: o.Word == AddonDeleteFailed,
 			Send: func(ctx context.Context) (engine.Receipt, error) {
-				return c.write(ctx, repeatable(name, http.MethodDelete, addonsPath+transport.Path(t.ID), nil).with("cluster_id", t.Cluster))
+				return c.tryBelow(ctx, t.Cluster, c.write, repeatable(name, http.MethodDelete, addonsPath+transport.Path(t.ID), nil).with("cluster_id", t.Cluster))
 			},
 		}}
 		return nil

@@ -79,7 +79,7 @@ func addonBody(clusterID, template, version string, values object, annotation, a
 }
 
 func (c *Client) postAddon(ctx context.Context, s engine.Scope, want *Addon, _ string) (engine.Receipt, error) {
-	cluster, err := c.openCluster(ctx, s)
+	cluster, err := c.openCluster(ctx, s.Cluster)
 	if err != nil {
 		return engine.Receipt{}, err
 	}
@@ -119,7 +119,7 @@ func (c *Client) valuesAt(ctx context.Context, live *wireAddon, version string, 
 }
 
 func (c *Client) putAddon(ctx context.Context, s engine.Scope, want *Addon, live *wireAddon) (engine.Receipt, error) {
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	version := cmp.Or(want.Version, live.Spec.Version)

@@ -86,7 +86,7 @@ func (c *Client) readNodeOnServer(ctx context.Context, clusterID, serverID strin
 
 // install attaches a's server or, given a node, resets that.
 func (c *Client) install(ctx context.Context, s engine.Scope, a *NodeAttach, nodeID string) (_ engine.Receipt, err error) {
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	body := wireInstall{wireType: typed("List")}
@@ -133,5 +133,6 @@ func (c *Client) putDetach(ctx context.Context, clusterID string, w *wireNode, a
 	if body.Spec.Login, err = login(a.KeyPair, a.Password); err != nil {
 		return engine.Receipt{}, err
 	}
-	return c.start(ctx, once(removeNode, http.MethodPut, clusterPath(clusterID, "nodes", "operation", "remove"), body).hiding(body.Spec.Login.UserPassword.Password))
+	r := once(removeNode, http.MethodPut, clusterPath(clusterID, "nodes", "operation", "remove"), body)
+	return c.tryBelow(ctx, clusterID, c.start, r.hiding(body.Spec.Login.UserPassword.Password))
 }

@@ -2,6 +2,7 @@ package cce
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,8 +19,8 @@ func (c *Client) watchCluster(ctx context.Context, id string) (*wireCluster, err
 
 // openCluster is for a write below a cluster, which is not worth sending while
 // the cluster is at work: a refusal would use up one of the minute's ten.
-func (c *Client) openCluster(ctx context.Context, s engine.Scope) (*wireCluster, error) {
-	w, err := c.watchCluster(ctx, s.Cluster)
+func (c *Client) openCluster(ctx context.Context, clusterID string) (*wireCluster, error) {
+	w, err := c.watchCluster(ctx, clusterID)
 	if err != nil {
 		return nil, err
 	}
@@ -27,13 +28,25 @@ func (c *Client) openCluster(ctx context.Context, s engine.Scope) (*wireCluster,
 	case err != nil:
 		return nil, err
 	case stalled != "":
-		return nil, fmt.Errorf("cluster %s: %w: %s", s.Cluster, clusterkit.ErrPaused, stalled)
+		return nil, fmt.Errorf("cluster %s: %w: %s", clusterID, clusterkit.ErrPaused, stalled)
 	case w.asleep():
-		return nil, asleepError(s.Cluster)
+		return nil, asleepError(clusterID)
 	case slices.Contains([]string{ClusterCreating, ClusterUpgrading, ClusterResizing, ClusterRollingBack, ClusterAwaking}, w.Status.Phase):
 		return nil, engine.Busy("the cluster is %s", w.Status.Phase)
 	}
 	return w, nil
+}
+
+// tryBelow is for a write that is tried whatever the cluster's phase, such as a
+// deletion. If CCE is busy for a reason that only a person can end, it says so.
+func (c *Client) tryBelow(ctx context.Context, clusterID string, send func(context.Context, request) (engine.Receipt, error), r request) (engine.Receipt, error) {
+	receipt, err := send(ctx, r)
+	if errors.Is(err, clusterkit.ErrBusy) {
+		if _, cause := c.openCluster(ctx, clusterID); errors.Is(cause, clusterkit.ErrPaused) || errors.Is(cause, clusterkit.ErrNotAllowed) {
+			return receipt, cause
+		}
+	}
+	return receipt, err
 }
 
 // admitBelow refuses a change below a cluster that is hibernated, and otherwise

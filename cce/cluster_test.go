@@ -12,6 +12,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/cce"
 	"github.com/clusterkit/clusterkit/cce/ccetest"
+	"github.com/clusterkit/clusterkit/clustertest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 )
 
@@ -257,5 +258,46 @@ func TestAHibernatedClusterIsNotWokenForAVersionOutOfReach(t *testing.T) {
 		err := testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, cce.Cluster{Hibernate: new(false), Alias: "other", ClusterVersion: "v1.33"}, anyway))(t)
 		equal(t, "the fields", testkit.Fields(err), []string{"clusterVersion"})
 		w.wrote(t)
+	})
+}
+
+func TestAClusterThatWaitsForAPersonHangsNoCallBelowIt(t *testing.T) {
+	for want, stall := range map[error]func(*testing.T, *world){
+		clusterkit.ErrNotAllowed: func(_ *testing.T, w *world) { w.srv.SetState(w.cluster, cce.ClusterHibernated) },
+		clusterkit.ErrPaused: func(t *testing.T, w *world) {
+			w.srv.Inject(clustertest.Fault{Call: "UpgradeCluster", Kind: clustertest.NoCapacity})
+			testkit.Says(t, failureOf(t, testkit.Outcome(w.UpgradeCluster(t.Context(), w.upgrade(), safely))(t)).Message, "the upgrade failed")
+		},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			ctx, pool := t.Context(), w.srv.AddPool(w.cluster, "web", 4)
+			nodes, addon := w.nodeIDs(t, pool), testkit.Must(w.FindAddon(ctx, w.cluster, "coredns"))(t).ID
+			stall(t, w)
+			for _, id := range nodes {
+				w.srv.SetState(id, cce.NodeActive)
+			}
+			w.srv.Inject(clustertest.Fault{Kind: clustertest.Busy})
+			ends := func(op operation, err error) {
+				t.Helper()
+				if err := testkit.Outcome(op, err)(t); !errors.Is(err, want) {
+					t.Errorf("error = %v; want %v", err, want)
+				}
+				time.Sleep(time.Hour) // a paused call that is dropped then holds up no other
+			}
+			ends(w.UpdateNode(ctx, w.cluster, nodes[0], cce.Node{Name: "renamed"}, safely))
+			ends(w.DeleteNode(ctx, w.cluster, nodes[1], cce.DeleteNodeOptions{}))
+			ends(w.DeleteNodeAttach(ctx, w.cluster, nodes[2], cce.DeleteNodeAttachOptions{}))
+			ends(w.RemoveNodes(ctx, w.cluster, pool, nodes[3:], clusterkit.RemoveOptions{}))
+			ends(w.DeleteNodePool(ctx, w.cluster, pool, cce.DeleteNodePoolOptions{}))
+			ends(w.DeleteAddon(ctx, w.cluster, addon, cce.DeleteAddonOptions{}))
+		})
+	}
+}
+
+func TestLogsThatAreNotReportedAreAnError(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.meddle = func(_ string, x *testkit.Exchange) { x.Reply = []byte(`{}`) }
+		_, err := w.GetLogConfig(t.Context(), w.cluster)
+		testkit.Is(t, err, clusterkit.ErrUnavailable)
 	})
 }

@@ -2,7 +2,9 @@ package cce_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,5 +57,17 @@ func TestOnlyMachinesNeedsECS(t *testing.T) {
 		cfg.Region, cfg.Endpoint = "partner-1", "https://fake.invalid"
 		_, err = testkit.Must(cce.New(cfg))(t).Machines(t.Context(), clusterkit.MachineFilter{})
 		equal(t, "the fields", testkit.Fields(err), []string{"ComputeEndpoint"})
+	})
+}
+
+func TestAZoneGoesByItsIDOrItsName(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.meddle = func(call string, x *testkit.Exchange) {
+			if call == "GetAvaliableZone" {
+				x.Reply = []byte(`[{"id":"cn-north-4a","name":"AZ1"},{"id":"2","name":"cn-north-4b"}]`)
+			}
+		}
+		stock := testkit.Must(w.Machines(t.Context(), clusterkit.MachineFilter{Names: []string{"c7.xlarge.2"}}))(t)[0].Stock
+		equal(t, "the zones", slices.Sorted(maps.Keys(stock)), []string{"cn-north-4a", "cn-north-4b"})
 	})
 }

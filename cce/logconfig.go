@@ -146,7 +146,7 @@ func (c *Client) readLogConfig(ctx context.Context, clusterID string) (*LogConfi
 
 // putLogConfig sends every log, since it is unconfirmed what becomes of one that is left out.
 func (c *Client) putLogConfig(ctx context.Context, s engine.Scope, have, patch *LogConfig) (engine.Receipt, error) {
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	body := wireLogConfig{TTL: cmp.Or(patch.TTLInDays, have.TTLInDays)}

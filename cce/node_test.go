@@ -207,3 +207,15 @@ func TestAFailedJobDoesNotEchoAWordOfAScript(t *testing.T) {
 		testkit.Says(t, fmt.Sprint(testkit.Outcome(w.CreateNode(t.Context(), spec))(t)), "bad token [redacted]")
 	})
 }
+
+func TestTwoOfOneNameAreAmbiguous(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for range 2 {
+			node := w.nodeIDs(t, w.srv.AddPool(w.cluster, "web", 1))[0]
+			testkit.Done(w.UpdateNode(t.Context(), w.cluster, node, cce.Node{Name: "twin"}, safely))(t)
+		}
+		_, err := w.FindNode(t.Context(), w.cluster, "twin")
+		testkit.Is(t, err, clusterkit.ErrAmbiguous)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), smallPool(w.cluster, "web", 1), safely))(t), clusterkit.ErrAmbiguous)
+	})
+}

@@ -144,7 +144,7 @@ func (c *Client) readNodeNamed(ctx context.Context, clusterID, name string) (*wi
 }
 
 func (c *Client) postNode(ctx context.Context, s engine.Scope, n *Node) (engine.Receipt, error) {
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	machine, err := n.asPool().machine()
@@ -175,7 +175,7 @@ func (c *Client) renameNode(ctx context.Context, clusterID, id, name string) (en
 	body := struct {
 		Metadata wireMetadata `json:"metadata"`
 	}{wireMetadata{Name: name}}
-	return c.write(ctx, repeatable(updateNode, http.MethodPut, clusterPath(clusterID, "nodes", id), body))
+	return c.tryBelow(ctx, clusterID, c.write, repeatable(updateNode, http.MethodPut, clusterPath(clusterID, "nodes", id), body))
 }
 
 // sendNodeDeletion is never repeated, as each call may lower the pool's count.
@@ -188,7 +188,7 @@ func (c *Client) sendNodeDeletion(ctx context.Context, clusterID string, w *wire
 	if uncounted {
 		r = r.with("nodepoolScaleDown", "NoScaleDown")
 	}
-	return c.start(ctx, r)
+	return c.tryBelow(ctx, clusterID, c.start, r)
 }
 
 // isUncounted reports whether the other nodes fill a failed node's pool already,

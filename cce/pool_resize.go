@@ -156,7 +156,7 @@ func (c *Client) sendScale(ctx context.Context, s engine.Scope, live *wirePool, 
 	if spec.Groups == nil { // an update leaves the choice of group to CCE
 		return c.putPool(ctx, s, live, &NodePool{InitialNodeCount: &spec.Count})
 	}
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	r := repeatable(scalePool, http.MethodPost, poolPath(s.Cluster, live.Metadata.UID, "operation", "scale"), wireScale{typed("NodePool"), spec})

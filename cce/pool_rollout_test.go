@@ -95,5 +95,20 @@ func TestARolloutDoesWithoutTheQuota(t *testing.T) {
 		spec.FlavorID = "c7.2xlarge.2"
 		testkit.Done(w.EnsureNodePool(t.Context(), spec, replacing))(t)
 		equal(t, "the quota was asked for", testkit.Count(w.srv, "ShowServerLimits") > 0, true)
+
+		w.rewriting("ShowServerLimits", "-1", "0")
+		spec.FlavorID = "c7.xlarge.2"
+		testkit.Done(w.EnsureNodePool(t.Context(), spec, replacing))(t)
+	})
+}
+
+func TestAPlanWarnsThatTheMarkMayNotFit(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 1)
+		spec := cce.NodePool{ClusterID: w.cluster, Name: "web", FlavorID: "m7.large.8", Tags: map[string]string{}}
+		for _, key := range "abcdefgh" {
+			spec.Tags[string(key)] = ""
+		}
+		testkit.Says(t, testkit.Must(w.PlanNodePool(t.Context(), spec))(t).String(), "the successor has 9 tags")
 	})
 }

@@ -226,7 +226,11 @@ func TestABusy403IsQueued(t *testing.T) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
 		testkit.Must(w.ScaleNodePool(t.Context(), w.cluster, id, 2, manually))(t)
 		var status int
-		w.meddle = func(_ string, x *testkit.Exchange) { status = x.Status }
+		w.meddle = func(call string, x *testkit.Exchange) {
+			if call == "DeleteNodePool" {
+				status = x.Status
+			}
+		}
 		op := testkit.Must(w.DeleteNodePool(t.Context(), w.cluster, id, cce.DeleteNodePoolOptions{}))(t)
 		equal(t, "the reply and Queued", []any{status, op.Status().Queued}, []any{http.StatusForbidden, true})
 		testkit.Done(op, nil)(t)

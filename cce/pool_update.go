@@ -48,7 +48,7 @@ type wireTemplateUpdate struct {
 // putPool sends what patch sets. Where it is unconfirmed what becomes of an
 // omitted field, the pool's present value goes too.
 func (c *Client) putPool(ctx context.Context, s engine.Scope, live *wirePool, patch *NodePool) (engine.Receipt, error) {
-	if _, err := c.openCluster(ctx, s); err != nil {
+	if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 		return engine.Receipt{}, err
 	}
 	var body wirePoolUpdate

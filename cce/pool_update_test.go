@@ -129,3 +129,26 @@ func TestARefusalDoesNotEchoAScriptThatIsOnlySentBack(t *testing.T) {
 		testkit.Says(t, fmt.Sprint(testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, id, cce.NodePool{Name: "renamed"}, safely))(t)), "bad token [redacted]")
 	})
 }
+
+func TestLabelsAndTagsAreWaitedForUnlessTheirPolicyIsToIgnore(t *testing.T) {
+	some := map[string]string{"a": "b"}
+	for _, tt := range []struct {
+		spec  cce.NodePool
+		stuck string
+	}{
+		{cce.NodePool{Labels: some}, "LabelSynchronizing"},
+		{cce.NodePool{Labels: some, LabelPolicyOnExistingNodes: "ignore"}, ""},
+		{cce.NodePool{Tags: some}, ""},
+		{cce.NodePool{Tags: some, TagPolicyOnExistingNodes: "refresh"}, "UserTagsSynchronizing"},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.srv.Pause()
+			err := testkit.Outcome(w.UpdateNodePool(t.Context(), w.cluster, w.srv.AddPool(w.cluster, "web", 1), tt.spec, safely))(t)
+			if tt.stuck == "" {
+				testkit.Is(t, err, nil)
+			} else {
+				equal(t, "the code", failureOf(t, err).Code, tt.stuck)
+			}
+		})
+	}
+}

@@ -24,7 +24,7 @@ func (c *Client) deletePoolJob(t engine.Target, _ struct{}) (engine.Job, error) 
 		// CCE refuses while nodes come or go, but a pool that is stuck so must
 		// still be deletable: now and then the service is asked all the same.
 		o.Writes = []engine.Write{{Name: name, Step: "delete the node pool", Eager: s.Detail, Send: func(ctx context.Context) (engine.Receipt, error) {
-			return c.start(ctx, repeatable(name, http.MethodDelete, poolPath(t.Cluster, t.ID), nil))
+			return c.tryBelow(ctx, t.Cluster, c.start, repeatable(name, http.MethodDelete, poolPath(t.Cluster, t.ID), nil))
 		}}}
 		return nil
 	}), checkTarget(t, "poolID")
@@ -88,7 +88,7 @@ func (c *Client) poolUpgradeWrite(s engine.Scope, a poolUpgradeArgs, due []*wire
 		body.Spec.NodeIDs = shape.Map(due, (*wireNode).id)
 	}
 	return foundByWork(engine.Write{Name: name, Step: "reset the nodes", Traceless: len(a.Nodes) > 0, Send: func(ctx context.Context) (engine.Receipt, error) {
-		if _, err := c.openCluster(ctx, s); err != nil {
+		if _, err := c.openCluster(ctx, s.Cluster); err != nil {
 			return engine.Receipt{}, err
 		}
 		return c.start(ctx, once(name, http.MethodPost, poolPath(s.Cluster, s.ID, "operation", "upgrade"), body))

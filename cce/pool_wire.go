@@ -189,7 +189,7 @@ func (p *NodePool) settings(have wirePoolSettings) wirePoolSettings {
 }
 
 func (c *Client) postPool(ctx context.Context, s engine.Scope, p *NodePool, _ string) (engine.Receipt, error) {
-	cluster, err := c.openCluster(ctx, s)
+	cluster, err := c.openCluster(ctx, s.Cluster)
 	if err == nil {
 		err = c.checkFits(p, cluster.Spec.Flavor)
 	}
