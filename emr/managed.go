@@ -77,7 +77,7 @@ func (c *Client) readManaged(ctx context.Context, clusterID string, age time.Dur
 }
 
 // hasUnreadScaling reports whether a managed policy that the key may not read
-// has resized the cluster in the last week. A refusal alone stops no resize, as
+// has resized the cluster in the last week. A refusal alone stops no growth, as
 // most clusters have no such policy.
 func (c *Client) hasUnreadScaling(ctx context.Context, g *liveGroup) (bool, error) {
 	const managed, week = "MANAGED", 7 * 24 * time.Hour

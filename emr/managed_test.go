@@ -100,6 +100,28 @@ func TestManagedScaling(t *testing.T) {
 		time.Sleep(8 * 24 * time.Hour) // the policy may have been removed
 		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 4, manually))(t)
 	})
+	run(t, "a key that may not read it shrinks only by a Scale", func(t *testing.T, w *world) {
+		id := underPolicy(t, w)
+		w.srv.SetSize(w.cluster, id, 10)
+		time.Sleep(8 * 24 * time.Hour) // the load is steady, so the policy has nothing to do
+		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")
+		_, err := w.PlanNodeGroup(t.Context(), w.group("web", 4))
+		testkit.Is(t, err, clusterkit.ErrNotAllowed)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.group("web", 4), anyway))(t), clusterkit.ErrNotAllowed)
+		whole := emr.Cluster{NodeGroups: []emr.NodeGroup{{NodeGroupName: "web", NodeCount: new(4)}}}
+		testkit.Is(t, testkit.Outcome(w.UpdateCluster(t.Context(), w.cluster, whole, anyway))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, put)
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 4, manually))(t)
+	})
+	run(t, "a group that leaves it for a Subscription takes its size first", func(t *testing.T, w *world) {
+		w.srv.SetSize(w.cluster, underPolicy(t, w), 10)
+		spec := w.group("web", 4)
+		spec.PaymentType, spec.SubscriptionConfig = emr.Subscription, monthly()
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, put)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, anyway))(t)
+		w.wrote(t, put, "DecreaseNodes", "UpdateNodeGroupPaymentType")
+	})
 	run(t, "a key that may not read it replaces no group", func(t *testing.T, w *world) {
 		w.srv.AddPool(w.cluster, "web", 1)
 		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")

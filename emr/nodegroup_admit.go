@@ -3,6 +3,7 @@ package emr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/clusterkit/clusterkit"
@@ -21,8 +22,8 @@ func (c *Client) admitGroup(ctx context.Context, field string, want *NodeGroup, 
 		}
 	}
 	if due.Has(shape.Join(field, "nodeCount")) {
-		if scales, err := c.hasUnreadScaling(ctx, live); err != nil || scales {
-			return cmp.Or(err, engine.NotAllowed("managed scaling has lately resized the cluster of %s, and the key may not read its policy; allow GetManagedScalingPolicy, or leave nodeCount unset", live.id))
+		if err := c.admitResize(ctx, want, live); err != nil {
+			return err
 		}
 	}
 	if due.Has(shape.Join(field, "autoScalingPolicy")) {
@@ -31,7 +32,21 @@ func (c *Client) admitGroup(ctx context.Context, field string, want *NodeGroup, 
 	return nil
 }
 
-// admitNewGroup is the same for a group that is still to be made, and that pays
+// admitResize keeps a spec from working against a managed policy that the key may
+// not read. One that has long been quiet may still have added the nodes that a
+// shrink would remove, so no shrink goes ahead.
+func (c *Client) admitResize(ctx context.Context, want *NodeGroup, live *liveGroup) error {
+	if errors.Is(live.managed.refusal, clusterkit.ErrForbidden) && live.sizeFor(want) < *live.spec.NodeCount {
+		return engine.NotAllowed("managed scaling may have added the nodes of %s, and the key may not read its policy; allow GetManagedScalingPolicy, or shrink it with ScaleNodeGroup", live.id)
+	}
+	acted, err := c.hasUnreadScaling(ctx, live)
+	if acted {
+		return engine.NotAllowed("managed scaling has lately resized the cluster of %s, and the key may not read its policy; allow GetManagedScalingPolicy, or leave nodeCount unset", live.id)
+	}
+	return err
+}
+
+// admitNewGroup is admitGroup for a group that is still to be made, and that pays
 // as its cluster does unless it says otherwise.
 func (c *Client) admitNewGroup(ctx context.Context, clusterID, field string, g NodeGroup) error {
 	if !g.NodeGroupType.grows() {

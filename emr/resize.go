@@ -125,8 +125,10 @@ func (c *Client) resizeGroup(_ context.Context, _ engine.Scope, live *liveGroup,
 func (g *liveGroup) sizeFor(want *NodeGroup) int {
 	size, have := *g.spec.NodeCount, g.spec.AutoScalingPolicy
 	policy, managed := have.after(want.AutoScalingPolicy), g.managed.after()
+	// A group that is converted leaves managed scaling, and can never shrink again.
+	underManaged := managed != nil && g.spec.autoscales() && !policy.on() && !converts(want.PaymentType, g.spec.PaymentType)
 	var most int
-	switch underManaged := managed != nil && g.spec.autoscales() && !policy.on(); {
+	switch {
 	case want.NodeCount == nil, policy.on() && have.on(), underManaged && g.managed.policy != nil:
 		return size
 	case policy.on():
