@@ -92,12 +92,16 @@ func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrit
 	if w.groupID != "" {
 		query["ConfigScope"], query["NodeGroupId"] = "NODE_GROUP", w.groupID
 	}
+	secrets := secretValues(configs)
+	if w.masked { // the service takes them as secret, whatever their keys
+		secrets = shape.Map(configs, func(a ApplicationConfig) string { return shape.Value(a.ConfigItemValue) })
+	}
 	items := paramsOfEach(shape.Map(configs, func(a ApplicationConfig) ApplicationConfig {
 		a.ApplicationName, a.ConfigScope, a.NodeGroupName, a.NodeGroupID = "", "", "", ""
 		return a
 	}))
 	return c.start(ctx, clusterID, alibaba.RPC{
 		Action: "UpdateApplicationConfigs", Kind: transport.Once,
-		Query: query, Form: alibaba.Params{"ApplicationConfigs": items}, Secrets: secretValues(configs),
+		Query: query, Form: alibaba.Params{"ApplicationConfigs": items}, Secrets: secrets,
 	})
 }

@@ -29,8 +29,8 @@ func (w configWrite) name() string {
 
 func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (diff engine.Diff) {
 	batches := map[configWrite][]ApplicationConfig{}
-	for _, a := range want.ApplicationConfigs {
-		file, _ := live.fileOf(a)
+	for i, a := range want.ApplicationConfigs {
+		file, exists := live.fileOf(a)
 		have, known := live.configs[file][a.ConfigItemKey]
 		change := clusterkit.Change{Field: "applicationConfigs[" + a.path() + "]", From: have, To: shape.Value(a.ConfigItemValue), Effect: inPlace}
 		if known && change.From == change.To {
@@ -40,8 +40,14 @@ func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (diff engine.Diff
 		if known {
 			w.action = "UPDATE"
 		}
-		if a.secret() || w.masked {
+		if a.secret() || w.masked || secretValuePattern.MatchString(have) {
 			change.From, change.To = clusterkit.Secret{}.String(), clusterkit.Secret{}.String()
+		}
+		if !exists { // the group is made first, or else it has gone since the call was admitted
+			diff = append(diff, engine.Changed(change, engine.Write{Name: "settings of " + a.group(), Send: func(context.Context) (engine.Receipt, error) {
+				return engine.Receipt{}, lacksGroup(i, a)
+			}})...)
+			continue
 		}
 		batches[w] = append(batches[w], a)
 		write := engine.Write{Name: w.name(), Send: func(ctx context.Context) (engine.Receipt, error) {
@@ -64,18 +70,23 @@ func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (diff engine.Diff
 func (c *Client) checkConfigsFit(ctx context.Context, want *Cluster, live *liveCluster) error {
 	planned, checked := shape.Index(slices.Concat(want.NodeGroups, live.awaited), groupName), map[string]bool{}
 	for i, a := range want.ApplicationConfigs {
-		field := fmt.Sprintf("applicationConfigs[%d]", i)
 		file, exists := live.fileOf(a)
 		if _, coming := planned[a.group()]; !exists && !coming {
-			return check.Invalid(field, "is for the group %.80q, which neither the cluster nor the spec has", a.group())
+			return lacksGroup(i, a)
 		}
 		if len(live.configs[file]) > 0 || checked[file.application] {
 			continue
 		}
 		checked[file.application] = true
 		if has, err := c.mayHaveApplication(ctx, live.wire.ClusterID, file.application); err != nil || !has {
-			return cmp.Or(err, check.Invalid(field, "is for the application %.80q, which the cluster lacks", a.ApplicationName))
+			return cmp.Or(err, check.Invalid(configField(i), "is for the application %.80q, which the cluster lacks", a.ApplicationName))
 		}
 	}
 	return nil
+}
+
+func configField(i int) string { return fmt.Sprintf("applicationConfigs[%d]", i) }
+
+func lacksGroup(i int, a ApplicationConfig) error {
+	return check.Invalid(configField(i), "is for the group %.80q, which neither the cluster nor the spec has", a.group())
 }

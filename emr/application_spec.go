@@ -19,8 +19,8 @@ type ApplicationConfig struct {
 	ConfigFileName string `json:"configFileName,omitzero"`
 	// Required. ConfigItemKey is the setting's name, such as "dfs.replication".
 	ConfigItemKey string `json:"configItemKey,omitzero"`
-	// Required. ConfigItemValue may be empty. Plans and refusals leave it out if the key
-	// speaks of a password, secret, token, credential or access key.
+	// Required. ConfigItemValue may be empty. Plans and errors leave it out if the key
+	// speaks of a password, token or other credential, or the value holds "password=".
 	ConfigItemValue *string `json:"configItemValue,omitzero"`
 	// ConfigScope is "CLUSTER" (the default) or "NODE_GROUP".
 	ConfigScope string `json:"configScope,omitzero"`
@@ -63,9 +63,15 @@ func (a ApplicationConfig) path() string {
 	return strings.Join(named([]string{a.group(), strings.ToUpper(a.ApplicationName), a.ConfigFileName, a.ConfigItemKey}), "/")
 }
 
-var secretKeyPattern = regexp.MustCompile(`(?i)passw|secret|token|credential|access.?key`)
+var (
+	secretKeyPattern = regexp.MustCompile(`(?i)passw|pwd|secret|token|credential|(access|account|api|private).?key`)
+	// A JDBC URL or a JAAS entry holds its password under a key that does not say so.
+	secretValuePattern = regexp.MustCompile(`(?i)(password|pwd|secret|token)\s*=`)
+)
 
-func (a ApplicationConfig) secret() bool { return secretKeyPattern.MatchString(a.ConfigItemKey) }
+func (a ApplicationConfig) secret() bool {
+	return secretKeyPattern.MatchString(a.ConfigItemKey) || secretValuePattern.MatchString(shape.Value(a.ConfigItemValue))
+}
 
 func secretValues(configs []ApplicationConfig) (secrets []string) {
 	for _, a := range configs {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -191,6 +192,18 @@ func TestApplications(t *testing.T) {
 		foreign.ApplicationName = "HIVE"
 		equal(t, "the faults", testkit.Fields(w.update(t, emr.Cluster{Description: new("x"), ApplicationConfigs: []emr.ApplicationConfig{foreign}})), "applicationConfigs[0]")
 		w.wrote(t)
+	})
+	run(t, "a setting whose group has just gone is not given to the whole cluster", func(t *testing.T, w *world) {
+		id, scoped := w.srv.AddPool(w.cluster, "web", 0), setting("dfs.replication", "1")
+		scoped.ConfigScope, scoped.NodeGroupName = "NODE_GROUP", "web"
+		patch := emr.Cluster{Description: new("x"), ApplicationConfigs: []emr.ApplicationConfig{setting("new", "x"), scoped}}
+		op := testkit.Must(w.UpdateCluster(t.Context(), w.cluster, patch, safely))(t)
+		w.srv.SetState(id, emr.NodeGroupTerminated)
+		err := op.Wait(t.Context())
+		if slices.ContainsFunc(w.sent, func(params url.Values) bool { return strings.Contains(params.Encode(), "dfs.replication") }) {
+			t.Error("the setting was sent")
+		}
+		equal(t, "the faults", testkit.Fields(err), "applicationConfigs[1]")
 	})
 	run(t, "a password in a setting does not show", func(t *testing.T, w *world) {
 		spec := w.read(t, w.cluster)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -147,6 +148,7 @@ func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patc
 	}
 	if patch.AckConfig != nil {
 		patch.AckConfig = merged(live.spec.AckConfig, want.AckConfig)
+		ctx = hiding(ctx, patch.AckConfig.PreStartCommands) // they may be the group's, and not the spec's
 	}
 	return c.set(ctx, updateGroup, live.spec.ClusterID, alibaba.Params{
 		"NodeGroupId":                live.id,
@@ -161,6 +163,13 @@ func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patc
 		"CostOptimizedConfig":        params(patch.CostOptimizedConfig),
 		"AckConfig":                  params(patch.AckConfig),
 	})
+}
+
+// hiding keeps further values out of the errors of a write.
+func hiding(ctx context.Context, values []string) context.Context {
+	purpose, _ := ctxvalue.From[transport.Purpose](ctx)
+	purpose.Secrets = slices.Concat(purpose.Secrets, values)
+	return transport.WithPurpose(ctx, purpose)
 }
 
 // merged is nil where want is.
