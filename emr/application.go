@@ -92,9 +92,8 @@ func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrit
 	if w.groupID != "" {
 		query["ConfigScope"], query["NodeGroupId"] = "NODE_GROUP", w.groupID
 	}
-	secrets := secretValues(configs)
 	if w.masked { // the service takes them as secret, whatever their keys
-		secrets = shape.Map(configs, func(a ApplicationConfig) string { return shape.Value(a.ConfigItemValue) })
+		ctx = hiding(ctx, shape.Map(configs, func(a ApplicationConfig) string { return shape.Value(a.ConfigItemValue) }))
 	}
 	items := paramsOfEach(shape.Map(configs, func(a ApplicationConfig) ApplicationConfig {
 		a.ApplicationName, a.ConfigScope, a.NodeGroupName, a.NodeGroupID = "", "", "", ""
@@ -102,6 +101,6 @@ func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrit
 	}))
 	return c.start(ctx, clusterID, alibaba.RPC{
 		Action: "UpdateApplicationConfigs", Kind: transport.Once,
-		Query: query, Form: alibaba.Params{"ApplicationConfigs": items}, Secrets: secrets,
+		Query: query, Form: alibaba.Params{"ApplicationConfigs": items},
 	})
 }

@@ -72,12 +72,3 @@ var (
 func (a ApplicationConfig) secret() bool {
 	return secretKeyPattern.MatchString(a.ConfigItemKey) || secretValuePattern.MatchString(shape.Value(a.ConfigItemValue))
 }
-
-func secretValues(configs []ApplicationConfig) (secrets []string) {
-	for _, a := range configs {
-		if a.secret() {
-			secrets = append(secrets, shape.Value(a.ConfigItemValue))
-		}
-	}
-	return secrets
-}

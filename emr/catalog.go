@@ -8,7 +8,6 @@ import (
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/shape"
-	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // ReleaseVersion is a release of EMR that a new cluster can run.
@@ -94,13 +93,4 @@ func (c *Client) ListInstanceTypes(ctx context.Context, o ListInstanceTypesOptio
 // does. ListInstanceTypes tells which of them EMR takes for a kind of group.
 func (c *Client) Machines(ctx context.Context, f clusterkit.MachineFilter) ([]clusterkit.Machine, error) {
 	return c.ecs.Machines(ctx, f)
-}
-
-// catalog reads a list whose reply declares a token, but whose call takes none.
-func catalog[T item](ctx context.Context, c *Client, action string, query alibaba.Params) ([]T, error) {
-	var p page[T]
-	if err := c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Read, Query: query}, &p); err != nil {
-		return nil, err
-	}
-	return p.items(), nil
 }

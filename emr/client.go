@@ -9,6 +9,7 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
+	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -24,7 +25,6 @@ type Client struct {
 	api    *alibaba.Client
 	ecs    *alibaba.ECS
 	engine *engine.Engine
-	region string
 	groups *pools.Pools[NodeGroup, *liveGroup]
 	verbs  verbs
 }
@@ -39,7 +39,7 @@ func New(cfg clusterkit.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{api: api, ecs: ecs, engine: engine.New(service, cfg), region: cfg.Region}
+	c := &Client{api: api, ecs: ecs, engine: engine.New(service, cfg)}
 	c.groups, c.verbs = pools.New(c.groupDriver()), c.registerVerbs()
 	return c, nil
 }
@@ -121,6 +121,13 @@ func (c *Client) once(ctx context.Context, action, clusterID string, query aliba
 	return engine.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Once, Query: query}, nil)
 }
 
+// hiding keeps further values out of the errors of a write.
+func hiding(ctx context.Context, values []string) context.Context {
+	purpose, _ := ctxvalue.From[transport.Purpose](ctx)
+	purpose.Secrets = slices.Concat(purpose.Secrets, values)
+	return transport.WithPurpose(ctx, purpose)
+}
+
 // acknowledgement is the least that any reply holds.
 type acknowledgement struct{ RequestID string }
 
@@ -131,63 +138,6 @@ func need(what string, there bool) error {
 		return transport.Lacks(what)
 	}
 	return nil
-}
-
-// item is a member of a list.
-type item interface {
-	// key tells it from the others, and is empty if the reply lacks what it must hold.
-	key() string
-}
-
-// page is the reply of any list call, each of which has its own name for the items.
-type page[T item] struct {
-	Clusters, NodeGroups, Nodes, Scripts, Applications, ApplicationConfigs []T
-	ScalingActivities, ReleaseVersions, InstanceTypes, ComponentInstances  []T
-
-	NextToken  string
-	TotalCount *int
-}
-
-func (p *page[T]) items() []T {
-	for _, items := range [][]T{
-		p.Clusters, p.NodeGroups, p.Nodes, p.Scripts, p.Applications, p.ApplicationConfigs,
-		p.ScalingActivities, p.ReleaseVersions, p.ComponentInstances,
-	} {
-		if items != nil {
-			return items
-		}
-	}
-	return p.InstanceTypes
-}
-
-// Whole lets a list be left out only where the count says that it is empty.
-func (p *page[T]) Whole() error {
-	if p.items() == nil {
-		return need("its list", p.TotalCount != nil && *p.TotalCount == 0)
-	}
-	return need("an item's ID or state", !slices.ContainsFunc(p.items(), func(i T) bool { return i.key() == "" }))
-}
-
-// list reads every page. clusterID is empty for the list of clusters.
-func list[T item](ctx context.Context, c *Client, action, clusterID string, query alibaba.Params) ([]T, error) {
-	return transport.ByToken(T.key, func(token string) (items []T, next string, err error) {
-		var p page[T]
-		query["MaxResults"], query["NextToken"] = pageSize, token
-		if clusterID == "" {
-			err = c.api.RPC(ctx, alibaba.RPC{Action: action, Kind: transport.Read, Query: query}, &p)
-		} else {
-			err = c.read(ctx, action, clusterID, query, &p)
-		}
-		return p.items(), p.NextToken, err
-	})
-}
-
-// only is a filter that the service takes as a list; "" is no filter.
-func only[T ~string](value T) []T {
-	if value == "" {
-		return nil
-	}
-	return []T{value}
 }
 
 // millis is a time on the wire.

@@ -2,7 +2,6 @@ package emr
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +37,7 @@ type ClusterInfo struct {
 func (w wireCluster) info() ClusterInfo {
 	spec := w.spec()
 	owner := spec.Tags[topology.OwnerKey]
-	maps.DeleteFunc(spec.Tags, func(key, _ string) bool { return pools.IsMark(key) })
+	pools.DropMarks(spec.Tags)
 	return ClusterInfo{
 		ID: w.ClusterID, State: w.ClusterState, Spec: *spec, Owner: owner,
 		Code: w.StateChangeReason.Code, Message: w.StateChangeReason.Message, DefaultRole: w.EmrDefaultRole,

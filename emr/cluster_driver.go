@@ -3,34 +3,14 @@ package emr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
-
-// liveCluster is a cluster as read, with the parts that a spec speaks of.
-type liveCluster struct {
-	wire wireCluster
-	spec *Cluster
-
-	partsRead bool
-	groups    []*liveGroup // all of them
-	named     []*liveGroup // those of the spec, in its order; nil where one is missing
-	awaited   []NodeGroup  // a topology's new groups that must exist before their settings
-	scripts   []wireScript
-	configs   map[configFile]map[string]string
-}
-
-// present are the spec's groups that exist. The others are none of its business.
-func (l *liveCluster) present() []*liveGroup {
-	return slices.DeleteFunc(slices.Clone(l.named), func(g *liveGroup) bool { return g == nil })
-}
 
 // clusterRules is the part of the kind that needs no client.
 func clusterRules() engine.Kind[Cluster, *liveCluster] {
@@ -45,8 +25,12 @@ func clusterRules() engine.Kind[Cluster, *liveCluster] {
 	}
 }
 
-func (c *Cluster) hidden() []string {
-	hidden := secretValues(c.ApplicationConfigs)
+func (c *Cluster) hidden() (hidden []string) {
+	for _, a := range c.ApplicationConfigs {
+		if a.secret() {
+			hidden = append(hidden, shape.Value(a.ConfigItemValue))
+		}
+	}
 	for _, s := range c.BootstrapScripts {
 		hidden = append(hidden, s.ScriptArgs)
 	}
@@ -90,31 +74,15 @@ func (c *Client) clusters() engine.Kind[Cluster, *liveCluster] {
 	kind.State = func(_ context.Context, _ engine.Scope, live *liveCluster) (engine.State, error) {
 		return live.state(), live.wire.failure()
 	}
-	kind.Review = func(ctx context.Context, s engine.Scope, want *Cluster, live *liveCluster, plan *clusterkit.Plan) error {
+	kind.Review = func(_ context.Context, _ engine.Scope, want *Cluster, live *liveCluster, plan *clusterkit.Plan) error {
 		for i, g := range live.named {
 			if g != nil {
-				_ = reviewRenewal(ctx, s, new(want.inherit(want.NodeGroups[i])), g, plan) // it never fails
+				g.warnOfRenewal(cmp.Or(want.NodeGroups[i].SubscriptionConfig, want.SubscriptionConfig), plan)
 			}
 		}
 		return nil
 	}
 	return kind
-}
-
-func (w wireCluster) state() engine.State {
-	return engine.State{Idle: w.ClusterState == ClusterRunning, Word: w.ClusterState}
-}
-
-func (l *liveCluster) state() engine.State {
-	state := l.wire.state()
-	for _, g := range l.present() {
-		group := g.facts()
-		state.Ready, state.Desired = state.Ready+group.State.Ready, state.Desired+group.Size
-		if !group.State.Idle {
-			state.Idle, state.Message = false, cmp.Or(group.State.Message, g.id+" is "+g.state)
-		}
-	}
-	return state
 }
 
 func (c *Client) verifyGroups(_ context.Context, _ engine.Scope, _ *Cluster, live *liveCluster) (engine.State, error) {
@@ -123,91 +91,6 @@ func (c *Client) verifyGroups(_ context.Context, _ engine.Scope, _ *Cluster, liv
 		nodes = append(nodes, c.nodesOf(g)...)
 	}
 	return pools.Judge(pools.Pool{State: live.state()}, nodes, len(nodes))
-}
-
-// inspectCluster does without the parts of a cluster that has failed, or that
-// refuses to tell them while it starts.
-func (c *Client) inspectCluster(ctx context.Context, _ engine.Scope, want *Cluster, read *liveCluster) (*liveCluster, error) {
-	if want == nil {
-		return read, nil
-	}
-	live := &liveCluster{wire: read.wire, spec: read.wire.spec(), partsRead: true}
-	err := c.readParts(ctx, live, want)
-	if _, refused := errors.AsType[*clusterkit.APIError](err); refused && !live.wire.state().Idle {
-		return read, nil
-	}
-	return live, err
-}
-
-func (c *Client) readParts(ctx context.Context, live *liveCluster, want *Cluster) (err error) {
-	if err := c.readGroupsOf(ctx, live, want); err != nil {
-		return err
-	}
-	live.spec.NodeGroups = make([]NodeGroup, len(live.named))
-	for i, g := range live.named {
-		if g == nil {
-			continue
-		}
-		if err := c.addPolicies(ctx, g, &want.NodeGroups[i]); err != nil {
-			return err
-		}
-		live.spec.NodeGroups[i] = *g.spec
-		live.spec.NodeGroups[i].ClusterID = ""
-	}
-	if err := c.addManaged(ctx, live, want); err != nil {
-		return err
-	}
-	if want.Applications != nil {
-		if live.spec.Applications, err = c.readApplications(ctx, live.wire.ClusterID); err != nil {
-			return err
-		}
-	}
-	if want.BootstrapScripts != nil {
-		if live.scripts, err = c.readScripts(ctx, live.wire.ClusterID); err != nil {
-			return err
-		}
-	}
-	return c.readConfigs(ctx, live, want.ApplicationConfigs)
-}
-
-// readGroupsOf does not use the poll's cache of pools, which goes by the
-// cluster's ID, and a first poll by name has none.
-func (c *Client) readGroupsOf(ctx context.Context, live *liveCluster, want *Cluster) error {
-	id := live.wire.ClusterID
-	scoped := slices.ContainsFunc(want.ApplicationConfigs, func(a ApplicationConfig) bool { return a.group() != "" })
-	if len(want.NodeGroups) == 0 && !scoped && want.ManagedScalingPolicy == nil && !converts(want.PaymentType, live.spec.PaymentType) {
-		return nil
-	}
-	all, err := c.readGroups(ctx, id, alibaba.Params{})
-	live.groups = live.wire.marked(id, all)
-	if err != nil || len(want.NodeGroups) == 0 {
-		return err
-	}
-	nodes, err := c.readNodesByGroup(ctx, id)
-	if err != nil {
-		return err
-	}
-	live.named = make([]*liveGroup, len(want.NodeGroups))
-	for i, spec := range want.NodeGroups {
-		g, err := live.groupNamed(spec.NodeGroupName)
-		if engine.IsAbsent(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		g.setNodes(nodes[g.id])
-		g.cluster, live.named[i] = live.wire, g
-	}
-	return nil
-}
-
-// groupNamed finds a group under any generation, and refuses one that is being replaced.
-func (l *liveCluster) groupNamed(name string) (*liveGroup, error) {
-	family := slices.DeleteFunc(slices.Clone(l.groups), func(g *liveGroup) bool { return !g.goesBy(name) })
-	if len(family) > 1 && family[0].spec.NodeGroupName != family[1].spec.NodeGroupName {
-		return nil, engine.NotAllowed("node group %q is being replaced; an EnsureNodeGroup with ApplyOptions.AllowReplacement finishes that, or rolls it back", name)
-	}
-	return engine.Named(groupKind, name, family, func(g *liveGroup) (string, string) { return g.id, name })
 }
 
 // admitCluster refuses the changes that the service would refuse only after others were made.

@@ -115,7 +115,6 @@ func (c *Client) runCluster(ctx context.Context, _ engine.Scope, want *Cluster, 
 	var reply clusterCreated
 	err := c.api.RPC(ctx, alibaba.RPC{
 		Action: "RunCluster", Kind: transport.Repeatable,
-		Secrets: append(secretValues(configs), shape.Value(want.NodeAttributes).MasterRootPassword.Reveal()),
 		Form: alibaba.Params{
 			"ClientToken":        clientToken,
 			"ClusterName":        want.ClusterName,

@@ -96,6 +96,24 @@ func (c *Client) hasUnreadScaling(ctx context.Context, g *liveGroup) (bool, erro
 	})
 }
 
+// addManagedBy reads the cluster's managed policy if that could own the group's size.
+func (c *Client) addManagedBy(ctx context.Context, g *liveGroup) (err error) {
+	if g.mayBeManaged() {
+		g.managed, err = c.readManaged(ctx, g.spec.ClusterID, 0)
+	}
+	return err
+}
+
+func (g *liveGroup) mayBeManaged() bool { return g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() }
+
+// managedBy returns the cluster's managed policy if that owns the group's size.
+func (g *liveGroup) managedBy() *ManagedScalingPolicy {
+	if !g.mayBeManaged() {
+		return nil
+	}
+	return g.managed.policy
+}
+
 // addManaged reads the policy if want speaks of it, or adds a group. Before the
 // first one is set it also reads the groups' own, which that would end.
 func (c *Client) addManaged(ctx context.Context, live *liveCluster, want *Cluster) error {

@@ -78,6 +78,16 @@ func TestManagedScaling(t *testing.T) {
 		cluster.NodeGroups[1].AutoScalingPolicy = policy(idle())
 		equal(t, "the faults", testkit.Fields(w.update(t, cluster)), "nodeGroups[1].autoScalingPolicy.scalingRules")
 	})
+	run(t, "once it has ended, the other groups take their counts again", func(t *testing.T, w *world) {
+		id := underPolicy(t, w)
+		ruled := w.group("ruled", 0)
+		ruled.AutoScalingPolicy = policy(idle())
+		testkit.Done(w.CreateNodeGroup(t.Context(), ruled))(t)
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), w.group("web", 1), safely))(t), clusterkit.ErrNotAllowed)
+		if testkit.Done(w.EnsureNodeGroup(t.Context(), w.group("web", 1), anyway))(t); w.size(t, id) != 1 {
+			t.Errorf("%d nodes; want 1", w.size(t, id))
+		}
+	})
 	run(t, "a key that may not read it goes on, and the plan says so", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
 		w.meddle = refusing("GetManagedScalingPolicy", "NotAuthorized")
@@ -137,7 +147,7 @@ func TestDisabledPolicy(t *testing.T) {
 		spec := w.group("web", 0)
 		spec.AutoScalingPolicy = policy(idle())
 		id := testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t)
-		w.srv.DisablePolicy(w.cluster, id)
+		w.srv.DisableAutoScalingPolicy(w.cluster, id)
 		return spec, id
 	}
 	run(t, "does not own the size, and reads back without rules", func(t *testing.T, w *world) {
@@ -145,7 +155,7 @@ func TestDisabledPolicy(t *testing.T) {
 		testkit.Done(w.EnsureNodeGroup(t.Context(), w.group("web", 2), safely))(t)
 		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 3, manually))(t)
 		info := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, id))(t)
-		if !info.PolicyDisabled || w.pool(t, id).Autoscaling {
+		if !info.AutoScalingPolicyDisabled || w.pool(t, id).Autoscaling {
 			t.Errorf("group = %+v; want its policy off", info)
 		}
 		testkit.Done(w.EnsureNodeGroup(t.Context(), info.Spec, safely))(t)

@@ -41,7 +41,7 @@ func (c *Client) nodesOf(g *liveGroup) []pools.Node {
 	return shape.Map(g.nodes, func(w wireNode) pools.Node {
 		n, types := w.facts(g.state), g.spec.InstanceTypes
 		if !g.onACK && w.NodeID != "" {
-			n.ProviderID = c.region + "." + w.NodeID
+			n.ProviderID = c.providerID(w)
 			n.Outdated = w.InstanceType != "" && len(types) > 0 && !slices.Contains(types, w.InstanceType)
 		}
 		if g.spec.PaymentType == Subscription {
@@ -52,6 +52,9 @@ func (c *Client) nodesOf(g *liveGroup) []pools.Node {
 		return n
 	})
 }
+
+// providerID has the form that ACK uses, as EMR reports none.
+func (c *Client) providerID(w wireNode) string { return c.api.Region() + "." + w.NodeID }
 
 // facts needs the group's state: in a group at rest, a node that starts or stops
 // is being rebooted or powered off, and not added or removed.
@@ -81,7 +84,7 @@ func (c *Client) lookAtNodesAgain(ctx context.Context, clusterID string, _ []str
 	all, err := c.readNodes(ctx, clusterID, ListNodesOptions{})
 	return shape.Map(all, func(w wireNode) pools.Node {
 		n := w.facts(NodeGroupRunning)
-		n.ProviderID = c.region + "." + w.NodeID
+		n.ProviderID = c.providerID(w)
 		return n
 	}), err
 }

@@ -20,10 +20,11 @@ type NodeGroupInfo struct {
 	// nodes that exist, in any state. Ensuring it changes nothing.
 	Spec NodeGroup
 
-	// PolicyDisabled says that the group's policy is switched off. Spec then lacks its rules.
-	PolicyDisabled bool
-	// ManagedBy is the cluster's managed scaling policy, if that sets the group's size.
-	ManagedBy *ManagedScalingPolicy
+	// AutoScalingPolicyDisabled says that the group's policy is switched off.
+	// Spec then lacks its rules.
+	AutoScalingPolicyDisabled bool
+	// ManagedScalingPolicy is the cluster's, if that sets the group's size.
+	ManagedScalingPolicy *ManagedScalingPolicy
 
 	RunningNodeCount int    // the service's own count, which lags during a resize
 	ZoneID           string // such as "cn-hangzhou-i"
@@ -32,7 +33,7 @@ type NodeGroupInfo struct {
 
 func (g *liveGroup) info() NodeGroupInfo {
 	return NodeGroupInfo{
-		ID: g.id, State: g.state, Spec: *g.spec, PolicyDisabled: g.policyDisabled, ManagedBy: shape.Clone(g.managedBy()),
+		ID: g.id, State: g.state, Spec: *g.spec, AutoScalingPolicyDisabled: g.policyDisabled, ManagedScalingPolicy: shape.Clone(g.managedBy()),
 		RunningNodeCount: g.running, ZoneID: g.zone, Code: g.reason.Code, Message: g.reason.Message,
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/clusterkit/clusterkit/internal/check"
+	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
@@ -46,7 +46,11 @@ func (g *NodeGroup) afterCreate() (paths []string) {
 func (c *Client) groupDriver() pools.Driver[NodeGroup, *liveGroup] {
 	kind := groupRules()
 	kind.Engine, kind.Get, kind.Inspect, kind.State = c.engine, c.watchGroup, c.inspectGroup, c.groupState
-	kind.Task, kind.Review, kind.AfterCreate = c.readTask, reviewRenewal, (*NodeGroup).afterCreate
+	kind.Task, kind.AfterCreate = c.readTask, (*NodeGroup).afterCreate
+	kind.Review = func(_ context.Context, _ engine.Scope, want *NodeGroup, live *liveGroup, plan *clusterkit.Plan) error {
+		live.warnOfRenewal(want.SubscriptionConfig, plan)
+		return nil
+	}
 	kind.Diff = func(s engine.Scope, want *NodeGroup, live *liveGroup) (engine.Diff, error) {
 		diff, err := c.diffGroup(want, live)
 		if s.Name != "" { // an Update creates nothing
@@ -177,17 +181,4 @@ func (c *Client) completeGroup(ctx context.Context, live *liveGroup) (*liveGroup
 		live.managed.acted, err = c.hasUnreadScaling(ctx, live)
 	}
 	return live, err
-}
-
-type diskArgs struct {
-	Size int `json:"size"`
-}
-
-func (c *Client) growDisksJob(_ engine.Target, a diskArgs) (engine.Job, error) {
-	job := c.groups.Kind().Toward(func(_ context.Context, _ engine.Scope, live *liveGroup, o *engine.Observation) (err error) {
-		o.Writes, err = c.diskGrowth(live, a.Size)
-		return err
-	})
-	job.Sets = []string{"dataDisks"}
-	return job, check.Args(func(v check.V) { check.AtLeast(v, "size", &a.Size, 1) })
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
-	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 )
@@ -132,7 +131,7 @@ func (c *Client) diffGroup(want *NodeGroup, live *liveGroup) (engine.Diff, error
 			settings = append(settings, engine.NeedsReplacement("ackConfig", "", want.AckConfig.AckInstanceID)...)
 		}
 	}
-	settings = slices.Concat(settings, c.diffDisks(want.DataDisks, live))
+	settings = append(settings, c.diffDisks(want.DataDisks, live)...)
 	payment, err := c.diffGroupPayment(want, live)
 	// Payment follows the size, so as not to buy a term for nodes that are to go.
 	size, policy := append(c.diffSize(want, live), payment...), c.diffPolicy(want, live)
@@ -140,52 +139,6 @@ func (c *Client) diffGroup(want *NodeGroup, live *liveGroup) (engine.Diff, error
 		return slices.Concat(settings, size, policy), err
 	}
 	return slices.Concat(settings, policy, size), err
-}
-
-func (c *Client) diffDisks(want []Disk, live *liveGroup) engine.Diff {
-	have := live.spec.DataDisks
-	switch {
-	case len(want) == 0:
-		return nil
-	case len(have) == 0:
-		return engine.Unchecked("dataDisks", engine.Text(want), replaces)
-	case len(want) != len(have):
-		return engine.NeedsReplacement("dataDisks", engine.Text(have), engine.Text(want))
-	}
-	diff := engine.Table[Disk]{
-		{Path: "category", Effect: replaces},
-		{Path: "performanceLevel", Effect: replaces, Seen: engine.Sometimes},
-		{Path: "count", Effect: replaces, Seen: engine.Sometimes},
-	}.Diff(&want[0], &have[0]).Nest("dataDisks[0]")
-	if want[0].Size == nil || *want[0].Size == shape.Value(have[0].Size) {
-		return diff
-	}
-	change := clusterkit.Change{Field: "dataDisks[0].size", From: engine.Text(have[0].Size), To: engine.Text(want[0].Size), Effect: inPlace}
-	if writes, err := c.diskGrowth(live, *want[0].Size); err == nil {
-		return append(diff, engine.Changed(change, writes[0])...)
-	}
-	return append(diff, engine.NeedsReplacement(change.Field, change.From, change.To)...)
-}
-
-// diskGrowth returns no write if the disks have the size, and an error if they cannot get it.
-func (c *Client) diskGrowth(live *liveGroup, size int) ([]engine.Write, error) {
-	const action = "IncreaseNodesDiskSize"
-	if len(live.spec.DataDisks) == 0 {
-		return nil, impossible("%s %s reports no data disks", groupKind, live.id)
-	}
-	disk := live.spec.DataDisks[0]
-	switch have := shape.Value(disk.Size); {
-	case size == have:
-		return nil, nil
-	case size < have:
-		return nil, impossible("the data disks of %s have %d GiB, and cannot shrink to %d", live.id, have, size)
-	case disk.Category.local():
-		return nil, impossible("the data disks of %s are %s, and cannot grow", live.id, disk.Category)
-	}
-	return []engine.Write{{Name: action, Fields: []string{"dataDisks[0].size"}, ShowsWithin: 15, Send: func(ctx context.Context) (engine.Receipt, error) {
-		sizes := paramsOfEach([]Disk{{Category: disk.Category, Size: &size}})
-		return c.set(ctx, action, live.spec.ClusterID, alibaba.Params{"NodeGroupId": live.id, "DataDiskSizes": sizes})
-	}}}, nil
 }
 
 // unreported is a difference outside any table that cannot be compared, and

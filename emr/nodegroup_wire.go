@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -163,13 +162,6 @@ func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patc
 		"CostOptimizedConfig":        params(patch.CostOptimizedConfig),
 		"AckConfig":                  params(patch.AckConfig),
 	})
-}
-
-// hiding keeps further values out of the errors of a write.
-func hiding(ctx context.Context, values []string) context.Context {
-	purpose, _ := ctxvalue.From[transport.Purpose](ctx)
-	purpose.Secrets = slices.Concat(purpose.Secrets, values)
-	return transport.WithPurpose(ctx, purpose)
 }
 
 // merged is nil where want is.

@@ -102,24 +102,6 @@ func (c *Client) readPolicy(ctx context.Context, g *liveGroup) error {
 	return nil
 }
 
-// addManagedBy reads the cluster's managed policy if that could own the group's size.
-func (c *Client) addManagedBy(ctx context.Context, g *liveGroup) (err error) {
-	if g.mayBeManaged() {
-		g.managed, err = c.readManaged(ctx, g.spec.ClusterID, 0)
-	}
-	return err
-}
-
-func (g *liveGroup) mayBeManaged() bool { return g.spec.autoscales() && !g.spec.AutoScalingPolicy.on() }
-
-// managedBy returns the cluster's managed policy if that owns the group's size.
-func (g *liveGroup) managedBy() *ManagedScalingPolicy {
-	if !g.mayBeManaged() {
-		return nil
-	}
-	return g.managed.policy
-}
-
 func (c *Client) policyRemoval(g *liveGroup) engine.Write {
 	return engine.Write{Name: removePolicy, Step: "remove the auto scaling policy", Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.set(ctx, removePolicy, g.spec.ClusterID, alibaba.Params{"NodeGroupId": g.id})

@@ -92,13 +92,12 @@ func (c *Client) autoRenewJob(t engine.Target, a renewArgs) (engine.Job, error) 
 	}}, check.Args(a.check)
 }
 
-// reviewRenewal warns of a spec whose autoRenew is not that of the nodes, as Ensure leaves them alone.
-func reviewRenewal(_ context.Context, _ engine.Scope, want *NodeGroup, live *liveGroup, plan *clusterkit.Plan) error {
-	renew := shape.Value(want.SubscriptionConfig).AutoRenew
-	if renew != nil && live.spec.PaymentType == Subscription && slices.ContainsFunc(live.nodes, func(n wireNode) bool { return n.AutoRenew != *renew }) {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("autoRenew is %t only for new nodes of %s; SetAutoRenew changes those that exist", *renew, live.spec.NodeGroupName))
+// warnOfRenewal is for a spec whose autoRenew is not that of the nodes, as Ensure leaves them alone.
+func (g *liveGroup) warnOfRenewal(order *SubscriptionConfig, plan *clusterkit.Plan) {
+	renew := shape.Value(order).AutoRenew
+	if renew != nil && g.spec.PaymentType == Subscription && slices.ContainsFunc(g.nodes, func(n wireNode) bool { return n.AutoRenew != *renew }) {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("autoRenew is %t only for new nodes of %s; SetAutoRenew changes those that exist", *renew, g.spec.NodeGroupName))
 	}
-	return nil
 }
 
 // readBoughtNodes returns the nodes of the Subscription groups.
@@ -186,7 +185,7 @@ func (c *Client) sendRenewal(ctx context.Context, clusterID string, query alibab
 	var reply renewalReply
 	err := c.write(ctx, clusterID, alibaba.RPC{Action: updateRenewal, Kind: transport.Repeatable, Query: query}, &reply)
 	if err == nil && reply.Success != nil && !*reply.Success {
-		return &clusterkit.OperationError{Message: updateRenewal + " answered Success: false"}
+		return engine.Failed("", "%s answered Success: false", updateRenewal)
 	}
 	return err
 }

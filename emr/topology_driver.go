@@ -2,12 +2,12 @@ package emr
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
 	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/topology"
 )
@@ -22,11 +22,10 @@ func (t Topology) shared(clusters engine.Kind[Cluster, *liveCluster], groups eng
 		Place: func(spec *NodeGroup, clusterID string) { spec.ClusterID = clusterID },
 		Tag:   func(spec *Cluster, key string) string { return spec.Tags[key] },
 		SetTag: func(spec, have *Cluster, key, value string) {
-			tags := map[string]string{}
-			if maps.Copy(tags, spec.Tags); spec.Tags == nil {
-				maps.Copy(tags, shape.Value(have).Tags)
+			if spec.Tags == nil {
+				spec.Tags = shape.Value(have).Tags
 			}
-			tags[key], spec.Tags = value, tags
+			spec.Tags = pools.WithTag(spec.Tags, key, value)
 		},
 	}
 }
@@ -78,7 +77,8 @@ func (c *Client) topology(t Topology) sharedTopology {
 		return live, err
 	}
 	shared := t.shared(kind, c.groups.Kind())
-	shared.ClusterPools, shared.Admit = c.groups, func(_ context.Context, _ string, plan clusterkit.Plan) error {
+	shared.ClusterPools = c.groups
+	shared.Admit = func(_ context.Context, _ string, plan clusterkit.Plan) error {
 		return c.admitTopology(t, plan)
 	}
 	return shared

@@ -101,9 +101,9 @@ func (s *Server) removePolicy(_ *fake.Request, _ *cluster, g *group, _ inGroup) 
 	return s.ok(nil)
 }
 
-// DisablePolicy switches a group's auto scaling policy off and keeps its rules,
+// DisableAutoScalingPolicy switches a group's policy off and keeps its rules,
 // which no call does. Setting the policy again switches it on.
-func (s *Server) DisablePolicy(clusterID, nodeGroupID string) {
+func (s *Server) DisableAutoScalingPolicy(clusterID, nodeGroupID string) {
 	s.world.Do(func() {
 		if g := s.state.Clusters[clusterID].group(nodeGroupID); g != nil {
 			g.Disabled = true
