@@ -167,6 +167,10 @@ func TestApplications(t *testing.T) {
 		equal(t, "the actions", w.values(action, "ConfigAction"), "UPDATE", "ADD", "UPDATE")
 		equal(t, "the scopes", w.values(action, "ConfigScope"), "CLUSTER", "CLUSTER", "NODE_GROUP")
 		equal(t, "the values", w.values(action, "ApplicationConfigs.1.ConfigItemValue"), "3", text, "1")
+
+		testkit.Is(t, w.update(t, emr.Cluster{ApplicationConfigs: []emr.ApplicationConfig{}}), nil) // they keep their values
+		testkit.Is(t, w.update(t, patch), nil)
+		w.wrote(t, "CreateNodeGroup", action, action, action, "IncreaseNodes")
 	})
 	run(t, "a masked password is unchecked, and only an Update sends it", func(t *testing.T, w *world) {
 		spec := smallCluster("lake")

@@ -147,6 +147,7 @@ func TestPolicy(t *testing.T) {
 		if len(got.ScalingRules) != 2 || *got.Constraints.MinCapacity != 1 || *got.Constraints.MaxCapacity != 20 {
 			t.Errorf("policy = %+v, %+v; want both rules, within 1 and 20", got, got.Constraints)
 		}
+		equal(t, "the minimums", w.values("PutAutoScalingPolicy", "ScalingRules.1.MinAdjustmentValue"), "2", "")
 	})
 	run(t, "an empty one is removed before the size is set", func(t *testing.T, w *world) {
 		spec, _ := scaled(t, w)
@@ -260,5 +261,60 @@ func TestGroupSettings(t *testing.T) {
 			testkit.Is(t, testkit.Outcome(w.GrowDataDisks(t.Context(), w.cluster, id, size, emr.GrowDataDisksOptions{}))(t), errors.ErrUnsupported)
 		}
 		w.wrote(t, "CreateNodeGroup")
+	})
+}
+
+func TestNodeGroups(t *testing.T) {
+	run(t, "Ensure finishes a create that failed", func(t *testing.T, w *world) {
+		spec := w.group("web", 2)
+		spec.AutoScalingPolicy = policy(idle())
+		w.srv.SetStock("ecs.g7.xlarge", 0)
+		testkit.Is(t, testkit.Outcome(w.CreateNodeGroup(t.Context(), spec))(t), clusterkit.ErrNoCapacity)
+		w.srv.SetStock("ecs.g7.xlarge", 2)
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, safely))(t)
+		w.wrote(t, "CreateNodeGroup", "IncreaseNodes", "IncreaseNodes", "PutAutoScalingPolicy")
+	})
+	run(t, "each type says what it can do", func(t *testing.T, w *world) {
+		var got []string
+		for _, kind := range []emr.NodeGroupType{emr.GroupMasterExtend, emr.GroupCore, emr.GroupGateway, emr.GroupTask} {
+			spec := w.group(string(kind), 1)
+			spec.NodeGroupType = kind
+			pool := w.pool(t, testkit.Done(w.CreateNodeGroup(t.Context(), spec))(t))
+			spec.SystemDisk = new(disk(120))
+			rolled := testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowReplacement: true}))(t)
+			if !pool.CanShrink {
+				testkit.Is(t, rolled, errors.ErrUnsupported)
+			}
+			spec.AutoScalingPolicy = policy(idle())
+			got = append(got, fmt.Sprintf("%s grows:%t shrinks:%t rolls:%t autoscales:%t", kind, pool.CanGrow, pool.CanShrink, rolled == nil, spec.Validate() == nil))
+		}
+		equal(t, "the types", got,
+			"MASTER-EXTEND grows:true shrinks:false rolls:false autoscales:false", "CORE grows:true shrinks:false rolls:false autoscales:false",
+			"GATEWAY grows:true shrinks:true rolls:true autoscales:false", "TASK grows:true shrinks:true rolls:true autoscales:true")
+	})
+	run(t, "a shrink takes the newest node", func(t *testing.T, w *world) {
+		id := w.srv.AddPool(w.cluster, "web", 2)
+		time.Sleep(time.Hour)
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 3, manually))(t)
+		newest := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t)[2].ID
+		testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t)
+		equal(t, "the nodes removed", w.values("DecreaseNodes", "NodeIds.1"), newest)
+	})
+	for _, state := range []string{emr.NodeStarting, emr.NodeStopping} {
+		run(t, "a node that stays "+state+" blocks no change, and fails the wait", func(t *testing.T, w *world) {
+			id := w.srv.AddPool(w.cluster, "web", 2)
+			stuck := testkit.Must(w.Scaler().Nodes(t.Context(), w.cluster, id))(t)[0].ID
+			w.srv.SetState(stuck, state)
+			testkit.Says(t, failure(t, testkit.Outcome(w.ScaleNodeGroup(t.Context(), w.cluster, id, 3, manually))(t)).Error(), stuck)
+			equal(t, "the deltas", w.values("IncreaseNodes", "IncreaseNodeCount"), "1")
+		})
+	}
+	run(t, "a plan refuses the new group that Ensure would", func(t *testing.T, w *world) {
+		master, bought := w.group("second", 1), w.group("bought", 1)
+		master.NodeGroupType, bought.PaymentType = emr.GroupMaster, emr.Subscription
+		_, err := w.PlanNodeGroup(t.Context(), master)
+		testkit.Is(t, err, errors.ErrUnsupported)
+		_, err = w.PlanNodeGroup(t.Context(), bought)
+		equal(t, "the faults", testkit.Fields(err), "subscriptionConfig")
 	})
 }

@@ -45,6 +45,18 @@ func TestSetAutoRenew(t *testing.T) {
 		equal(t, "the periods", months(t, w), "0", "0", "0", "0")
 		equal(t, "the cluster's settings", w.values(action, "ClusterAutoRenew"), "true", "false")
 	})
+	run(t, "a spec changes no renewal, and its plan says so", func(t *testing.T, w *world) {
+		renewing(t, w)
+		before, spec := testkit.Writes(w.srv), w.read(t, w.cluster)
+		spec.SubscriptionConfig = monthly()
+		spec.SubscriptionConfig.AutoRenew = new(false)
+		core := spec.NodeGroups[1]
+		core.ClusterID, core.SubscriptionConfig = w.cluster, spec.SubscriptionConfig
+		testkit.Says(t, testkit.Must(w.PlanCluster(t.Context(), spec))(t).String(), "only for new nodes of core")
+		testkit.Says(t, testkit.Must(w.PlanNodeGroup(t.Context(), core))(t).String(), "only for new nodes of core")
+		testkit.Is(t, w.update(t, spec), nil)
+		w.wrote(t, before...)
+	})
 	run(t, "refusals", func(t *testing.T, w *world) {
 		testkit.Is(t, set(t, w, true, emr.SetAutoRenewOptions{}), errors.ErrUnsupported)
 		nodes := renewing(t, w)

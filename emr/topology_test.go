@@ -3,6 +3,7 @@ package emr_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -35,8 +36,8 @@ func TestTopology(t *testing.T) {
 			testkit.Is(t, conformance.InLine(w.PlanTopology(t.Context(), same)), nil)
 		}
 		w.wrote(t, "RunCluster", "PutAutoScalingPolicy")
-		if exported.Owner != "team" || len(exported.Cluster.Tags) != 2 || exported.Cluster.BootstrapScripts != nil {
-			t.Errorf("exported %+v; want the owner apart from the tags, and no scripts", exported.Cluster)
+		if exported.Owner != "team" || len(exported.Cluster.Tags) != 2 || exported.Cluster.BootstrapScripts != nil || exported.Cluster.ApplicationConfigs != nil {
+			t.Errorf("exported %+v; want the owner apart from the tags, and no scripts or settings", exported.Cluster)
 		}
 	})
 	run(t, "a refused create does not echo a group's commands", func(t *testing.T, w *world) {
@@ -74,6 +75,20 @@ func TestTopology(t *testing.T) {
 		spec.Pools = append(spec.Pools, smallGroup("master", emr.GroupMaster, 1))
 		testkit.Done(w.EnsureTopology(t.Context(), spec, anyway))(t)
 		w.wrote(t, "PutManagedScalingPolicy", "CreateNodeGroup", "IncreaseNodes", "DecreaseNodes", "DeleteNodeGroup")
+	})
+	run(t, "another release is refused", func(t *testing.T, w *world) {
+		spec := emr.Topology{ClusterID: w.cluster, Cluster: &emr.Cluster{ReleaseVersion: "EMR-5.17.0"}}
+		testkit.Is(t, testkit.Outcome(w.EnsureTopology(t.Context(), spec, anyway))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t)
+	})
+	run(t, "an idle pass reads only the policies that matter", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "plain", 1)
+		ruled := w.group("ruled", 1)
+		ruled.AutoScalingPolicy = policy(idle())
+		id := testkit.Done(w.CreateNodeGroup(t.Context(), ruled))(t)
+		w.sent = nil
+		testkit.Done(w.EnsureTopology(t.Context(), emr.Topology{ClusterID: w.cluster, Pools: []emr.NodeGroup{w.group("plain", 1), ruled}}, safely))(t)
+		equal(t, "the policies read", w.values("GetAutoScalingPolicy", "NodeGroupId"), id)
 	})
 	run(t, "an export notices a policy that is added later", func(t *testing.T, w *world) {
 		id := w.srv.AddPool(w.cluster, "web", 1)
@@ -129,6 +144,25 @@ func TestRollout(t *testing.T) {
 		if testkit.Done(w.EnsureNodeGroup(t.Context(), spec, replacing))(t); !w.pool(t, old).Autoscaling {
 			t.Error("the old group has lost its rules")
 		}
+	})
+	run(t, "local disks need AllowDisruption, and the plan warns of the components", func(t *testing.T, w *world) {
+		old, spec := w.group("web", 2), larger(w)
+		old.DataDisks[0].Category, spec.DataDisks = emr.DiskLocalHDDPro, nil
+		testkit.Done(w.CreateNodeGroup(t.Context(), old))(t)
+		testkit.Says(t, testkit.Must(w.PlanNodeGroup(t.Context(), spec))(t).String(), "data on local disks", "componentTags")
+		testkit.Is(t, testkit.Outcome(w.EnsureNodeGroup(t.Context(), spec, replacing))(t), clusterkit.ErrNotAllowed)
+		w.wrote(t, "CreateNodeGroup", "IncreaseNodes")
+		testkit.Done(w.EnsureNodeGroup(t.Context(), spec, clusterkit.ApplyOptions{AllowReplacement: true, AllowDisruption: true}))(t)
+	})
+	run(t, "the mark needs room among the tags", func(t *testing.T, w *world) {
+		w.srv.AddPool(w.cluster, "web", 2)
+		tags := map[string]string{}
+		for i := range 20 {
+			tags[fmt.Sprint("tag", i)] = ""
+		}
+		testkit.Is(t, w.update(t, emr.Cluster{Tags: tags}), nil)
+		equal(t, "the faults", testkit.Fields(testkit.Outcome(w.EnsureNodeGroup(t.Context(), larger(w), replacing))(t)), "tags")
+		w.wrote(t, "TagResources")
 	})
 	byName := scripts("agent")
 	byName[0].NodeSelector = &emr.NodeSelector{NodeSelectType: "NODE_GROUP", NodeGroupNames: []string{"web"}}
