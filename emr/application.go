@@ -93,7 +93,7 @@ func (c *Client) sendConfigs(ctx context.Context, clusterID string, w configWrit
 		query["ConfigScope"], query["NodeGroupId"] = "NODE_GROUP", w.groupID
 	}
 	if w.masked { // the service takes them as secret, whatever their keys
-		ctx = hiding(ctx, shape.Map(configs, func(a ApplicationConfig) string { return shape.Value(a.ConfigItemValue) }))
+		ctx = transport.Hiding(ctx, shape.Map(configs, func(a ApplicationConfig) string { return shape.Value(a.ConfigItemValue) })...)
 	}
 	items := paramsOfEach(shape.Map(configs, func(a ApplicationConfig) ApplicationConfig {
 		a.ApplicationName, a.ConfigScope, a.NodeGroupName, a.NodeGroupID = "", "", "", ""

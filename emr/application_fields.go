@@ -55,7 +55,7 @@ func (c *Client) diffConfigs(want *Cluster, live *liveCluster) (diff engine.Diff
 		}}
 		if w.masked { // this operation may have just added it
 			write.CoveredBy = configWrite{action: "ADD", application: w.application, groupID: w.groupID}.name()
-			diff = append(diff, unreported(change, write, engine.Never)...)
+			diff = append(diff, engine.Unreported(change, write, engine.Never)...)
 			continue
 		}
 		if !known { // whether every setting is listed is unconfirmed, so a create or one write is enough

@@ -9,7 +9,6 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
-	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/transport"
@@ -119,13 +118,6 @@ func (c *Client) set(ctx context.Context, action, clusterID string, query alibab
 // once is a write that must not be repeated, with nothing to follow.
 func (c *Client) once(ctx context.Context, action, clusterID string, query alibaba.Params) (engine.Receipt, error) {
 	return engine.Receipt{}, c.write(ctx, clusterID, alibaba.RPC{Action: action, Kind: transport.Once, Query: query}, nil)
-}
-
-// hiding keeps further values out of the errors of a write.
-func hiding(ctx context.Context, values []string) context.Context {
-	purpose, _ := ctxvalue.From[transport.Purpose](ctx)
-	purpose.Secrets = slices.Concat(purpose.Secrets, values)
-	return transport.WithPurpose(ctx, purpose)
 }
 
 // acknowledgement is the least that any reply holds.

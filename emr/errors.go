@@ -62,7 +62,3 @@ func (r reason) failure(what, state string) *clusterkit.OperationError {
 func impossible(format string, args ...any) error {
 	return fmt.Errorf("%w (%w)", engine.NotAllowed(format, args...), errors.ErrUnsupported)
 }
-
-func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
-}

@@ -140,12 +140,3 @@ func (c *Client) diffGroup(want *NodeGroup, live *liveGroup) (engine.Diff, error
 	}
 	return slices.Concat(settings, policy, size), err
 }
-
-// unreported is a difference outside any table that cannot be compared, and
-// whose write is due as seen says.
-func unreported(change clusterkit.Change, w engine.Write, seen engine.Visibility) engine.Diff {
-	call := engine.Call[KeyValue]{Name: w.Name, Like: w, Send: func(ctx context.Context, _ *KeyValue) (engine.Receipt, error) { return w.Send(ctx) }}
-	diff := engine.Table[KeyValue]{{Path: "key", Effect: change.Effect, Call: w.Name, Seen: seen}}.Diff(&KeyValue{Key: "set"}, &KeyValue{}, call)
-	diff[0].Field, diff[0].To = change.Field, change.To
-	return diff
-}

@@ -56,7 +56,7 @@ func (c *Client) inheritGroup(ctx context.Context, _ engine.Scope, old *liveGrou
 	case old.managed.refusal != nil: // managed scaling could resize both generations
 		return nil, old.managed.refusal
 	case old.managedBy() != nil:
-		return nil, unsupported("managed scaling sizes %s, and no call pauses it", old.spec.NodeGroupName)
+		return nil, engine.Unsupported("managed scaling sizes %s, and no call pauses it", old.spec.NodeGroupName)
 	}
 	have := *old.spec
 	if want.InstanceTypes != nil && !shape.SameSet(want.InstanceTypes, have.InstanceTypes) {
@@ -71,7 +71,7 @@ func (c *Client) inheritGroup(ctx context.Context, _ engine.Scope, old *liveGrou
 
 func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old *liveGroup, next *NodeGroup, _ pools.Bounds, plan *clusterkit.Plan) error {
 	if !old.spec.shrinks() || !next.shrinks() {
-		return unsupported("both generations must be able to shrink, which only pay-as-you-go %s and %s groups can", GroupTask, GroupGateway)
+		return engine.Unsupported("both generations must be able to shrink, which only pay-as-you-go %s and %s groups can", GroupTask, GroupGateway)
 	}
 	if disks := old.spec.DataDisks; len(disks) > 0 && disks[0].Category.local() && *old.spec.NodeCount > 0 {
 		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "data on local disks", From: string(disks[0].Category), To: "lost", Effect: clusterkit.Disrupts})
@@ -98,7 +98,7 @@ func (c *Client) checkScriptsFollow(ctx context.Context, old *liveGroup, success
 		picks := s.normal().NodeSelector
 		byName := slices.Contains(picks.NodeGroupIDs, old.id) || slices.Contains(picks.NodeGroupNames, old.spec.NodeGroupName)
 		if picks.NodeSelectType == "NODE_GROUP" && byName && !slices.Contains(picks.NodeGroupNames, successor) {
-			return unsupported("the bootstrap script %q picks %s by its name or ID; add %q to its nodeGroupNames, or pick by type", s.ScriptName, old.spec.NodeGroupName, successor)
+			return engine.Unsupported("the bootstrap script %q picks %s by its name or ID; add %q to its nodeGroupNames, or pick by type", s.ScriptName, old.spec.NodeGroupName, successor)
 		}
 	}
 	return engine.UnlessUnreadable(err)

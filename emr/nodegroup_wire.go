@@ -147,7 +147,7 @@ func (c *Client) sendAttributes(ctx context.Context, live *liveGroup, want, patc
 	}
 	if patch.AckConfig != nil {
 		patch.AckConfig = merged(live.spec.AckConfig, want.AckConfig)
-		ctx = hiding(ctx, patch.AckConfig.PreStartCommands) // they may be the group's, and not the spec's
+		ctx = transport.Hiding(ctx, patch.AckConfig.PreStartCommands...) // they may be the group's, and not the spec's
 	}
 	return c.set(ctx, updateGroup, live.spec.ClusterID, alibaba.Params{
 		"NodeGroupId":                live.id,

@@ -68,7 +68,7 @@ func unseenMinimums(want *NodeGroup, put engine.Write) engine.Diff {
 		return nil
 	}
 	change := clusterkit.Change{Field: "autoScalingPolicy.scalingRules.minAdjustmentValue", To: strings.Join(minimums, ", "), Effect: inPlace}
-	return unreported(change, put, engine.Never)
+	return engine.Unreported(change, put, engine.Never)
 }
 
 func sameRules(want, have []ScalingRule) bool {

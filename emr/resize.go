@@ -165,5 +165,5 @@ func (c *Client) diffFirstNodes(want *NodeGroup, live *liveGroup) engine.Diff {
 	if r.size <= 0 {
 		return nil
 	}
-	return unreported(clusterkit.Change{Field: "nodeCount", To: strconv.Itoa(r.size), Effect: inPlace}, c.nextDelta(r)[0], engine.NeverAndLate)
+	return engine.Unreported(clusterkit.Change{Field: "nodeCount", To: strconv.Itoa(r.size), Effect: inPlace}, c.nextDelta(r)[0], engine.NeverAndLate)
 }

@@ -38,6 +38,15 @@ func Unchecked(field, to string, effect clusterkit.Effect) Diff {
 	return Diff{{Change: clusterkit.Change{Field: field, To: to, Effect: effect}, unchecked: true}}
 }
 
+// Unreported is Changed for a value that cannot be compared. seen, which is Never
+// or NeverAndLate, says when its write is due.
+func Unreported(c clusterkit.Change, w Write, seen Visibility) Diff {
+	c.From = ""
+	d := Changed(c, w)
+	d[0].unchecked, d[0].afterCreate = true, seen == NeverAndLate
+	return d
+}
+
 // Nest returns the diff of a child, such as a cluster's group, with its fields
 // and the names of its writes below prefix.
 func (d Diff) Nest(prefix string) Diff {

@@ -66,6 +66,11 @@ func NotAllowed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", clusterkit.ErrNotAllowed, fmt.Sprintf(format, args...))
 }
 
+// Unsupported refuses what the service has no way to do.
+func Unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
+}
+
 // Busy is for a Write.Send that sees that the cluster cannot take it yet. The
 // operation queues, as it does when the service refuses.
 func Busy(format string, args ...any) error {

@@ -156,7 +156,7 @@ func (p *Pools[S, L]) planFor(ctx context.Context, t engine.Target, want *S, g g
 func (p *Pools[S, L]) planRollout(ctx context.Context, t engine.Target, want *S, r clusterkit.Rollout, generations []generation[L], a *Assessment) error {
 	newest := generations[len(generations)-1]
 	if p.driver.Rollouts == nil {
-		return unsupported("%s cannot be replaced on this service", t)
+		return engine.Unsupported("%s cannot be replaced on this service", t)
 	}
 	if name, _ := newest.Lineage(); name != t.Name {
 		return check.Invalid("name", "is %q, one generation of %q; give that name to replace the %s", t.Name, name, p.noun())
@@ -207,7 +207,7 @@ func (p *Pools[S, L]) planSize(ctx context.Context, want *S, generations []gener
 	goal := mark{digest: a.goal.digest, size: *cmp.Or(asked.Size, &now.size), min: *cmp.Or(asked.Min, &now.min), max: *cmp.Or(asked.Max, &now.max)}
 	if goal.autoscaling = *cmp.Or(asked.Autoscaling, &now.autoscaling); goal.autoscaling {
 		if !p.restartsAutoscaler(want) {
-			return unsupported("a rollout removes the scaling rules of %s, and only a spec that has them can bring them back; set %s", newest.Name, p.driver.SizeFields[1])
+			return engine.Unsupported("a rollout removes the scaling rules of %s, and only a spec that has them can bring them back; set %s", newest.Name, p.driver.SizeFields[1])
 		}
 		goal.size = max(min(now.size, goal.max), goal.min)
 		a.Plan.Warnings = append(a.Plan.Warnings, "autoscaling is off until the rollout ends or is rolled back")
@@ -262,7 +262,7 @@ func (p *Pools[S, L]) removable(ctx context.Context, clusterID string, live L) (
 	nodes, err := p.driver.Nodes(ctx, p.scopeOf(clusterID, live), live)
 	for _, n := range nodes {
 		if n.Fixed != "" {
-			return nil, unsupported("node %s of %s %q %s, so it cannot be removed", n.ID, p.noun(), facts.Name, n.Fixed)
+			return nil, engine.Unsupported("node %s of %s %q %s, so it cannot be removed", n.ID, p.noun(), facts.Name, n.Fixed)
 		}
 	}
 	return nodes, err

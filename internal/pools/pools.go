@@ -5,8 +5,6 @@ package pools
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/check"
@@ -225,8 +223,4 @@ func (p *Pools[S, L]) checkIDs(clusterID *string, field string, id *string) erro
 		return check.IDs("clusterID", *clusterID)
 	}
 	return check.IDs("clusterID", *clusterID, field, *id)
-}
-
-func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
 }

@@ -89,7 +89,7 @@ func (r *rollout[S, L]) work(ctx context.Context, s step) (engine.Work, error) {
 	case s.Do == settle && r.want != nil:
 		return r.exact.Ensuring(t, *r.finalSpec(s.Name), r.options)
 	}
-	return engine.Work{}, unsupported("a %s cannot %s", r.noun(), s.describe())
+	return engine.Work{}, engine.Unsupported("a %s cannot %s", r.noun(), s.describe())
 }
 
 // creation makes the successor from the generation s.ID.

@@ -36,7 +36,7 @@ func (p *Pools[S, L]) Scale(ctx context.Context, clusterID, poolID string, size 
 
 func (p *Pools[S, L]) scaleJob(t engine.Target, a scaleArgs) (engine.Job, error) {
 	if p.driver.Resize == nil {
-		return engine.Job{}, unsupported("%s has no size to set; add or remove chosen nodes", t)
+		return engine.Job{}, engine.Unsupported("%s has no size to set; add or remove chosen nodes", t)
 	}
 	kind := p.exact
 	kind.Get = p.getFromList

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"slices"
 
 	"github.com/clusterkit/clusterkit/internal/ctxvalue"
 )
@@ -27,6 +28,14 @@ func WithPurpose(ctx context.Context, p Purpose) context.Context { return ctxval
 func About(ctx context.Context, clusterID, resourceID string) context.Context {
 	p := purposeOf(ctx)
 	p.ClusterID, p.ResourceID = clusterID, resourceID
+	return WithPurpose(ctx, p)
+}
+
+// Hiding returns a context whose errors leave out these values too, for a write
+// that sends back hidden values which its spec does not have.
+func Hiding(ctx context.Context, values ...string) context.Context {
+	p := purposeOf(ctx)
+	p.Secrets = slices.Concat(p.Secrets, values)
 	return WithPurpose(ctx, p)
 }
 
