@@ -146,7 +146,7 @@ func (c *Client) diffManaged(want *Cluster, live *liveCluster) engine.Diff {
 	policy := merged(have, want.ManagedScalingPolicy)
 	least, most := policy.bounds()
 	onDemand := *cmp.Or(shape.Value(policy.Constraints).MaxOnDemandCapacity, &most)
-	write := engine.Write{Name: putManaged, Send: func(ctx context.Context) (engine.Receipt, error) {
+	write := engine.Write{Name: putManaged, SendsBack: true, Send: func(ctx context.Context) (engine.Receipt, error) {
 		return c.set(ctx, putManaged, id, alibaba.Params{"Constraints": params(&ManagedScalingConstraints{&least, &most, &onDemand})})
 	}}
 	change := clusterkit.Change{Field: "managedScalingPolicy", From: engine.Text(have), To: engine.Text(policy), Effect: inPlace}

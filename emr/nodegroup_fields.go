@@ -120,6 +120,7 @@ func (b SpotBidPrice) rounded() roundedBid {
 func (c *Client) diffGroup(want *NodeGroup, live *liveGroup) (engine.Diff, error) {
 	settings := groupFields().Diff(want, live.spec, engine.Call[NodeGroup]{
 		Name: updateGroup,
+		Like: engine.Write{SendsBack: want.AckConfig != nil || want.CostOptimizedConfig != nil},
 		Send: func(ctx context.Context, patch *NodeGroup) (engine.Receipt, error) {
 			return c.sendAttributes(ctx, live, want, patch)
 		},

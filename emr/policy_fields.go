@@ -42,8 +42,9 @@ func (c *Client) diffPolicy(want *NodeGroup, live *liveGroup) engine.Diff {
 		query["NodeGroupId"] = live.id
 		return c.set(ctx, putPolicy, live.spec.ClusterID, query)
 	}
-	put := engine.Call[NodeGroup]{Name: putPolicy, Send: func(ctx context.Context, _ *NodeGroup) (engine.Receipt, error) { return send(ctx) }}
-	write, diff := engine.Write{Name: putPolicy, Send: send}, policyFields().Diff(want, live.spec, put)
+	write := engine.Write{Name: putPolicy, SendsBack: true, Send: send}
+	put := engine.Call[NodeGroup]{Name: putPolicy, Like: write, Send: func(ctx context.Context, _ *NodeGroup) (engine.Receipt, error) { return send(ctx) }}
+	diff := policyFields().Diff(want, live.spec, put)
 	if len(diff) == 0 {
 		return unseenMinimums(want, write)
 	}

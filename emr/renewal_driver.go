@@ -29,6 +29,14 @@ func (a renewArgs) check(v check.V) {
 	}
 }
 
+// fields name each chosen node, so that calls for different nodes do not compete.
+func (a renewArgs) fields() []string {
+	if len(a.Nodes) == 0 {
+		return []string{"autoRenew"}
+	}
+	return shape.Map(a.Nodes, func(id string) string { return "autoRenew[" + id + "]" })
+}
+
 // renewal is what happens to a node or a cluster when its term ends.
 type renewal struct {
 	on     bool
@@ -72,7 +80,7 @@ func (r renewal) params(prefix string) alibaba.Params {
 const updateRenewal = "UpdateClusterAutoRenew"
 
 func (c *Client) autoRenewJob(t engine.Target, a renewArgs) (engine.Job, error) {
-	return engine.Job{Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
+	return engine.Job{Sets: a.fields(), Observe: func(ctx context.Context, _ engine.Scope) (o engine.Observation, err error) {
 		cluster, err := c.readCluster(ctx, t.ID)
 		if err = cmp.Or(err, cluster.failure()); err != nil {
 			return o, err
@@ -84,9 +92,12 @@ func (c *Client) autoRenewJob(t engine.Target, a renewArgs) (engine.Job, error) 
 		}
 		query, err := a.change(cluster, nodes)
 		if query != nil {
-			o.Writes = []engine.Write{{Name: updateRenewal, Fields: []string{"autoRenew"}, Send: func(ctx context.Context) (engine.Receipt, error) {
-				return engine.Receipt{}, c.sendRenewal(ctx, t.ID, query)
-			}}}
+			o.Writes = []engine.Write{{
+				Name: updateRenewal, Step: "change autoRenew", Fields: a.fields(), SendsBack: true,
+				Send: func(ctx context.Context) (engine.Receipt, error) {
+					return engine.Receipt{}, c.sendRenewal(ctx, t.ID, query)
+				},
+			}}
 		}
 		return o, err
 	}}, check.Args(a.check)
