@@ -35,6 +35,13 @@ func TestNodesOfOthersAreLeftAlone(t *testing.T) {
 		testkit.Is(t, err, clusterkit.ErrNotFound)
 		w.wrote(t)
 	})
+	inWorld(t, "another name of a member is no node that is gone", func(t *testing.T, w *world) {
+		n := testkit.Must(w.GetNode(t.Context(), w.cluster, w.members[0]))(t)
+		for _, alias := range []string{n.SerialNumber, n.Networks[0].IP} {
+			err := testkit.Outcome(w.RemoveNodes(t.Context(), w.cluster, w.web, []string{alias}, clusterkit.RemoveOptions{}))(t)
+			testkit.Says(t, fmt.Sprint(err), "invalid", alias, n.ID)
+		}
+	})
 	inWorld(t, "no nodes are not all nodes", func(t *testing.T, w *world) {
 		_, attach := w.AttachNodes(t.Context(), w.cluster, w.web, nil, eflo.AttachNodesOptions{})
 		_, reboot := w.RebootNodes(t.Context(), w.cluster, nil, eflo.RebootNodesOptions{})

@@ -61,5 +61,6 @@ func (c *Client) diffSettings(want *NodeGroup, live liveGroup) engine.Diff {
 	update := engine.Call[NodeGroup]{Name: updateGroup, Send: func(ctx context.Context, patch *NodeGroup) (engine.Receipt, error) {
 		return c.patchGroup(ctx, live.wire, patch)
 	}}
+	update.Like.SendsBack = true // the group's name
 	return append(groupFields().Diff(want, new(live.wire.info().Spec), update), diffMembers(want.Nodes, live.nodes)...)
 }

@@ -85,6 +85,16 @@ func TestNodeGroup(t *testing.T) {
 			t.Errorf("sent %v; want the ID, the name and the password", sent)
 		}
 	})
+	inWorld(t, "an update does not undo a rename that reads do not show yet", func(t *testing.T, w *world) {
+		w.srv.Inject(clustertest.Fault{Kind: clustertest.StaleRead, Call: "ListNodeGroups", Times: 3})
+		rename := testkit.Must(w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{NodeGroupName: "renamed"}, safely))(t)
+		image := testkit.Must(w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{ImageID: newImage}, safely))(t)
+		testkit.Is(t, clusterkit.WaitAll(t.Context(), rename, image), nil)
+		if got := testkit.Must(w.GetNodeGroup(t.Context(), w.cluster, w.web))(t).Spec; got.NodeGroupName != "renamed" || got.ImageID != newImage {
+			t.Errorf("the group is %+v; want both changes", got)
+		}
+		w.wrote(t, "UpdateNodeGroup", "UpdateNodeGroup")
+	})
 	inWorld(t, "a rename takes no name that is in use", func(t *testing.T, w *world) {
 		w.srv.AddPool(w.cluster, "other", 0)
 		_, err := w.UpdateNodeGroup(t.Context(), w.cluster, w.web, eflo.NodeGroup{NodeGroupName: "other"}, safely)

@@ -7,6 +7,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/pools"
+	"github.com/clusterkit/clusterkit/internal/shape"
 )
 
 // The states of a cluster, which Lingjun may write in another case. It has others while nodes join or leave.
@@ -148,6 +149,7 @@ func (w *wireNode) facts(groupImageID string) pools.Node {
 		PoolID: w.NodeGroupID, MachineType: w.MachineType, Zone: w.ZoneID, CreatedAt: alibaba.Time(w.CreateTime),
 		Outdated: w.ImageID != "" && groupImageID != "" && w.ImageID != groupImageID,
 	}}
+	n.Aliases = append(shape.Map(w.Networks, func(bond NodeNetwork) string { return bond.IP }), w.Sn)
 	switch {
 	case w.stuck || w.faulty():
 		n.Condition = pools.Failed
