@@ -43,10 +43,12 @@ func (c *Client) addons() engine.Kind[Addon, *wireAddon] {
 		return wait.Cached(ctx, "addon "+w.Name, func(ctx context.Context) (*wireAddon, error) { return c.readAddon(ctx, s.Cluster, w.Name) })
 	}
 	kind.Diff = func(_ engine.Scope, want *Addon, w *wireAddon) (engine.Diff, error) {
-		return addonFields().Diff(want, &w.Addon,
-			engine.Call[Addon]{Name: upgradeAddon, Send: func(ctx context.Context, _ *Addon) (engine.Receipt, error) { return c.postAddonUpgrade(ctx, w, want) }},
-			engine.Call[Addon]{Name: configureAddon, Send: func(ctx context.Context, _ *Addon) (engine.Receipt, error) { return c.postAddonConfig(ctx, w, want) }},
-		), nil
+		bind := func(name string, send func(context.Context, *wireAddon, *Addon) (engine.Receipt, error)) engine.Call[Addon] {
+			return engine.Call[Addon]{Name: name, Like: engine.Write{SendsBack: true}, Send: func(ctx context.Context, _ *Addon) (engine.Receipt, error) {
+				return send(ctx, w, want)
+			}}
+		}
+		return addonFields().Diff(want, &w.Addon, bind(upgradeAddon, c.postAddonUpgrade), bind(configureAddon, c.postAddonConfig)), nil
 	}
 	kind.State = func(_ context.Context, _ engine.Scope, w *wireAddon) (engine.State, error) {
 		state := engine.State{Word: w.State, Idle: w.State == AddonActive}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
@@ -79,7 +80,8 @@ func (c *Client) diffCluster(_ engine.Scope, spec *Cluster, live liveCluster) (d
 		have.NewNATGateway = nil
 	}
 	bind := func(name string, send func(context.Context, *wireCluster, *Cluster) (engine.Receipt, error)) engine.Call[Cluster] {
-		return engine.Call[Cluster]{Name: name, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) { return send(ctx, w, patch) }}
+		like := engine.Write{SendsBack: slices.Contains([]string{modifyWindow, modifyPolicy, modifyEndpoints, updateLogs, updateAudit, updateEncryption}, name)}
+		return engine.Call[Cluster]{Name: name, Like: like, Send: func(ctx context.Context, patch *Cluster) (engine.Receipt, error) { return send(ctx, w, patch) }}
 	}
 	upgrade := bind(upgradeControlPlane, func(ctx context.Context, w *wireCluster, _ *Cluster) (engine.Receipt, error) {
 		return c.postClusterUpgrade(ctx, w, cmp.Or(live.upgradeTo, want.Version), want.controlPlaneOnly())

@@ -117,11 +117,9 @@ type repairArgs struct {
 }
 
 func (c *Client) repairJob(t engine.Target, a repairArgs) (engine.Job, error) {
-	var vars struct {
-		Found string `json:"found,omitempty"` // the task that was taken for this call's own
-	}
+	var vars foundTask
 	job := c.pools.Kind().Toward(func(_ context.Context, s engine.Scope, w *wirePool, o *engine.Observation) error {
-		write := c.traceless(t, repairTasks, &vars.Found)
+		write := c.traceless(t, repairTasks, &vars)
 		write.Name, write.Send = repair, func(ctx context.Context) (engine.Receipt, error) {
 			names, err := c.nodeNames(ctx, w, "nodeIDs", a.Nodes)
 			if err != nil {
@@ -134,7 +132,7 @@ func (c *Client) repairJob(t engine.Target, a repairArgs) (engine.Job, error) {
 		}
 		o.Writes = []engine.Write{write}
 		o.Verify = func(ctx context.Context) (engine.State, error) {
-			if err := c.checkFound(ctx, w, vars.Found, a.Nodes); err != nil {
+			if err := c.checkFound(ctx, w, vars, a.Nodes); err != nil {
 				return engine.State{}, err
 			}
 			return c.pools.VerdictOn(ctx, s, w, a.Nodes)

@@ -59,30 +59,32 @@ func afterPoolCreate(want *NodePool) (paths []string) {
 	return paths
 }
 
-func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool) (engine.Diff, error) {
+// diffPool puts in found the task that is taken for the spec's upgrade, should its reply be lost.
+func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool, found *foundTask) engine.Diff {
 	want, have := spec.canonical(), w.NodePool
 	want.Tags, have.DesiredSize = pools.KeepMarks(want.Tags, have.Tags), new(w.size())
 	if w.configStopped { // some nodes lack it, so it is due again
 		have.KubeletConfiguration, have.ContainerdConfig = nil, nil
 	}
 	rolling := shape.Value(want.RollingPolicy)
+	sendsBlock := want.ScalingConfig != nil || want.Management != nil || want.PrivatePoolOptions != nil
 	// The size goes after the settings: autoscaling must be off before ACK takes
 	// one, and the nodes that it adds then have the new settings from the start.
 	diff := poolFields(max(w.size(), w.Status.Total)).Diff(want, &have,
-		engine.Call[NodePool]{Name: modify, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+		engine.Call[NodePool]{Name: modify, Like: engine.Write{SendsBack: sendsBlock}, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 			return c.putSettings(ctx, w, want, patch)
 		}},
 		engine.Call[NodePool]{Name: resize, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 			return c.putSize(ctx, w, *patch.DesiredSize)
 		}},
-		engine.Call[NodePool]{Name: nodeConfig, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+		engine.Call[NodePool]{Name: nodeConfig, Like: engine.Write{SendsBack: true}, Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 			// This is the first configuration of a new pool, whose nodes the names cannot be.
 			if patch.KubeletConfiguration == nil && w.ContainerdConfig == nil && !namesAny(rolling.NodeNames, w.listed) {
 				return c.putNodeConfig(ctx, w, patch, RollingPolicy{MaxParallelism: rolling.MaxParallelism})
 			}
 			return c.putNodeConfig(ctx, w, patch, rolling)
 		}},
-		engine.Call[NodePool]{Name: upgrade, Like: c.traceless(s.Target, upgradeTasks, new(string)), Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
+		engine.Call[NodePool]{Name: upgrade, Like: c.traceless(s.Target, upgradeTasks, found), Send: func(ctx context.Context, patch *NodePool) (engine.Receipt, error) {
 			return c.startTask(ctx, upgradeRequest(w, *patch.UpgradePolicy, rolling))
 		}},
 	)
@@ -93,7 +95,7 @@ func (c *Client) diffPool(s engine.Scope, spec *NodePool, w *wirePool) (engine.D
 	if want.Instances != nil {
 		diff = append(diff, c.diffInstances(s, want, w)...)
 	}
-	return diff, nil
+	return diff
 }
 
 func namesAny(names []string, nodes []wireNode) bool {
@@ -135,14 +137,13 @@ func (c *Client) admitPoolChange(ctx context.Context, s engine.Scope, want *Node
 }
 
 // answeringFor fits a wait to a spec's rolling work. It answers only for the
-// rolling policy's nodes, unless the spec says how many nodes there are, and
-// after an Update that replaces their disks it wants the pool's image on them.
+// rolling policy's nodes, unless the spec says how many nodes there are.
 func (c *Client) answeringFor(spec *NodePool, updating bool) func(*poolDriver) {
 	want := spec.canonical()
 	names, upgrades := shape.Value(want.RollingPolicy).NodeNames, updating && want.UpgradePolicy != nil
-	rolls := upgrades || want.configuresNodes()
+	sized := want.DesiredSize != nil || want.ScalingConfig != nil || want.Instances != nil
 	return func(d *poolDriver) {
-		if names != nil && rolls && want.DesiredSize == nil && want.ScalingConfig == nil && want.Instances == nil {
+		if names != nil && (upgrades || want.configuresNodes()) && !sized {
 			d.Expect = func(w *wirePool, nodes []pools.Node) ([]pools.Node, int) {
 				if named := slices.DeleteFunc(slices.Clone(nodes), func(n pools.Node) bool { return !slices.Contains(names, n.Name) }); len(named) > 0 {
 					return named, len(named)
@@ -150,13 +151,8 @@ func (c *Client) answeringFor(spec *NodePool, updating bool) func(*poolDriver) {
 				return expectedNodes(w, nodes)
 			}
 		}
-		if upgrades && shape.Value(want.UpgradePolicy.UseReplace) {
-			d.Kind.Verify = func(ctx context.Context, s engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
-				if state, err := c.verifyImage(ctx, w, names, engine.State{}); err != nil {
-					return state, err
-				}
-				return c.verifyMaximum(ctx, s, want, w)
-			}
+		if upgrades {
+			c.verifyUpgradePolicy(d, names, shape.Value(want.UpgradePolicy.UseReplace))
 		}
 	}
 }

@@ -35,9 +35,12 @@ func poolRules() engine.Kind[NodePool, *wirePool] {
 
 func (c *Client) poolDriver() poolDriver {
 	kind := poolRules()
-	kind.Engine, kind.Inspect, kind.Diff, kind.Admit = c.engine, c.inspectPool, c.diffPool, c.admitPoolChange
+	kind.Engine, kind.Inspect, kind.Admit = c.engine, c.inspectPool, c.admitPoolChange
 	kind.Send, kind.AfterCreate = c.postPool, afterPoolCreate
 	kind.State, kind.Verify, kind.Task, kind.Exclusive = c.poolState, c.verifyMaximum, c.followTask, true
+	kind.Diff = func(s engine.Scope, want *NodePool, w *wirePool) (engine.Diff, error) {
+		return c.diffPool(s, want, w, &foundTask{}), nil // only an Update sends an upgrade
+	}
 	kind.Get = func(ctx context.Context, s engine.Scope) (*wirePool, error) {
 		return c.pools.Watch(ctx, s, func(ctx context.Context) (*wirePool, error) { return c.readPool(ctx, s.Cluster, s.ID) })
 	}

@@ -35,8 +35,7 @@ type upgradePoolVars struct {
 	Joined string `json:"joined,omitempty"`
 	// FellShort says that it has ended without showing that it did this call's work.
 	FellShort bool `json:"fellShort,omitempty"`
-	// Found is the task that was taken for this call's own, after a lost reply or a crash.
-	Found string `json:"found,omitempty"`
+	foundTask
 }
 
 func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job, error) {
@@ -51,7 +50,7 @@ func (c *Client) upgradePoolJob(t engine.Target, a upgradePoolArgs) (engine.Job,
 			_, err := c.poolUpgradeRequest(ctx, t, w, a, vars.Version)
 			return err
 		}
-		o.Verify = func(ctx context.Context) (engine.State, error) { return c.verifyUpgrade(ctx, s, w, a, vars.Found) }
+		o.Verify = func(ctx context.Context) (engine.State, error) { return c.verifyUpgrade(ctx, s, w, a, vars.foundTask) }
 		o.Writes, err = c.upgradeWrites(ctx, t, w, a, &vars)
 		return err
 	})
@@ -108,7 +107,7 @@ func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool
 	if w.Status.Total == 0 { // ACK refuses a pool without nodes
 		return writes, nil
 	}
-	write := c.traceless(t, upgradeTasks, &vars.Found)
+	write := c.traceless(t, upgradeTasks, &vars.foundTask)
 	write.Name, write.Send = name, func(ctx context.Context) (engine.Receipt, error) {
 		request, err := c.poolUpgradeRequest(ctx, t, w, a, version)
 		if err != nil {
@@ -179,7 +178,7 @@ func (c *Client) poolUpgradeRequest(ctx context.Context, t engine.Target, w *wir
 	return upgradeRequest(w, policy, rolling), err
 }
 
-func (c *Client) verifyUpgrade(ctx context.Context, s engine.Scope, w *wirePool, a upgradePoolArgs, found string) (state engine.State, err error) {
+func (c *Client) verifyUpgrade(ctx context.Context, s engine.Scope, w *wirePool, a upgradePoolArgs, found foundTask) (state engine.State, err error) {
 	if err := c.checkFound(ctx, w, found, a.chosen()); err != nil {
 		return state, err
 	}
@@ -215,4 +214,24 @@ func (c *Client) verifyImage(ctx context.Context, w *wirePool, chosen []string, 
 	}
 	state.Idle, state.Grace = false, engine.Grace{Reason: "image", Lags: 1}
 	return state, &clusterkit.OperationError{Message: "the upgrade reports success, but the image " + w.ImageID + " did not reach every node", Nodes: old}
+}
+
+// verifyUpgradePolicy has an Update check its upgrade as UpgradeNodePool does.
+func (c *Client) verifyUpgradePolicy(d *poolDriver, chosen []string, replacesDisks bool) {
+	var vars foundTask
+	d.Kind.Vars = &vars
+	d.Kind.Diff = func(s engine.Scope, want *NodePool, w *wirePool) (engine.Diff, error) {
+		return c.diffPool(s, want, w, &vars), nil
+	}
+	d.Kind.Verify = func(ctx context.Context, s engine.Scope, want *NodePool, w *wirePool) (engine.State, error) {
+		if err := c.checkFound(ctx, w, vars, chosen); err != nil {
+			return engine.State{}, err
+		}
+		if replacesDisks {
+			if state, err := c.verifyImage(ctx, w, chosen, engine.State{}); err != nil {
+				return state, err
+			}
+		}
+		return c.verifyMaximum(ctx, s, want, w)
+	}
 }

@@ -24,10 +24,15 @@ const (
 	repairTasks  = "repair"
 )
 
+// foundTask is part of the token's format.
+type foundTask struct {
+	// ID is of the task that was taken for a write's own, after a lost reply or a crash.
+	ID string `json:"found,omitempty"`
+}
+
 // traceless is a write that leaves no trace on its pool. Only a newer task of
-// the pool, with word in its type, can show that it was carried out. That task's
-// ID is put in found.
-func (c *Client) traceless(pool engine.Target, word string, found *string) engine.Write {
+// the pool, with word in its type, can show that it was carried out.
+func (c *Client) traceless(pool engine.Target, word string, found *foundTask) engine.Write {
 	ofType := func(w wireTask) bool { return strings.Contains(w.Type, word) }
 	return engine.Write{
 		Step: word + " the nodes", Traceless: true,
@@ -43,7 +48,7 @@ func (c *Client) traceless(pool engine.Target, word string, found *string) engin
 			if baseline == "" {
 				return nil, nil
 			}
-			return c.adoptTask(ctx, pool, found, func(w wireTask) bool { return ofType(w) && alibaba.Time(w.Created).After(alibaba.Time(baseline)) })
+			return c.adoptTask(ctx, pool, &found.ID, func(w wireTask) bool { return ofType(w) && alibaba.Time(w.Created).After(alibaba.Time(baseline)) })
 		},
 	}
 }
@@ -84,13 +89,13 @@ func (c *Client) leftOut(ctx context.Context, w *wirePool, taskID string, chosen
 
 // checkFound fails if the task that was taken for a lost write turns out to have
 // been of other nodes. The write may still have arrived, so it is not sent again.
-func (c *Client) checkFound(ctx context.Context, w *wirePool, taskID string, chosen []string) error {
-	if taskID == "" {
+func (c *Client) checkFound(ctx context.Context, w *wirePool, found foundTask, chosen []string) error {
+	if found.ID == "" {
 		return nil
 	}
-	ids, listed, err := c.leftOut(ctx, w, taskID, chosen)
+	ids, listed, err := c.leftOut(ctx, w, found.ID, chosen)
 	if listed && len(ids) > 0 {
-		return fmt.Errorf("%w: task %s was taken for this call's, but did not reach %s", clusterkit.ErrOutcomeUnknown, taskID, strings.Join(ids, ", "))
+		return fmt.Errorf("%w: task %s was taken for this call's, but did not reach %s", clusterkit.ErrOutcomeUnknown, found.ID, strings.Join(ids, ", "))
 	}
 	return err
 }

@@ -67,26 +67,34 @@ func TestAnUpgradeThatFollowsAShorterOneIsWaitedFor(t *testing.T) {
 }
 
 func TestATaskOfOtherNodesDoesNotPassForALostOne(t *testing.T) {
-	for name, call := range map[string]func(t *testing.T, c client, clusterID, poolID string, nodes []string) (operation, error){
-		"repair": func(t *testing.T, c client, clusterID, poolID string, nodes []string) (operation, error) {
-			return c.RepairNodes(t.Context(), clusterID, poolID, nodes, cs.RepairNodesOptions{})
+	for name, call := range map[string]func(ctx context.Context, c client, clusterID, poolID string, node cs.NodeInfo) (operation, error){
+		"repair": func(ctx context.Context, c client, clusterID, poolID string, node cs.NodeInfo) (operation, error) {
+			return c.RepairNodes(ctx, clusterID, poolID, []string{node.ID}, cs.RepairNodesOptions{})
 		},
-		"upgrade": func(t *testing.T, c client, clusterID, poolID string, nodes []string) (operation, error) {
-			return c.UpgradeNodePool(t.Context(), clusterID, poolID, "", cs.UpgradeNodePoolOptions{NodeIDs: nodes})
+		"upgradePolicy": func(ctx context.Context, c client, clusterID, poolID string, node cs.NodeInfo) (operation, error) {
+			return c.UpdateNodePool(ctx, clusterID, poolID, cs.NodePool{
+				UpgradePolicy: &cs.UpgradePolicy{KubernetesVersion: olderVersion}, RollingPolicy: &cs.RollingPolicy{NodeNames: []string{node.Name}},
+			}, anyway)
+		},
+		"upgrade": func(ctx context.Context, c client, clusterID, poolID string, node cs.NodeInfo) (operation, error) {
+			return c.UpgradeNodePool(ctx, clusterID, poolID, "", cs.UpgradeNodePoolOptions{NodeIDs: []string{node.ID}})
 		},
 	} {
 		testkit.Run(t, name, func(t *testing.T) {
 			w := newWorld(t)
 			id := w.srv.AddPool(w.cluster, "web", 2)
-			nodes := w.nodeIDs(t, id)
+			nodes := testkit.Must(w.ListNodes(t.Context(), w.cluster, cs.ListNodesOptions{}))(t)
 			w.srv.Inject(clustertest.Fault{Kind: clustertest.ServerError, Writes: true, Times: 1})
-			lost := testkit.Must(call(t, w.Client, w.cluster, id, nodes[:1]))(t)
-			testkit.Must(call(t, w.newClient(t), w.cluster, id, nodes[1:]))(t)
+			lost := testkit.Must(call(t.Context(), w.Client, w.cluster, id, nodes[0]))(t)
+			testkit.Must(call(t.Context(), w.newClient(t), w.cluster, id, nodes[1]))(t)
 
 			testkit.Must(lost.Poll(t.Context()))(t)
-			err := testkit.Outcome(w.newClient(t).Resume(lost.Status().Token))(t)
+			journal := clusterkit.Journal{Token: lost.Status().Token, Save: func(context.Context, string) error { return nil }}
+			err := journal.Start(t.Context(), func(ctx context.Context) (operation, error) {
+				return call(ctx, w.newClient(t), w.cluster, id, nodes[0])
+			}).Wait(t.Context())
 			testkit.Is(t, err, clusterkit.ErrOutcomeUnknown)
-			testkit.Says(t, err.Error(), nodes[0])
+			testkit.Says(t, err.Error(), nodes[0].ID)
 		})
 	}
 }
