@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/clusterkit/clusterkit"
+	"github.com/clusterkit/clusterkit/cs"
+	"github.com/clusterkit/clusterkit/cs/cstest"
 	"github.com/clusterkit/clusterkit/internal/testkit"
 	"github.com/clusterkit/clusterkit/kapsule"
 	"github.com/clusterkit/clusterkit/kapsule/kapsuletest"
@@ -138,6 +140,21 @@ func TestGuideRollouts(t *testing.T) {
 		testkit.Is(t, op.Wait(t.Context()), clusterkit.ErrNoCapacity)
 		g.srv.Settle()
 		g.hasSizes(t, "web-ck1=2 web=6")
+	})
+	testkit.Run(t, "on ACK another type needs Outdated, and the plan says so", func(t *testing.T) {
+		srv := cstest.NewServer(testkit.Virtual())
+		defer srv.Close()
+		c, clusterID := testkit.Must(cs.New(srv.Config()))(t), srv.AddCluster()
+		old := srv.AddPool(clusterID, "web", 2)
+		topology := *testkit.Must(c.ExportTopology(t.Context(), clusterID))(t)
+		topology.Pools[0].InstanceTypes = []string{"ecs.g7.2xlarge"}
+		testkit.Says(t, testkit.Must(c.PlanTopology(t.Context(), topology))(t).String(), "Rollout.Outdated", "ID")
+		for _, outdated := range []bool{false, true} {
+			testkit.Done(c.EnsureTopology(t.Context(), topology, replacing(clusterkit.Rollout{Outdated: outdated})))(t)
+			if replaced := testkit.Must(c.FindNodePool(t.Context(), clusterID, "web"))(t).ID != old; replaced != outdated {
+				t.Errorf("with Outdated %t, the pool was replaced: %t", outdated, replaced)
+			}
+		}
 	})
 	withGuided(t, "OlderThan replaces a pool once", func(t *testing.T, g guided) {
 		time.Sleep(time.Hour)
