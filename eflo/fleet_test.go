@@ -37,7 +37,13 @@ func TestRelease(t *testing.T) {
 	})
 	inWorld(t, "takes no other name for a node that is gone", func(t *testing.T, w *world) {
 		n := testkit.Must(w.GetNode(t.Context(), "", w.srv.AddFreeNodes(1)[0]))(t)
-		for id, want := range map[string]error{n.SerialNumber: clusterkit.ErrInvalid, w.srv.AddFreeHyperNodes(1)[0]: errors.ErrUnsupported} {
+		member := testkit.Must(w.ListNodes(t.Context(), w.cluster, eflo.ListNodesOptions{NodeGroupID: w.srv.AddPool(w.cluster, "old", 1)}))(t)[0]
+		for id, want := range map[string]error{
+			n.SerialNumber:                clusterkit.ErrInvalid,
+			member.SerialNumber:           clusterkit.ErrInvalid,
+			member.Hostname:               clusterkit.ErrInvalid,
+			w.srv.AddFreeHyperNodes(1)[0]: errors.ErrUnsupported,
+		} {
 			testkit.Is(t, testkit.Outcome(w.ReleaseNode(t.Context(), id, eflo.ReleaseNodeOptions{}))(t), want)
 		}
 		w.wrote(t)

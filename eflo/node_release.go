@@ -46,15 +46,15 @@ func (c *Client) releaseJob(t engine.Target, _ struct{}) (engine.Job, error) {
 	}}, check.IDs("nodeID", t.ID)
 }
 
-// refuseOtherNames keeps a serial number or a hyper node's ID from passing for a
-// node that is gone, while its bill goes on.
+// refuseOtherNames keeps a host name, a serial number or a hyper node's ID from
+// passing for a node that is gone, while its bill goes on.
 func (c *Client) refuseOtherNames(ctx context.Context, id string) error {
-	free, err := c.watchFreeNodes(ctx)
+	nodes, err := c.readAccountNodes(ctx)
 	if err != nil {
 		return err
 	}
-	for _, n := range free {
-		if strings.EqualFold(id, n.Sn) || strings.EqualFold(id, n.NodeID) {
+	for _, n := range nodes {
+		if strings.EqualFold(id, n.Sn) || strings.EqualFold(id, n.Hostname) || strings.EqualFold(id, n.NodeID) {
 			return check.Invalid("nodeID", "is %s, which is not a node's ID; that node's is %s", id, n.NodeID)
 		}
 	}
@@ -66,6 +66,23 @@ func (c *Client) refuseOtherNames(ctx context.Context, id string) error {
 		return nil
 	}
 	return engine.UnlessUnreadable(err)
+}
+
+// readAccountNodes returns the free nodes, and those of each cluster that the key may read.
+func (c *Client) readAccountNodes(ctx context.Context) ([]wireNode, error) {
+	nodes, err := c.readFreeNodes(ctx, ListFreeNodesOptions{})
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := c.readClusters(ctx, ListClustersOptions{})
+	for _, cluster := range clusters {
+		members, err := c.readNodes(ctx, cluster.ClusterID, ListNodesOptions{})
+		if err := engine.UnlessUnreadable(err); err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, members...)
+	}
+	return nodes, engine.UnlessUnreadable(err)
 }
 
 func (w *wireNode) releasable() error {
