@@ -10,6 +10,7 @@ import (
 
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // AddonTemplateInfo is an add-on that can be installed.
@@ -52,7 +53,7 @@ type wireTemplate struct {
 	} `json:"spec"`
 }
 
-func (w wireTemplate) whole() error { return mustHold("metadata.name", w.Metadata.Name != "") }
+func (w wireTemplate) whole() error { return transport.Need("metadata.name", w.Metadata.Name != "") }
 
 type wireVersion struct {
 	Version  string `json:"version"`

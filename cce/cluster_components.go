@@ -9,6 +9,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 const configureCluster = "UpdateNodePoolConfiguration"
@@ -32,7 +33,7 @@ type wireConfiguration struct {
 }
 
 func (w wireConfiguration) whole() error {
-	return mustHold("spec.packages", w.Kind != "" || w.Spec.Components != nil)
+	return transport.Need("spec.packages", w.Kind != "" || w.Spec.Components != nil)
 }
 
 func (c ClusterComponentConfiguration) wire() (w wireComponent, ok bool) {

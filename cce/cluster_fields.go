@@ -92,7 +92,7 @@ func (c *Client) canDropRanges(ctx context.Context, want *Cluster, live *wireClu
 		return false, engine.UnlessUnreadable(err)
 	}
 	for _, first := range []string{"v1.28.15-r60", "v1.29.15-r20", "v1.30.14-r20", "v1.31.10-r20", "v1.32.6-r20", "v1.33.5-r10"} {
-		if minorOf(first) == minorOf(info.Version) {
+		if engine.MinorOf(first) == engine.MinorOf(info.Version) {
 			return engine.CompareVersions(info.Version, first) >= 0, nil
 		}
 	}

@@ -46,7 +46,7 @@ type wireFlavors struct {
 	Flavors []wireFlavor `json:"flavors"`
 }
 
-func (w wireFlavors) whole() error { return mustHold("flavors", w.Flavors != nil) }
+func (w wireFlavors) whole() error { return transport.Need("flavors", w.Flavors != nil) }
 
 type wireFlavor struct {
 	ID    string `json:"id"`
@@ -83,7 +83,7 @@ type wireZones []struct {
 	Category string `json:"category"`
 }
 
-func (w wireZones) whole() error { return mustHold("a zone", len(w) > 0) }
+func (w wireZones) whole() error { return transport.Need("a zone", len(w) > 0) }
 
 // readZones returns the region's own zones, without those at the edge.
 func (c *Client) readZones(ctx context.Context) (zones []string, err error) {

@@ -40,7 +40,7 @@ type wireStarted struct {
 }
 
 func (w wireStarted) whole() error {
-	return mustHold("the ID of a job, a resource or an order", cmp.Or(w.JobID, w.Status.JobID, w.Metadata.UID, w.OrderID, w.Spec.ExtendParam.OrderID) != "")
+	return transport.Need("the ID of a job, a resource or an order", cmp.Or(w.JobID, w.Status.JobID, w.Metadata.UID, w.OrderID, w.Spec.ExtendParam.OrderID) != "")
 }
 
 // start makes a write, and returns the job to follow.
@@ -68,7 +68,7 @@ type wireJob struct {
 	} `json:"status"`
 }
 
-func (j wireJob) whole() error { return mustHold("status.phase", j.Status.Phase != "") }
+func (j wireJob) whole() error { return transport.Need("status.phase", j.Status.Phase != "") }
 
 func (j *wireJob) tree() []*wireJob {
 	all := []*wireJob{j}

@@ -119,10 +119,7 @@ type wireContext struct {
 }
 
 func (w wireKubeconfig) whole() error {
-	if len(w.Clusters) == 0 || len(w.Users) == 0 || w.Users[0].User.Key == "" {
-		return transport.Lacks("a kubeconfig with a cluster and a user")
-	}
-	return nil
+	return transport.Need("a kubeconfig with a cluster and a user", len(w.Clusters) != 0 && len(w.Users) != 0 && w.Users[0].User.Key != "")
 }
 
 func (w *wireKubeconfig) kubeconfig() (*Kubeconfig, error) {

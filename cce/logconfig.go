@@ -131,7 +131,9 @@ type wireLog struct {
 	Type   string `json:"type,omitzero"`
 }
 
-func (w wireLogConfig) whole() error { return mustHold("log_configs", w.TTL != nil || w.Logs != nil) }
+func (w wireLogConfig) whole() error {
+	return transport.Need("log_configs", w.TTL != nil || w.Logs != nil)
+}
 
 // logPath has "cluster" in the singular, unlike every other.
 func logPath(clusterID string) string {

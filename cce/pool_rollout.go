@@ -3,7 +3,6 @@ package cce
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/pools"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // usualTagLimit is how many tags most regions let a server have.
@@ -37,9 +37,9 @@ func (c *Client) rollouts(planned *Cluster) *pools.Rollouts[NodePool, *wirePool]
 		Admit: func(ctx context.Context, s engine.Scope, old *wirePool, next *NodePool, b pools.Bounds, plan *clusterkit.Plan) error {
 			switch {
 			case next.ChargingMode == PrePaid:
-				return fmt.Errorf("%w: a successor cannot be prepaid, as its nodes could not be removed again", errors.ErrUnsupported)
+				return engine.Unsupported("a successor cannot be prepaid, as its nodes could not be removed again")
 			case slices.ContainsFunc(old.Spec.ScaleGroups, wireScaleGroup.autoscales):
-				return fmt.Errorf("%w: one of its scale groups has autoscaling, which a rollout could not restore; turn that off first", errors.ErrUnsupported)
+				return engine.Unsupported("one of its scale groups has autoscaling, which a rollout could not restore; turn that off first")
 			}
 			nodes, err := c.watchNodes(ctx, s.Cluster)
 			if err != nil {
@@ -104,7 +104,7 @@ type wireLimits struct {
 	} `json:"absolute"`
 }
 
-func (w wireLimits) whole() error { return mustHold("absolute", w.Absolute != nil) }
+func (w wireLimits) whole() error { return transport.Need("absolute", w.Absolute != nil) }
 
 // checkRoom refuses more nodes than the cluster or the account can take.
 func (c *Client) checkRoom(ctx context.Context, clusterFlavor string, nodes, more int) error {

@@ -56,10 +56,7 @@ func (c *Client) projectID(ctx context.Context) (string, error) {
 		if err != nil {
 			return err
 		}
-		if json.Unmarshal(answer.Body, &reply) != nil || reply.Projects == nil {
-			return transport.Lacks("projects")
-		}
-		return nil
+		return transport.Need("projects", json.Unmarshal(answer.Body, &reply) == nil && reply.Projects != nil)
 	})
 	switch {
 	case err != nil || c.project.known() != "":

@@ -77,14 +77,6 @@ func clusterPath(clusterID string, below ...string) string {
 // reply is a wire type that knows what it must hold.
 type reply interface{ whole() error }
 
-// mustHold returns the error of a reply that lacks what is named, or nil.
-func mustHold(what string, held bool) error {
-	if held {
-		return nil
-	}
-	return transport.Lacks(what)
-}
-
 // call makes the request and decodes its reply.
 func call[T reply](ctx context.Context, c *Client, r request) (*T, error) {
 	var out *T

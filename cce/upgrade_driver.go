@@ -101,7 +101,7 @@ func (c *Client) planUpgrade(ctx context.Context, u *ClusterUpgrade, field strin
 // checkReach goes by the minor version, as the list may hold only the newest
 // patches. An empty list tells nothing.
 func (u *ClusterUpgradeInfo) checkReach(field, target string) error {
-	if len(u.TargetVersions) == 0 || slices.ContainsFunc(u.TargetVersions, func(v string) bool { return minorOf(v) == minorOf(target) }) {
+	if len(u.TargetVersions) == 0 || slices.ContainsFunc(u.TargetVersions, func(v string) bool { return engine.MinorOf(v) == engine.MinorOf(target) }) {
 		return nil
 	}
 	return check.Invalid(field, "is %q, but one upgrade takes the cluster from %s only to %s", target, u.Version, strings.Join(u.TargetVersions, ", "))

@@ -39,7 +39,7 @@ type wireUpgradeInfo struct {
 }
 
 func (w wireUpgradeInfo) whole() error {
-	return mustHold("spec.versionInfo.release", w.Spec.Versions.Release != "")
+	return transport.Need("spec.versionInfo.release", w.Spec.Versions.Release != "")
 }
 
 func (c *Client) readUpgradeInfo(ctx context.Context, clusterID string) (*ClusterUpgradeInfo, error) {
@@ -153,7 +153,7 @@ type wirePostcheck struct {
 	} `json:"status"`
 }
 
-func (w wirePostcheck) whole() error { return mustHold("status.phase", w.Status.Phase != "") }
+func (w wirePostcheck) whole() error { return transport.Need("status.phase", w.Status.Phase != "") }
 
 type wireUpgrade struct {
 	Type wireType `json:"metadata"` // here alone, kind and apiVersion are inside metadata

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
 	"github.com/clusterkit/clusterkit/internal/shape"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 // Version is a version of Kubernetes that CCE has.
@@ -38,17 +38,11 @@ func (c *Client) ListVersions(ctx context.Context, o ListVersionsOptions) ([]Ver
 			return nil, err
 		}
 		for _, p := range paths {
-			names = append(names, shape.Map(append(p.TargetVersions, p.Version), minorOf)...)
+			names = append(names, shape.Map(append(p.TargetVersions, p.Version), engine.MinorOf)...)
 		}
 	}
 	slices.SortFunc(names, func(a, b string) int { return engine.CompareVersions(b, a) })
 	return shape.Map(slices.Compact(names), func(name string) Version { return Version{name} }), nil
-}
-
-// minorOf cuts "v1.31.10-r0" to "v1.31".
-func minorOf(version string) string {
-	parts := strings.SplitN(version, ".", 3)
-	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
 type wireUpgradePaths struct {
@@ -60,7 +54,7 @@ type wireUpgradePath struct {
 	TargetVersions []string `json:"targetVersions"`
 }
 
-func (w wireUpgradePaths) whole() error { return mustHold("upgradePaths", w.Paths != nil) }
+func (w wireUpgradePaths) whole() error { return transport.Need("upgradePaths", w.Paths != nil) }
 
 // readUpgradePaths returns the region's versions, each with those within one upgrade of it.
 func (c *Client) readUpgradePaths(ctx context.Context) ([]wireUpgradePath, error) {
@@ -97,12 +91,12 @@ func (c *Client) upgradePath(ctx context.Context, clusterID, want string) ([]str
 func shortestPath(info *ClusterUpgradeInfo, paths []wireUpgradePath, want string) []string {
 	targets := map[string][]string{}
 	for _, p := range paths {
-		targets[minorOf(p.Version)] = append(targets[minorOf(p.Version)], shape.Map(p.TargetVersions, minorOf)...)
+		targets[engine.MinorOf(p.Version)] = append(targets[engine.MinorOf(p.Version)], shape.Map(p.TargetVersions, engine.MinorOf)...)
 	}
 	var queue [][]string
 	for _, v := range info.TargetVersions {
-		if minorOf(v) != minorOf(info.Version) {
-			queue = append(queue, []string{minorOf(v)})
+		if engine.MinorOf(v) != engine.MinorOf(info.Version) {
+			queue = append(queue, []string{engine.MinorOf(v)})
 		}
 	}
 	if len(queue) == 0 {
@@ -110,8 +104,8 @@ func shortestPath(info *ClusterUpgradeInfo, paths []wireUpgradePath, want string
 	}
 	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
 		path := queue[0]
-		for _, next := range targets[minorOf(path[len(path)-1])] {
-			if next == minorOf(want) {
+		for _, next := range targets[engine.MinorOf(path[len(path)-1])] {
+			if next == engine.MinorOf(want) {
 				return append(path, want)
 			}
 			if !seen[next] {

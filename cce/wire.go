@@ -31,7 +31,7 @@ type wireMetadata struct {
 	Updated     string            `json:"updateTimestamp,omitzero"`
 }
 
-func (m wireMetadata) whole() error { return mustHold("metadata.uid", m.UID != "") }
+func (m wireMetadata) whole() error { return transport.Need("metadata.uid", m.UID != "") }
 
 // goTimeLayout is how CCE writes most times: as Go prints them.
 const goTimeLayout = "2006-01-02 15:04:05.999999999 -0700 MST"

@@ -20,10 +20,7 @@ type wireAddon struct {
 }
 
 func (w *wireAddon) Whole() error {
-	if w.Name == "" || w.State == "" {
-		return transport.Lacks("the add-on's name or state")
-	}
-	return nil
+	return transport.Need("the add-on's name or state", w.Name != "" && w.State != "")
 }
 
 func (c *Client) readAddon(ctx context.Context, clusterID, name string) (*wireAddon, error) {
@@ -57,10 +54,7 @@ type addonOffer struct {
 }
 
 func (o *addonOffer) Whole() error {
-	if o.Version == "" {
-		return transport.Lacks("the add-on's version")
-	}
-	return nil
+	return transport.Need("the add-on's version", o.Version != "")
 }
 
 func (c *Client) readAddonOffer(ctx context.Context, clusterID, name, version string) (offer addonOffer, err error) {

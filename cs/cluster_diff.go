@@ -25,7 +25,7 @@ func (c *Client) inspectCluster(ctx context.Context, _ engine.Scope, want *Clust
 	case live.hasSettings():
 		live.wireCluster, err = c.withSettings(ctx, live.wireCluster, want)
 	}
-	if err != nil || want == nil || !live.idle() || !raises(want.Version, live.CurrentVersion) {
+	if err != nil || want == nil || !live.idle() || !engine.Raises(want.Version, live.CurrentVersion) {
 		return live, err
 	}
 	if live.upgradeTo, err = c.upgradeTarget(ctx, live.wireCluster, want.Version); errors.Is(err, clusterkit.ErrNotAllowed) {

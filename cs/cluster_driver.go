@@ -46,7 +46,7 @@ func (c *Client) clusters() engine.Kind[Cluster, liveCluster] {
 		return liveCluster{wireCluster: w}, err
 	}
 	kind.Admit = func(ctx context.Context, _ engine.Scope, want *Cluster, live liveCluster, _ engine.Diff) error {
-		if !raises(want.Version, live.CurrentVersion) || live.upgradeTo != "" {
+		if !engine.Raises(want.Version, live.CurrentVersion) || live.upgradeTo != "" {
 			return nil
 		}
 		_, refusal := c.upgradeTarget(ctx, live.wireCluster, want.Version)

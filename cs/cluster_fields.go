@@ -41,7 +41,7 @@ func clusterFields() engine.Table[Cluster] {
 		}
 	}
 	toPro := only(inPlace, func(want, _ *Cluster) bool { return want.ClusterSpec != EditionBasic })
-	raised := only(disrupts, func(want, have *Cluster) bool { return raises(want.Version, have.Version) })
+	raised := only(disrupts, func(want, have *Cluster) bool { return engine.Raises(want.Version, have.Version) })
 	turnedOn := only(inPlace, func(want, _ *Cluster) bool { return *want.EnableRRSA })
 	const restarts, ignored = "restarts the control plane", "ignored"
 	return engine.Table[Cluster]{

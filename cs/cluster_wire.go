@@ -48,10 +48,7 @@ type wireCluster struct {
 }
 
 func (w *wireCluster) Whole() error {
-	if check.IDs("", w.ID) != nil || w.State == "" {
-		return transport.Lacks("the cluster's ID or state")
-	}
-	return nil
+	return transport.Need("the cluster's ID or state", check.IDs("", w.ID) == nil && w.State != "")
 }
 
 // spec shares memory with w.

@@ -14,10 +14,7 @@ import (
 type decrypted struct{ Plaintext string }
 
 func (d *decrypted) Whole() error {
-	if d.Plaintext == "" {
-		return transport.Lacks("Plaintext")
-	}
-	return nil
+	return transport.Need("Plaintext", d.Plaintext != "")
 }
 
 // loginPassword returns the spec's password, through KMS if it is encrypted, or "".

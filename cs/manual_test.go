@@ -200,7 +200,7 @@ func TestAPoolWhoseUpgradeStoppedHalfwayLags(t *testing.T) {
 		testkit.Done(w.UpgradeCluster(t.Context(), w.cluster, "1.33", cs.UpgradeClusterOptions{}))(t)
 		op := testkit.Must(w.UpgradeNodePool(t.Context(), w.cluster, id, "", cs.UpgradeNodePoolOptions{SkipPreCheck: true}))(t)
 		testkit.Done(w.CancelTask(t.Context(), w.cluster, op.Status().TaskID))(t)
-		failure(t, op.Wait(t.Context()))
+		_ = failure(t, op.Wait(t.Context()))
 		if got := w.pool(t, id).Version; got != nextVersion {
 			t.Fatalf("the pool has %s; want it to tell the new version", got)
 		}

@@ -69,10 +69,7 @@ type wireNodes struct {
 
 func (w *wireNodes) Whole() error {
 	return wholePage(w.Nodes, w.Page, func(n *wireNode) error {
-		if nodeID(*n) == "" {
-			return transport.Lacks("a node's ID")
-		}
-		return nil
+		return transport.Need("a node's ID", nodeID(*n) != "")
 	})
 }
 

@@ -3,7 +3,6 @@ package cs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -118,9 +117,9 @@ func dropDisplaced(have, want *NodePool) {
 func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old *wirePool, next *NodePool, b pools.Bounds, plan *clusterkit.Plan) error {
 	switch {
 	case !old.ecs() || !next.ecs() || old.AutoMode.on() || next.AutoMode.on() || next.Instances != nil:
-		return fmt.Errorf("%w: only a pool of ECS instances whose size can be set can be replaced", errors.ErrUnsupported)
+		return engine.Unsupported("only a pool of ECS instances whose size can be set can be replaced")
 	case next.InstanceChargeType == prePaid:
-		return fmt.Errorf("%w: the successor would be prepaid, and ACK never releases such nodes", errors.ErrUnsupported)
+		return engine.Unsupported("the successor would be prepaid, and ACK never releases such nodes")
 	}
 	if left := c.zonesLeft(ctx, old.VSwitchIDs, next.VSwitchIDs); len(left) > 0 {
 		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "volumes in zone", From: strings.Join(left, ", "), To: "stranded", Effect: disrupts})

@@ -93,7 +93,7 @@ func (c *Client) upgradeWrites(ctx context.Context, t engine.Target, w *wirePool
 	if vars.FellShort {
 		name += " after " + vars.Joined
 	}
-	if raises(version, w.version()) && !a.SkipCheck && w.Status.Total > 0 && !w.working() {
+	if engine.Raises(version, w.version()) && !a.SkipCheck && w.Status.Total > 0 && !w.working() {
 		if writes, err = c.preCheck(ctx, t.Cluster, checkRequest{Type: "NodePoolUpgrade", Target: w.ID}, w.Updated, name); err != nil {
 			return nil, err
 		}
@@ -143,7 +143,7 @@ func (c *Client) canJoin(ctx context.Context, w *wirePool, a upgradePoolArgs) (b
 // fellShort reports whether the upgrade that was joined has ended without showing
 // that it brought the version, and the image, to every node.
 func (c *Client) fellShort(ctx context.Context, w *wirePool, a upgradePoolArgs, vars upgradePoolVars) (bool, error) {
-	if vars.Version != "" && (w.version() == "" || raises(vars.Version, w.version())) {
+	if vars.Version != "" && (w.version() == "" || engine.Raises(vars.Version, w.version())) {
 		return true, nil
 	}
 	missed, listed, err := c.leftOut(ctx, w, vars.Joined, nil)

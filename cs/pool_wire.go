@@ -84,10 +84,7 @@ func (w *wirePool) version() string {
 }
 
 func (w *wirePool) Whole() error {
-	if check.IDs("", w.ID) != nil || w.Status.State == "" {
-		return transport.Lacks("the pool's ID or state")
-	}
-	return nil
+	return transport.Need("the pool's ID or state", check.IDs("", w.ID) == nil && w.Status.State != "")
 }
 
 func (w *wirePool) autoscaled() bool { return shape.Value(shape.Value(w.ScalingConfig).Enable) }

@@ -41,10 +41,7 @@ type wireCheck struct {
 }
 
 func (w *wireCheck) Whole() error {
-	if check.IDs("", w.ID) != nil {
-		return transport.Lacks("check_id")
-	}
-	return nil
+	return transport.Need("check_id", check.IDs("", w.ID) == nil)
 }
 
 // postCheck starts a pre-check, which changes nothing. Keys that may not run

@@ -115,10 +115,10 @@ func TestAConfigurationThatStoppedHalfwayIsStillDue(t *testing.T) {
 			spec.RollingPolicy = &cs.RollingPolicy{MaxParallelism: new(1)}
 			op := testkit.Must(w.EnsureNodePool(t.Context(), spec, anyway))(t)
 			testkit.Done(w.CancelTask(t.Context(), w.cluster, op.Status().TaskID))(t)
-			failure(t, op.Wait(t.Context()))
+			_ = failure(t, op.Wait(t.Context()))
 			w.bodies = nil
 
-			failure(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, resuming(op.Status().Token)))(t))
+			_ = failure(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, resuming(op.Status().Token)))(t))
 			testkit.Is(t, testkit.Outcome(w.EnsureNodePool(t.Context(), spec, safely))(t), clusterkit.ErrNotAllowed)
 			testkit.Done(w.EnsureNodePool(t.Context(), other, safely))(t)
 			w.wrote(t)

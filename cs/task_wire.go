@@ -34,10 +34,7 @@ type wireTask struct {
 type taskResult struct{ Data, Status string }
 
 func (w *wireTask) Whole() error {
-	if check.IDs("", w.ID) != nil || w.State == "" {
-		return transport.Lacks("the task's ID or state")
-	}
-	return nil
+	return transport.Need("the task's ID or state", check.IDs("", w.ID) == nil && w.State != "")
 }
 
 func (w *wireTask) progress() string {

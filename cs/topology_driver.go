@@ -44,7 +44,7 @@ func (c *Client) topology(t *Topology) sharedTopology {
 		},
 		Follows: func(spec *NodePool) bool {
 			if own := shape.Value(spec.UpgradePolicy).KubernetesVersion; own != "" {
-				return !raises(t.Cluster.Version, own)
+				return !engine.Raises(t.Cluster.Version, own)
 			}
 			return !shape.Value(shape.Value(t.Cluster.UpgradePolicy).ControlPlaneOnly)
 		},
@@ -60,7 +60,7 @@ func (c *Client) topology(t *Topology) sharedTopology {
 
 // upgradePath takes at each hop the latest version that ACK offers and that is not beyond want.
 func (c *Client) upgradePath(ctx context.Context, live liveCluster, want string) (hops []string, _ error) {
-	for at := live.CurrentVersion; raises(want, at); at = hops[len(hops)-1] {
+	for at := live.CurrentVersion; engine.Raises(want, at); at = hops[len(hops)-1] {
 		offered, err := wait.Cached(ctx, "upgrades from "+at, func(ctx context.Context) ([]string, error) { return c.readUpgrades(ctx, live.Profile, at) })
 		if err := engine.UnlessUnreadable(err); err != nil {
 			return nil, err
@@ -68,7 +68,7 @@ func (c *Client) upgradePath(ctx context.Context, live liveCluster, want string)
 		if len(offered) == 0 && at == live.CurrentVersion {
 			offered = []string{live.NextVersion}
 		}
-		offered = slices.DeleteFunc(slices.Clone(offered), func(v string) bool { return !raises(v, at) || raises(v, want) })
+		offered = slices.DeleteFunc(slices.Clone(offered), func(v string) bool { return !engine.Raises(v, at) || engine.Raises(v, want) })
 		if len(offered) == 0 {
 			return nil, engine.NotAllowed("version is %s, and ACK offers no upgrade from %s toward %s", live.CurrentVersion, at, want)
 		}
@@ -84,7 +84,7 @@ func (c *Client) laggingVersion(ctx context.Context, cluster liveCluster, w *wir
 	switch version := w.version(); {
 	case w.Status.Total == 0 || w.AutoMode.on(): // ACK upgrades no empty pool, and one in Auto Mode by itself
 		return "", nil
-	case version != "" && raises(cluster.CurrentVersion, version):
+	case version != "" && engine.Raises(cluster.CurrentVersion, version):
 		return version, nil
 	}
 	tasks, err := c.cachedTasks(ctx, cluster.ID)

@@ -73,9 +73,6 @@ func (c *Client) upgradeTarget(ctx context.Context, w *wireCluster, version stri
 	return version, nil
 }
 
-// raises reports whether want is set, and later than have.
-func raises(want, have string) bool { return want != "" && engine.CompareVersions(want, have) > 0 }
-
 func minorOf(version string) int {
 	var major, minor int
 	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // zero for text that is no version

@@ -59,14 +59,7 @@ func (c *Client) Do(ctx context.Context, r clusterkit.Request, out any) error {
 // from a reply that is not Lingjun's.
 type ack struct{ RequestID string }
 
-func (a *ack) Whole() error { return lacking("RequestId", a.RequestID) }
-
-func lacking(what, value string) error {
-	if value == "" {
-		return transport.Lacks(what)
-	}
-	return nil
-}
+func (a *ack) Whole() error { return transport.Need("RequestId", a.RequestID != "") }
 
 // listed is an item of a list.
 type listed interface{ key() string }
@@ -89,7 +82,7 @@ func (p *page[T]) items() []T {
 func (p *page[T]) Whole() error {
 	items := p.items()
 	if items == nil {
-		return lacking("a list or a RequestId", p.RequestID)
+		return transport.Need("a list or a RequestId", p.RequestID != "")
 	}
 	for i := range items {
 		if items[i].key() == "" {

@@ -24,7 +24,7 @@ type tagPage struct {
 
 func (p *tagPage) Whole() error {
 	if p.TagResources == nil {
-		return lacking("TagResources or a RequestId", p.RequestID)
+		return transport.Need("TagResources or a RequestId", p.RequestID != "")
 	}
 	return nil
 }

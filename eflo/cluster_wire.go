@@ -30,8 +30,10 @@ type wireCluster struct {
 	failedTask *wireTask // its latest task, if that has failed; see watchCluster
 }
 
-func (w wireCluster) key() string   { return w.ClusterID }
-func (w *wireCluster) Whole() error { return lacking("ClusterId", cmp.Or(w.ClusterID, w.RequestID)) }
+func (w wireCluster) key() string { return w.ClusterID }
+func (w *wireCluster) Whole() error {
+	return transport.Need("ClusterId", cmp.Or(w.ClusterID, w.RequestID) != "")
+}
 
 func (w *wireCluster) is(state string) bool { return strings.EqualFold(w.OperatingState, state) }
 
@@ -128,7 +130,7 @@ func (g *NodeGroup) fitsCreate() bool {
 
 type createClusterReply struct{ ClusterID, TaskID string }
 
-func (r *createClusterReply) Whole() error { return lacking("ClusterId", r.ClusterID) }
+func (r *createClusterReply) Whole() error { return transport.Need("ClusterId", r.ClusterID != "") }
 
 func (c *Client) postCluster(ctx context.Context, _ engine.Scope, want *Cluster, _ string) (engine.Receipt, error) {
 	all := want.nodes()

@@ -23,7 +23,7 @@ type invocationsReply struct {
 	}
 }
 
-func (r *invocationsReply) Whole() error { return lacking("RequestId", r.RequestID) }
+func (r *invocationsReply) Whole() error { return transport.Need("RequestId", r.RequestID != "") }
 
 type wireResult struct {
 	NodeID, InvocationStatus, ErrorCode, ErrorInfo, StartTime, FinishTime string
@@ -70,7 +70,7 @@ type commandArgs struct {
 
 type commandReply struct{ InvokeID string }
 
-func (r *commandReply) Whole() error { return lacking("InvokeId", r.InvokeID) }
+func (r *commandReply) Whole() error { return transport.Need("InvokeId", r.InvokeID != "") }
 
 func (c *Client) postCommand(ctx context.Context, a commandArgs) (id string, err error) {
 	encoded := base64.StdEncoding.EncodeToString([]byte(a.Command.Script))

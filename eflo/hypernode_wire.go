@@ -16,7 +16,7 @@ type wireHyperNode struct {
 }
 
 func (w wireHyperNode) key() string   { return w.HyperNodeID }
-func (w *wireHyperNode) Whole() error { return lacking("HyperNodeId", w.HyperNodeID) }
+func (w *wireHyperNode) Whole() error { return transport.Need("HyperNodeId", w.HyperNodeID != "") }
 
 // node lets the work on nodes serve hyper nodes: it is a node that is its own hyper node.
 func (w wireHyperNode) node() wireNode {

@@ -87,7 +87,7 @@ func (c *Client) observeMaintenance(ctx context.Context, t engine.Target, m Main
 type approvalReply struct{ RequestID, ErrorMessage string }
 
 func (r *approvalReply) Whole() error {
-	return lacking("RequestId", cmp.Or(r.RequestID, r.ErrorMessage))
+	return transport.Need("RequestId", cmp.Or(r.RequestID, r.ErrorMessage) != "")
 }
 
 func (c *Client) postApproval(ctx context.Context, nodeID string, m Maintenance) error {

@@ -36,8 +36,10 @@ type wireNode struct {
 	stuck bool // its attach or detach has failed, and its state does not say so
 }
 
-func (w wireNode) key() string   { return w.NodeID }
-func (w *wireNode) Whole() error { return lacking("NodeId", cmp.Or(w.NodeID, w.RequestID)) }
+func (w wireNode) key() string { return w.NodeID }
+func (w *wireNode) Whole() error {
+	return transport.Need("NodeId", cmp.Or(w.NodeID, w.RequestID) != "")
+}
 
 // chargeType is empty where the reply has no commodity code, or one that is not known.
 func chargeType(commodityCode string) ChargeType {

@@ -32,10 +32,12 @@ type wireSystemDisk struct {
 	Size             int    `json:",omitzero"`
 }
 
-func (w wireGroup) key() string   { return cmp.Or(w.GroupID, w.NodeGroupID) }
-func (w wireGroup) name() string  { return cmp.Or(w.GroupName, w.NodeGroupName) }
-func (w wireGroup) zone() string  { return cmp.Or(w.ZoneID, w.AZ) }
-func (w *wireGroup) Whole() error { return lacking("NodeGroupId", cmp.Or(w.key(), w.RequestID)) }
+func (w wireGroup) key() string  { return cmp.Or(w.GroupID, w.NodeGroupID) }
+func (w wireGroup) name() string { return cmp.Or(w.GroupName, w.NodeGroupName) }
+func (w wireGroup) zone() string { return cmp.Or(w.ZoneID, w.AZ) }
+func (w *wireGroup) Whole() error {
+	return transport.Need("NodeGroupId", cmp.Or(w.key(), w.RequestID) != "")
+}
 
 func (w wireGroup) info() NodeGroupInfo {
 	zone := w.zone()
@@ -146,7 +148,7 @@ func (c *Client) describeGroup(ctx context.Context, clusterID, id string) (w wir
 
 type createGroupReply struct{ NodeGroupID string }
 
-func (r *createGroupReply) Whole() error { return lacking("NodeGroupId", r.NodeGroupID) }
+func (r *createGroupReply) Whole() error { return transport.Need("NodeGroupId", r.NodeGroupID != "") }
 
 // postGroup makes an empty group.
 func (c *Client) postGroup(ctx context.Context, clusterID string, want *NodeGroup) (id string, err error) {
@@ -169,7 +171,9 @@ func (c *Client) postGroup(ctx context.Context, clusterID string, want *NodeGrou
 
 type updateGroupReply struct{ RequestID, TaskID string }
 
-func (r *updateGroupReply) Whole() error { return lacking("RequestId", cmp.Or(r.TaskID, r.RequestID)) }
+func (r *updateGroupReply) Whole() error {
+	return transport.Need("RequestId", cmp.Or(r.TaskID, r.RequestID) != "")
+}
 
 func (c *Client) patchGroup(ctx context.Context, w wireGroup, patch *NodeGroup) (engine.Receipt, error) {
 	if name := patch.NodeGroupName; name != "" {

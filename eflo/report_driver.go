@@ -15,7 +15,7 @@ import (
 type wireReport struct{ ReportID, NodeID, Status, Description, CreateTime, FinishTime string }
 
 func (w wireReport) key() string   { return w.ReportID }
-func (w *wireReport) Whole() error { return lacking("ReportId", w.ReportID) }
+func (w *wireReport) Whole() error { return transport.Need("ReportId", w.ReportID != "") }
 
 func (w wireReport) closed() bool {
 	return w.Status == FaultReportPassed || w.Status == FaultReportTerminated || w.Status == FaultReportFinished

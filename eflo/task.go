@@ -11,6 +11,7 @@ import (
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/alibaba"
 	"github.com/clusterkit/clusterkit/internal/engine"
+	"github.com/clusterkit/clusterkit/internal/transport"
 )
 
 const (
@@ -33,7 +34,7 @@ type wireTask struct {
 }
 
 // Whole refuses a reply without a state, which is how Lingjun answers when it has a fault.
-func (w *wireTask) Whole() error { return lacking("TaskState", w.TaskState) }
+func (w *wireTask) Whole() error { return transport.Need("TaskState", w.TaskState != "") }
 
 // failed and running are false for nil, which stands for a task that has expired.
 func (w *wireTask) failed() bool  { return w != nil && taskFailed(w.TaskState) }

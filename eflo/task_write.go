@@ -34,7 +34,7 @@ type nodeTask struct {
 
 type taskReply struct{ TaskID string }
 
-func (r *taskReply) Whole() error { return lacking("TaskId", r.TaskID) }
+func (r *taskReply) Whole() error { return transport.Need("TaskId", r.TaskID != "") }
 
 // taskWrite is sent when the cluster is idle, and never repeated.
 func (c *Client) taskWrite(t nodeTask) engine.Write {

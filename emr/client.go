@@ -123,14 +123,7 @@ func (c *Client) once(ctx context.Context, action, clusterID string, query aliba
 // acknowledgement is the least that any reply holds.
 type acknowledgement struct{ RequestID string }
 
-func (a *acknowledgement) Whole() error { return need("RequestId", a.RequestID != "") }
-
-func need(what string, there bool) error {
-	if !there {
-		return transport.Lacks(what)
-	}
-	return nil
-}
+func (a *acknowledgement) Whole() error { return transport.Need("RequestId", a.RequestID != "") }
 
 // millis is a time on the wire.
 type millis int64

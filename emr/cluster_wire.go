@@ -60,7 +60,9 @@ func (w wireCluster) spec() *Cluster {
 
 type clusterReply struct{ Cluster wireCluster }
 
-func (r *clusterReply) Whole() error { return need("the cluster's ID or state", r.Cluster.key() != "") }
+func (r *clusterReply) Whole() error {
+	return transport.Need("the cluster's ID or state", r.Cluster.key() != "")
+}
 
 // readEvenGone returns a terminated cluster too.
 func (c *Client) readEvenGone(ctx context.Context, id string) (wireCluster, error) {
@@ -102,7 +104,7 @@ func (c *Client) findClusterID(ctx context.Context, name string) (string, error)
 
 type clusterCreated struct{ ClusterID, OperationID string }
 
-func (r *clusterCreated) Whole() error { return need("ClusterId", r.ClusterID != "") }
+func (r *clusterCreated) Whole() error { return transport.Need("ClusterId", r.ClusterID != "") }
 
 // runCluster may be repeated, under the operation's client token.
 func (c *Client) runCluster(ctx context.Context, _ engine.Scope, want *Cluster, clientToken string) (engine.Receipt, error) {

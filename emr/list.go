@@ -38,9 +38,9 @@ func (p *page[T]) items() []T {
 // Whole lets a list be left out only where the count says that it is empty.
 func (p *page[T]) Whole() error {
 	if p.items() == nil {
-		return need("its list", p.TotalCount != nil && *p.TotalCount == 0)
+		return transport.Need("its list", p.TotalCount != nil && *p.TotalCount == 0)
 	}
-	return need("an item's ID or state", !slices.ContainsFunc(p.items(), func(i T) bool { return i.key() == "" }))
+	return transport.Need("an item's ID or state", !slices.ContainsFunc(p.items(), func(i T) bool { return i.key() == "" }))
 }
 
 // list reads every page. clusterID is empty for the list of clusters.

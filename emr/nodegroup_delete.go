@@ -28,7 +28,7 @@ func (c *Client) deleteGroupJob(engine.Target, struct{}) (engine.Job, error) {
 
 type groupDeleted struct{ Success *bool }
 
-func (r *groupDeleted) Whole() error { return need("Success", r.Success != nil) }
+func (r *groupDeleted) Whole() error { return transport.Need("Success", r.Success != nil) }
 
 func (c *Client) groupDeletion(live *liveGroup) engine.Write {
 	const action = "DeleteNodeGroup"

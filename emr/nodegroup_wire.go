@@ -120,7 +120,7 @@ func (g NodeGroup) config() alibaba.Params {
 
 type groupCreated struct{ NodeGroupID string }
 
-func (r *groupCreated) Whole() error { return need("NodeGroupId", r.NodeGroupID != "") }
+func (r *groupCreated) Whole() error { return transport.Need("NodeGroupId", r.NodeGroupID != "") }
 
 // sendGroup creates the group empty, and leaves the nodes to a resize: that is
 // right whether or not the service would launch a count given here.

@@ -124,7 +124,7 @@ type actionReply struct {
 }
 
 func (r *actionReply) Whole() error {
-	return need("OperationId", r.OperationID != "" || len(r.AbnInstances) > 0)
+	return transport.Need("OperationId", r.OperationID != "" || len(r.AbnInstances) > 0)
 }
 
 // abnormal returns the first ten such nodes, which keeps the token short.

@@ -11,7 +11,7 @@ import (
 // started is the reply to a write that the service carries out as an operation.
 type started struct{ OperationID string }
 
-func (s *started) Whole() error { return need("OperationId", s.OperationID != "") }
+func (s *started) Whole() error { return transport.Need("OperationId", s.OperationID != "") }
 
 // start makes such a write.
 func (c *Client) start(ctx context.Context, clusterID string, r alibaba.RPC) (engine.Receipt, error) {
@@ -28,7 +28,7 @@ type operationReply struct {
 }
 
 func (r *operationReply) Whole() error {
-	return need("the operation's state", r.Operation.OperationState != "")
+	return transport.Need("the operation's state", r.Operation.OperationState != "")
 }
 
 func (c *Client) readTask(ctx context.Context, s engine.Scope, id string) (engine.State, error) {

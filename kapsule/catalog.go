@@ -70,7 +70,7 @@ func (c *Client) readVersions(ctx context.Context, clusterID string) ([]*k8s.Ver
 
 // resolveVersion turns x.y into its newest patch, as the API takes only x.y.z.
 func (c *Client) resolveVersion(ctx context.Context, version string) (string, error) {
-	if version != minorOf(version) {
+	if version != engine.MinorOf(version) {
 		return version, nil
 	}
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{})
@@ -83,7 +83,7 @@ func (c *Client) resolveVersion(ctx context.Context, version string) (string, er
 
 // findVersion returns the first version that matches x.y or x.y.z.
 func findVersion(offered []Version, version, offers string) (Version, error) {
-	if i := slices.IndexFunc(offered, func(v Version) bool { return v.Name == version || minorOf(v.Name) == version }); i >= 0 {
+	if i := slices.IndexFunc(offered, func(v Version) bool { return v.Name == version || engine.MinorOf(v.Name) == version }); i >= 0 {
 		return offered[i], nil
 	}
 	names := shape.Map(offered, func(v Version) string { return v.Name })

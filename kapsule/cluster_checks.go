@@ -38,7 +38,7 @@ func (c *Client) checkClusterChange(ctx context.Context, want *Cluster, live *k8
 			return err
 		}
 	}
-	if raises(want.Version, have.Version) {
+	if engine.Raises(want.Version, have.Version) {
 		if err := c.checkUpgrade(ctx, want.Version, live); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (c *Client) checkUpgrade(ctx context.Context, version string, live *k8s.Clu
 // checkNextMinor is what can be told without the cluster's own list of upgrades.
 func (c *Client) checkNextMinor(ctx context.Context, version, present string) error {
 	var major, minor int
-	if _, err := fmt.Sscanf(present, "%d.%d", &major, &minor); err == nil && raises(version, fmt.Sprintf("%d.%d", major, minor+1)) {
+	if _, err := fmt.Sscanf(present, "%d.%d", &major, &minor); err == nil && engine.Raises(version, fmt.Sprintf("%d.%d", major, minor+1)) {
 		return check.Invalid("version", "is %q; from %s Scaleway upgrades by one minor version at most", version, present)
 	}
 	_, err := c.resolveVersion(ctx, version)
@@ -131,7 +131,7 @@ func (c *Client) checkFeatures(ctx context.Context, version string, want, have *
 // readOffer returns what the version's minor offers, or nothing if that cannot be told.
 func (c *Client) readOffer(ctx context.Context, version string) (Version, error) {
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{})
-	offer, _ := findVersion(offered, minorOf(version), "") // an old minor is no longer listed
+	offer, _ := findVersion(offered, engine.MinorOf(version), "") // an old minor is no longer listed
 	return offer, engine.UnlessUnreadable(err)
 }
 

@@ -121,7 +121,7 @@ func (c *Client) poolUpgrades(live liveCluster) (diff engine.Diff) {
 		return p.Status == k8s.PoolStatusUpgrading || p.Status == k8s.PoolStatusScaling
 	})
 	for _, pool := range live.pools {
-		if !raises(live.Version, pool.Version) {
+		if !engine.Raises(live.Version, pool.Version) {
 			continue
 		}
 		change := clusterkit.Change{Field: "pools[" + pool.Name + "].version", From: pool.Version, To: live.Version, Effect: disrupts}

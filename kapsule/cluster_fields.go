@@ -3,7 +3,6 @@ package kapsule
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/clusterkit/clusterkit"
@@ -94,12 +93,7 @@ func typeEffect(want, have *Cluster) clusterkit.Effect {
 func hasVersion(want, have *Cluster) bool {
 	order := engine.CompareVersions(want.Version, have.Version)
 	automatic := shape.Value(cmp.Or(shape.Value(want.AutoUpgrade).Enable, shape.Value(have.AutoUpgrade).Enable))
-	return order == 0 || automatic && order < 0 && minorOf(want.Version) == minorOf(have.Version)
-}
-
-func minorOf(version string) string {
-	parts := strings.Split(version, ".")
-	return strings.Join(parts[:min(2, len(parts))], ".")
+	return order == 0 || automatic && order < 0 && engine.MinorOf(want.Version) == engine.MinorOf(have.Version)
 }
 
 func versionEffect(want, have *Cluster) clusterkit.Effect {
@@ -127,11 +121,8 @@ func (c *Client) diffCluster(_ engine.Scope, want *Cluster, live liveCluster) (e
 			return c.postClusterUpgrade(ctx, live.ID, patch.Version, shape.Value(want.UpgradePools))
 		}},
 	)
-	if raises(want.Version, live.Version) { // that upgrade takes the pools along
+	if engine.Raises(want.Version, live.Version) { // that upgrade takes the pools along
 		return diff, nil
 	}
 	return append(diff, c.poolUpgrades(live)...), nil
 }
-
-// raises reports whether want is set, and above have.
-func raises(want, have string) bool { return want != "" && engine.CompareVersions(want, have) > 0 }

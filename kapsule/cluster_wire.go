@@ -15,10 +15,7 @@ import (
 )
 
 func wholeCluster(w *k8s.Cluster) error {
-	if w.ID == "" || w.Status == "" {
-		return transport.Lacks("the cluster's id or status")
-	}
-	return nil
+	return transport.Need("the cluster's id or status", w.ID != "" && w.Status != "")
 }
 
 func (c *Client) readCluster(ctx context.Context, id string) (*k8s.Cluster, error) {

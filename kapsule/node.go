@@ -133,10 +133,7 @@ func (c *Client) RemoveNodes(ctx context.Context, clusterID, poolID string, node
 }
 
 func wholeNode(w *k8s.Node) error {
-	if w.ID == "" || w.Status == "" {
-		return transport.Lacks("the node's id or status")
-	}
-	return nil
+	return transport.Need("the node's id or status", w.ID != "" && w.Status != "")
 }
 
 func nodeID(w *k8s.Node) string { return w.ID }

@@ -14,7 +14,7 @@ import (
 
 // checkNewPool lets a plan refuse what Scaleway is known to refuse of a create.
 func (c *Client) checkNewPool(ctx context.Context, spec *Pool, cluster *k8s.Cluster) error {
-	if raises(spec.Version, cluster.Version) {
+	if engine.Raises(spec.Version, cluster.Version) {
 		return checkPoolVersion(spec.Version, cluster)
 	}
 	err := c.checkOffered(func(v check.V) {
@@ -44,7 +44,7 @@ func (c *Client) checkNewPool(ctx context.Context, spec *Pool, cluster *k8s.Clus
 // the first of its writes. Most changes need no read.
 func (c *Client) checkPoolChange(ctx context.Context, want, have *Pool, poolID string) error {
 	empties := want.Size != nil && *want.Size == 0 && *have.Size > 0 && !autoscaled(want, have)
-	upgrades := raises(want.Version, have.Version)
+	upgrades := engine.Raises(want.Version, have.Version)
 	if empties || upgrades {
 		cluster, err := c.readCluster(ctx, have.ClusterID)
 		if err == nil && upgrades {

@@ -166,7 +166,7 @@ func (c *Client) upgradePoolJob(t engine.Target, a upgradeArgs) (engine.Job, err
 			}
 			vars.Version = cluster.Version
 		}
-		if raises(vars.Version, live.Version) {
+		if engine.Raises(vars.Version, live.Version) {
 			o.Writes = []engine.Write{{Name: upgradePool, Fields: []string{"version"}, Send: func(ctx context.Context) (engine.Receipt, error) {
 				return c.postPoolUpgrade(ctx, t.ID, vars.Version)
 			}}}

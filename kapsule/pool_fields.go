@@ -69,7 +69,7 @@ func autoscaled(want, have *Pool) bool {
 	return shape.Value(cmp.Or(want.Autoscaling, have.Autoscaling))
 }
 
-func hasPoolVersion(want, have *Pool) bool { return !raises(want.Version, have.Version) }
+func hasPoolVersion(want, have *Pool) bool { return !engine.Raises(want.Version, have.Version) }
 
 // maxFollowsSize accepts a maximum that Scaleway has raised to the size, as it
 // does without autoscaling.

@@ -3,7 +3,6 @@ package kapsule
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func (c *Client) inheritPool(ctx context.Context, _ engine.Scope, old livePool, 
 
 func (c *Client) admitRollout(ctx context.Context, s engine.Scope, old livePool, next *Pool, b pools.Bounds, plan *clusterkit.Plan) error {
 	if old.NodeType == externalNodes || next.NodeType == externalNodes {
-		return fmt.Errorf("%w: Scaleway neither makes nor removes external nodes", errors.ErrUnsupported)
+		return engine.Unsupported("Scaleway neither makes nor removes external nodes")
 	}
 	if next.Zone != string(old.Zone) {
 		plan.Changes = append(plan.Changes, clusterkit.Change{Field: "volumes in zone", From: string(old.Zone), To: "stranded", Effect: disrupts})

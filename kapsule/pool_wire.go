@@ -15,10 +15,7 @@ import (
 )
 
 func wholePool(w *k8s.Pool) error {
-	if w.ID == "" || w.Status == "" {
-		return transport.Lacks("the pool's id or status")
-	}
-	return nil
+	return transport.Need("the pool's id or status", w.ID != "" && w.Status != "")
 }
 
 func poolID(w *k8s.Pool) string { return w.ID }
@@ -61,7 +58,7 @@ func (c *Client) postPool(ctx context.Context, s engine.Scope, spec *Pool, _ str
 	if cluster.Status == k8s.ClusterStatusCreating {
 		return engine.Receipt{}, engine.Busy("the cluster is %s", cluster.Status)
 	}
-	if raises(spec.Version, cluster.Version) { // the create cannot carry it
+	if engine.Raises(spec.Version, cluster.Version) { // the create cannot carry it
 		return engine.Receipt{}, checkPoolVersion(spec.Version, cluster)
 	}
 	req := &k8s.CreatePoolRequest{

@@ -75,7 +75,7 @@ func (c *Client) ExportTopology(ctx context.Context, clusterID string) (*Topolog
 	t.Pools, err = topology.ExportPools(ctx, c.pools, clusterID, func(_ context.Context, live livePool) (*Pool, error) {
 		spec := topology.Tidy(live.spec(), poolFields())
 		spec.Tags = slices.DeleteFunc(spec.Tags, pools.IsMark)
-		if !raises(cluster.Version, spec.Version) { // it goes on following the cluster
+		if !engine.Raises(cluster.Version, spec.Version) { // it goes on following the cluster
 			spec.Version = ""
 		}
 		if !live.Autoscaling { // the maximum then follows the size

@@ -44,12 +44,12 @@ func (c *Client) topology(t *Topology) (sharedTopology, error) {
 		},
 		Follows: func(spec *Pool) bool {
 			if spec.Version != "" {
-				return !raises(t.Cluster.Version, spec.Version)
+				return !engine.Raises(t.Cluster.Version, spec.Version)
 			}
 			return *cmp.Or(t.Cluster.UpgradePools, new(true))
 		},
 		Lags: func(_ context.Context, cluster liveCluster, pool livePool) (string, error) {
-			if raises(cluster.Version, pool.Version) {
+			if engine.Raises(cluster.Version, pool.Version) {
 				return pool.Version, nil
 			}
 			return "", nil
@@ -64,7 +64,7 @@ func (c *Client) topology(t *Topology) (sharedTopology, error) {
 // upgradePath goes by the latest patch of each minor on the way, as Scaleway
 // upgrades by one minor at most.
 func (c *Client) upgradePath(ctx context.Context, live liveCluster, want string) (hops []string, err error) {
-	if !raises(want, live.Version) {
+	if !engine.Raises(want, live.Version) {
 		return nil, nil
 	}
 	offered, err := c.ListVersions(ctx, ListVersionsOptions{})
@@ -76,8 +76,8 @@ func (c *Client) upgradePath(ctx context.Context, live liveCluster, want string)
 		return nil, err
 	}
 	for _, v := range offered { // the newest first
-		minor := minorOf(v.Name)
-		if raises(minor, live.Version) && raises(minorOf(goal.Name), minor) && (len(hops) == 0 || minorOf(hops[0]) != minor) {
+		minor := engine.MinorOf(v.Name)
+		if engine.Raises(minor, live.Version) && engine.Raises(engine.MinorOf(goal.Name), minor) && (len(hops) == 0 || engine.MinorOf(hops[0]) != minor) {
 			hops = slices.Insert(hops, 0, v.Name)
 		}
 	}
@@ -94,7 +94,7 @@ func (c *Client) admitTopology(ctx context.Context, t *Topology, clusterID strin
 			return err
 		}
 		w := clusterSpec(read)
-		if cluster = *shape.Overlay(w, &cluster); raises(w.Version, cluster.Version) {
+		if cluster = *shape.Overlay(w, &cluster); engine.Raises(w.Version, cluster.Version) {
 			cluster.Version = w.Version
 		}
 		if live, err = c.pools.Families(ctx, clusterID); err != nil {
@@ -109,7 +109,7 @@ func (c *Client) admitTopology(ctx context.Context, t *Topology, clusterID strin
 				have = *family[len(family)-1].spec()
 			}
 			empty = empty && shape.Value(cmp.Or(spec.Size, have.Size)) == 0
-			if raises(spec.Version, cmp.Or(have.Version, cluster.Version)) && engine.CompareVersions(spec.Version, cluster.Version) != 0 {
+			if engine.Raises(spec.Version, cmp.Or(have.Version, cluster.Version)) && engine.CompareVersions(spec.Version, cluster.Version) != 0 {
 				v.Index("pools", i).Addf("version", "is %q; a pool can only go to its cluster's, %s", spec.Version, cluster.Version)
 			}
 		}

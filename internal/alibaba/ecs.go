@@ -178,10 +178,7 @@ type instanceTypePage struct {
 }
 
 func (p *instanceTypePage) Whole() error {
-	if p.InstanceTypes == nil {
-		return transport.Lacks("InstanceTypes")
-	}
-	return nil
+	return transport.Need("InstanceTypes", p.InstanceTypes != nil)
 }
 
 // sizes describes at least the named types. For more than a request can name,

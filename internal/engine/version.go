@@ -19,6 +19,15 @@ func CompareVersions(a, b string) int {
 	return slices.Compare(x[:n], y[:n])
 }
 
+// Raises reports whether the version want is set, and above have.
+func Raises(want, have string) bool { return want != "" && CompareVersions(want, have) > 0 }
+
+// MinorOf cuts "v1.31.10-r0" to "v1.31".
+func MinorOf(version string) string {
+	parts := strings.SplitN(version, ".", 3)
+	return strings.Join(parts[:min(len(parts), 2)], ".")
+}
+
 func versionNumbers(version string) []int {
 	parts := strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' })
 	return shape.Map(parts, func(digits string) int {

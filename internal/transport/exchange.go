@@ -41,6 +41,14 @@ func (r *Reply) OK() bool { return r.Status >= 200 && r.Status < 300 }
 // Lacks is the error for a reply without something that it must hold.
 func Lacks(what string) error { return fmt.Errorf("it lacks %s", what) }
 
+// Need returns nil if the reply holds what is named, and otherwise Lacks.
+func Need(what string, held bool) error {
+	if held {
+		return nil
+	}
+	return Lacks(what)
+}
+
 // Exchange is one attempt at a request.
 type Exchange struct {
 	client  *Client
