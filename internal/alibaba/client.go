@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth"
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth/credentials"
@@ -89,16 +88,7 @@ func (c *Client) sign(ctx context.Context, x *transport.Exchange, r requests.Acs
 	if !keys.SecurityToken.IsZero() {
 		provider = credentials.NewStaticSTSCredentialsProvider(keys.AccessKey, keys.SecretKey.Reveal(), keys.SecurityToken.Reveal())
 	}
-	sign := func() { err = auth.Sign(r, nil, c.cfg.Region, provider) }
-	if r.GetStyle() == requests.RPC {
-		// The SDK's nonce comes from a dump of the whole stack, which on a new goroutine is short.
-		var signing sync.WaitGroup
-		signing.Go(sign)
-		signing.Wait()
-	} else {
-		sign()
-	}
-	if err != nil {
+	if err := auth.Sign(r, nil, c.cfg.Region, provider); err != nil {
 		return fmt.Errorf("%w: signing: %w", clusterkit.ErrUnauthorized, err)
 	}
 	header := r.GetHeaders()["Authorization"] // "acs key:signature"
