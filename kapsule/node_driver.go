@@ -60,7 +60,8 @@ func (c *Client) poolNodes(ctx context.Context, s engine.Scope, pool livePool) (
 	return nodesOf(pool.Pool, listed), err
 }
 
-func nodesOf(pool *k8s.Pool, listed []*k8s.Node) (nodes []pools.Node) {
+func nodesOf(pool *k8s.Pool, listed []*k8s.Node) []pools.Node {
+	nodes := make([]pools.Node, 0, len(listed))
 	for _, w := range listed {
 		n := nodeFacts(w)
 		n.MachineType, n.Zone = pool.NodeType, string(pool.Zone)

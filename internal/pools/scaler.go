@@ -7,7 +7,6 @@ import (
 
 	"github.com/clusterkit/clusterkit"
 	"github.com/clusterkit/clusterkit/internal/engine"
-	"github.com/clusterkit/clusterkit/internal/shape"
 	"github.com/clusterkit/clusterkit/internal/transport"
 	"github.com/clusterkit/clusterkit/internal/wait"
 )
@@ -56,7 +55,11 @@ func (s scaler[S, L]) Nodes(ctx context.Context, clusterID, poolID string) ([]cl
 	if err != nil || len(nodes) == 0 && unread != nil { // an unknown pool may list as empty too
 		return nil, cmp.Or(err, unread)
 	}
-	return append([]clusterkit.NodeSummary{}, shape.Map(nodes, Node.Summary)...), nil
+	summaries := make([]clusterkit.NodeSummary, len(nodes))
+	for i, n := range nodes {
+		summaries[i] = n.Summary()
+	}
+	return summaries, nil
 }
 
 func (s scaler[S, L]) Scale(ctx context.Context, clusterID, poolID string, size int, o clusterkit.ScaleOptions) (*clusterkit.Operation, error) {
