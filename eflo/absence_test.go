@@ -49,6 +49,33 @@ func TestADeleteIsNeverFalselyDone(t *testing.T) {
 	})
 }
 
+func TestOneStaleListFailsNoDelete(t *testing.T) {
+	for _, lost := range []bool{false, true} {
+		for stale := range 3 {
+			inWorld(t, fmt.Sprint("list ", stale, ", the reply lost: ", lost), func(t *testing.T, w *world) {
+				if lost {
+					w.srv.Inject(clustertest.Fault{Call: "DeleteNodeGroup", Kind: clustertest.LoseReply, Times: 1})
+				}
+				var before string
+				lists := 0
+				w.rewrite = func(action, reply string) string {
+					switch {
+					case action != "ListNodeGroups":
+					case len(testkit.Writes(w.srv)) < 2:
+						before = reply
+					default:
+						if lists++; lists == stale+1 {
+							return before
+						}
+					}
+					return reply
+				}
+				testkit.Is(t, w.deleteWeb(t), nil)
+			})
+		}
+	}
+}
+
 func TestADeleteThatIsRefusedAsItHasWorked(t *testing.T) {
 	for _, action := range []string{"DeleteNodeGroup", "DeleteCluster"} {
 		inWorld(t, action, func(t *testing.T, w *world) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/clusterkit/clusterkit"
@@ -28,7 +29,9 @@ func (c *Client) deleteGroupJob(t engine.Target, _ struct{}) (engine.Job, error)
 	kind.Get = func(ctx context.Context, s engine.Scope) (liveGroup, error) {
 		live, err := c.watchGroup(ctx, s)
 		if errors.Is(err, clusterkit.ErrNotFound) {
-			err = c.confirmGone(ctx, t)
+			if err = c.confirmGone(ctx, t); inDoubt(err) { // the next poll tells
+				err = nil
+			}
 		}
 		return live, err
 	}
@@ -60,9 +63,15 @@ func (c *Client) emptyThenDelete(ctx context.Context, t engine.Target, groupID s
 			return engine.Receipt{}, err
 		}
 		err := c.repeatable(ctx, call)
+		if !mayBeAbsent(err) {
+			return engine.Receipt{}, err
+		}
 		// A second attempt may be refused because the first worked.
-		if mayBeAbsent(err) && errors.Is(c.confirmGone(ctx, t), clusterkit.ErrNotFound) {
-			err = nil
+		switch gone := c.confirmGone(ctx, t); {
+		case errors.Is(gone, clusterkit.ErrNotFound):
+			return engine.Receipt{}, nil
+		case inDoubt(gone):
+			return engine.Receipt{}, fmt.Errorf("%w: %w", clusterkit.ErrOutcomeUnknown, err)
 		}
 		return engine.Receipt{}, err
 	}})
@@ -83,6 +92,10 @@ func (c *Client) confirmGone(ctx context.Context, t engine.Target) error {
 	}
 	return err
 }
+
+// inDoubt reports that confirmGone was refused in a way that may mean "gone",
+// and that no other read agreed.
+func inDoubt(err error) bool { return mayBeAbsent(err) && !errors.Is(err, clusterkit.ErrNotFound) }
 
 // refuseLastGroup keeps the nodes in a group that Lingjun would not let go.
 func (c *Client) refuseLastGroup(ctx context.Context, t engine.Target) error {

@@ -3,6 +3,7 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -222,6 +223,9 @@ func (w *simulation[F, C]) enlist(j *job) {
 	if old := s.last(); old != nil && old.controller {
 		if old.action == ensure && j.action == ensure && !s.dropped() && old.whole == j.whole && old.pool.Taint == "" {
 			j.store(old.token())
+			// Under the token of the same spec, a failed write stands.
+			_, failed := errors.AsType[*clusterkit.OperationError](old.err)
+			s.damaged = s.damaged || failed && old.pool == j.pool
 		}
 		old.stop()
 		old.ended = true
