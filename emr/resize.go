@@ -70,11 +70,27 @@ func (c *Client) nextDelta(r resize) []engine.Write {
 		Name: fmt.Sprint(action, " to ", r.goal()), Undoes: fmt.Sprint(opposite, " to ", r.size),
 		Fields: []string{"nodeCount"}, More: r.goal() != r.size,
 		Send: func(ctx context.Context) (engine.Receipt, error) {
+			if err := c.confirmCount(ctx, r.group); err != nil {
+				return engine.Receipt{}, err
+			}
 			receipt, err := send(ctx, r)
 			receipt.State.Desired = r.size
 			return receipt, err
 		},
 	}}
+}
+
+// confirmCount lists the nodes again if any is stopping. It may be powering off,
+// or the list may be from the middle of a shrink that has since ended.
+func (c *Client) confirmCount(ctx context.Context, g *liveGroup) error {
+	if !slices.ContainsFunc(g.nodes, func(n wireNode) bool { return n.NodeState == NodeStopping }) {
+		return nil
+	}
+	again, err := c.readNodes(ctx, g.spec.ClusterID, ListNodesOptions{NodeGroupID: g.id})
+	if err == nil && len(again) != len(g.nodes) {
+		return engine.Busy("%s had %d nodes, and now has %d", g.id, len(g.nodes), len(again))
+	}
+	return err
 }
 
 func (c *Client) sendIncrease(ctx context.Context, r resize) (engine.Receipt, error) {

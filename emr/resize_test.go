@@ -193,3 +193,28 @@ func TestScaler(t *testing.T) {
 		w.wrote(t, "CreateNodeGroup", "IncreaseNodes", "PutAutoScalingPolicy", "IncreaseNodes", "RemoveAutoScalingPolicy", "DecreaseNodes", "DeleteNodeGroup")
 	})
 }
+
+func TestAResizeAfterAShrinkIsNotMisledByAStaleList(t *testing.T) {
+	for _, size := range []int{1, 3, 6} {
+		run(t, fmt.Sprint("to ", size), func(t *testing.T, w *world) {
+			id := w.srv.AddPool(w.cluster, "web", 4)
+			shrink := testkit.Must(w.ScaleNodeGroup(t.Context(), w.cluster, id, 2, manually))(t)
+			var stale []byte
+			w.meddle = func(_ string, x *testkit.Exchange) { stale = x.Reply }
+			testkit.Must(w.ListNodes(t.Context(), w.cluster, emr.ListNodesOptions{NodeGroupID: id}))(t)
+			testkit.Says(t, string(stale), emr.NodeStopping)
+			w.meddle = nil
+			testkit.Done(shrink, nil)(t)
+
+			w.meddle = func(action string, x *testkit.Exchange) {
+				if action == "ListNodes" {
+					x.Reply, w.meddle = stale, nil
+				}
+			}
+			testkit.Done(w.ScaleNodeGroup(t.Context(), w.cluster, id, size, manually))(t)
+			if got := w.size(t, id); got != size {
+				t.Errorf("%d nodes; want %d", got, size)
+			}
+		})
+	}
+}
