@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/clusterkit/clusterkit"
@@ -70,10 +72,11 @@ func (c *Client) refuseOtherNames(ctx context.Context, id string) error {
 
 // readAccountNodes returns the free nodes, and those of each cluster that the key may read.
 func (c *Client) readAccountNodes(ctx context.Context) ([]wireNode, error) {
-	nodes, err := c.readFreeNodes(ctx, ListFreeNodesOptions{})
+	free, err := c.watchFreeNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
+	nodes := pick(free, slices.Sorted(maps.Keys(free)))
 	clusters, err := c.readClusters(ctx, ListClustersOptions{})
 	for _, cluster := range clusters {
 		members, err := c.readNodes(ctx, cluster.ClusterID, ListNodesOptions{})
