@@ -19,7 +19,7 @@ func clusterFields(canDropRanges bool) engine.Table[Cluster] {
 	growing := func(path, note string, canDrop bool, get func(*Cluster) string) row {
 		return row{
 			Path: path, Effect: replaces, Call: updateCluster, Seen: engine.Sometimes, Note: "in place when it only adds; " + note,
-			Same: engine.With(func(want, have string) bool { return shape.SameSet(shape.CommaList(want), shape.CommaList(have)) }),
+			Same: engine.With(shape.SameCommaList),
 			EffectOf: func(want, have *Cluster) clusterkit.Effect {
 				wanted, had := shape.CommaList(get(want)), shape.CommaList(get(have))
 				switch {

@@ -141,7 +141,7 @@ func poolFields(nodes int) engine.Table[NodePool] {
 		{Path: "management.autoUpgradePolicy", Effect: inPlace, Call: modify},
 		{Path: "management.autoVulFix", Effect: inPlace, Call: modify},
 		{Path: "management.autoVulFixPolicy.restartNode", Effect: inPlace, Call: modify},
-		{Path: "management.autoVulFixPolicy.vulLevel", Effect: inPlace, Call: modify, Same: engine.With(sameCommaList)},
+		{Path: "management.autoVulFixPolicy.vulLevel", Effect: inPlace, Call: modify, Same: engine.With(shape.SameCommaList)},
 		{Path: "management.autoVulFixPolicy.excludePackages", Effect: inPlace, Call: modify},
 		{Path: "management.maxUnavailable", Effect: inPlace, Call: modify},
 		{Path: "management.surge", Effect: inPlace, Call: modify},
@@ -261,8 +261,4 @@ func sameSettings[T KubeletConfiguration | ContainerdConfig](want, have T) bool 
 		}
 	}
 	return engine.Matches(want, have)
-}
-
-func sameCommaList(want, have string) bool {
-	return shape.SameSet(shape.CommaList(want), shape.CommaList(have))
 }

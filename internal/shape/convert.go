@@ -78,6 +78,9 @@ func CommaList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
+// SameCommaList reports whether two such lists hold the same items, in any order.
+func SameCommaList(a, b string) bool { return SameSet(CommaList(a), CommaList(b)) }
+
 // SameSet reports whether two lists have the same members, in any order and however often.
 func SameSet(a, b []string) bool {
 	members := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
